@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.20)
+project(mullion VERSION 0.1.0 DESCRIPTION "Typed remote memory and fast collectives over MPI-3" LANGUAGES C CXX)
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" mullion_is_top_level)
+option(MULLION_BUILD_TESTS "Build the tests" ${mullion_is_top_level})
+option(MULLION_BUILD_BENCH "Build the benchmarks" ${mullion_is_top_level})
+if(mullion_is_top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI 3.0 REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_package(hwy 1.0 QUIET)
+
+add_library(mullion SHARED)
+add_library(mullion::mullion ALIAS mullion)
+mullion_configure_library(mullion)
+target_include_directories(mullion PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(mullion PUBLIC cxx_std_20)
+target_link_libraries(mullion PUBLIC MPI::MPI_CXX PRIVATE Threads::Threads)
+
+add_subdirectory(lib)
+add_subdirectory(rma)
+add_subdirectory(coll)
+add_subdirectory(bindings)
+
+if(MULLION_BUILD_TESTS)
+  enable_testing()
+  include(cmake/MpiTests.cmake)
+  add_subdirectory(test)
+endif()
+if(mullion_is_top_level)
+  add_subdirectory(examples)
+endif()
+if(MULLION_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+
+include(cmake/Install.cmake)
+
+message(STATUS "Mullion ${PROJECT_VERSION}")
+message(STATUS "  MPI ${MPI_CXX_VERSION}: ${MPI_CXX_COMPILER}")
+get_property(mullion_summary GLOBAL PROPERTY mullion_summary)
+foreach(line IN LISTS mullion_summary)
+  message(STATUS "  ${line}")
+endforeach()

@@ -1,0 +1,94 @@
+#include "bindings/pmpi/datatypes.hpp"
+
+#include <utility>
+
+#include "lib/kernels/kernels.hpp"
+
+namespace mullion::detail {
+namespace {
+
+std::uint16_t operators_on(DType type) {
+  unsigned bits = 0;
+  for (unsigned kind = 0; kind < op_count; ++kind) bits |= Op{static_cast<Op::Kind>(kind)}.fits(type) ? 1U << kind : 0;
+  return static_cast<std::uint16_t>(bits);
+}
+
+int combiner_of(MPI_Datatype datatype) {
+  int integers = 0;
+  int addresses = 0;
+  int datatypes = 0;
+  int combiner = MPI_UNDEFINED;
+  PMPI_Type_get_envelope(datatype, &integers, &addresses, &datatypes, &combiner);
+  return combiner;
+}
+
+// A type without gaps may still reorder its bytes, so only plain repetitions of a predefined type count.
+bool is_dense(MPI_Datatype datatype) {
+  MPI_Count size = 0;
+  MPI_Count lower_bound = 0;
+  MPI_Count extent = 0;
+  PMPI_Type_size_x(datatype, &size);
+  PMPI_Type_get_extent_x(datatype, &lower_bound, &extent);
+  if (lower_bound != 0 || extent != size) return false;
+
+  const int combiner = combiner_of(datatype);
+  if (combiner != MPI_COMBINER_CONTIGUOUS && combiner != MPI_COMBINER_DUP) return combiner == MPI_COMBINER_NAMED;
+  int repetitions = 0;
+  MPI_Aint no_address = 0;
+  MPI_Datatype inner = MPI_DATATYPE_NULL;
+  if (PMPI_Type_get_contents(datatype, 1, 0, 1, &repetitions, &no_address, &inner) != MPI_SUCCESS) return false;
+  const bool dense = is_dense(inner);
+  if (combiner_of(inner) != MPI_COMBINER_NAMED) PMPI_Type_free(&inner);
+  return dense;
+}
+
+}  // namespace
+
+Datatypes::Datatypes() {
+  const std::initializer_list<std::pair<MPI_Datatype, DType>> reducible{
+      {MPI_DOUBLE, dtype_of<double>},
+      {MPI_FLOAT, dtype_of<float>},
+      {MPI_INT, dtype_of<int>},
+      {MPI_LONG, dtype_of<long>},
+      {MPI_BYTE, DType::byte},
+      {MPI_LONG_LONG, dtype_of<long long>},
+      {MPI_SHORT, dtype_of<short>},
+      {MPI_SIGNED_CHAR, dtype_of<signed char>},
+      {MPI_UNSIGNED, dtype_of<unsigned>},
+      {MPI_UNSIGNED_LONG, dtype_of<unsigned long>},
+      {MPI_UNSIGNED_LONG_LONG, dtype_of<unsigned long long>},
+      {MPI_UNSIGNED_SHORT, dtype_of<unsigned short>},
+      {MPI_UNSIGNED_CHAR, dtype_of<unsigned char>},
+      {MPI_INT8_T, DType::int8},
+      {MPI_INT16_T, DType::int16},
+      {MPI_INT32_T, DType::int32},
+      {MPI_INT64_T, DType::int64},
+      {MPI_UINT8_T, DType::uint8},
+      {MPI_UINT16_T, DType::uint16},
+      {MPI_UINT32_T, DType::uint32},
+      {MPI_UINT64_T, DType::uint64},
+      {MPI_AINT, dtype_of<MPI_Aint>},
+      {MPI_OFFSET, dtype_of<MPI_Offset>},
+      {MPI_COUNT, dtype_of<MPI_Count>},
+      {MPI_C_BOOL, DType::boolean},
+      {MPI_CXX_BOOL, DType::boolean},
+  };
+  for (const auto& [handle, type] : reducible) add(handle, type, operators_on(type));
+  add(MPI_CHAR, DType::byte, 0);
+}
+
+void Datatypes::add(MPI_Datatype handle, DType type, std::uint16_t operators) {
+  if (handle == MPI_DATATYPE_NULL) return;  // an MPI built without C++ has no MPI_CXX_BOOL
+  std::size_t slot = hash(handle);
+  while (table_[slot].info.size != 0) slot = (slot + 1) % table_.size();
+  table_[slot] = {handle, {size_of(type), type, true, operators}};
+}
+
+std::optional<TypeInfo> Datatypes::ask_mpi(MPI_Datatype datatype) {
+  MPI_Count size = 0;
+  if (datatype == MPI_DATATYPE_NULL || datatype == MPI_Datatype{}) return std::nullopt;
+  if (PMPI_Type_size_x(datatype, &size) != MPI_SUCCESS || size < 0) return std::nullopt;
+  return TypeInfo{static_cast<std::size_t>(size), DType::byte, is_dense(datatype), 0};
+}
+
+}  // namespace mullion::detail

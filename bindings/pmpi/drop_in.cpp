@@ -1,0 +1,56 @@
+#include "bindings/pmpi/drop_in.hpp"
+
+#include <cstdio>
+
+#include "lib/immortal.hpp"
+
+namespace mullion::detail {
+
+void DropIn::start() noexcept {
+  try {
+    static Immortal<DropIn> instance;
+    instance.value.set_up();
+    current_.store(&instance.value, std::memory_order_release);  // pairs with the load in current()
+  } catch (const std::exception& failure) {
+    int rank = 0;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (rank == 0) std::fprintf(stderr, "mullion: leaving all calls to MPI: %s\n", failure.what());
+  }
+}
+
+void DropIn::set_up() {
+  Team world = TeamAccess::enrol(MPI_COMM_WORLD, {});
+  TeamState& state = TeamAccess::state_of(world);
+  const AllSettings& settings = state.roster.settings;
+  mode_ = settings.pmpi.value_or(DropInMode::on);
+  skipped_ = mode_ == DropInMode::off ? CollectiveSet{}.set() : settings.pmpi_skip.value_or(CollectiveSet{});
+  if (settings.report == true && world.rank() == 0) report.enable();
+  if (!skipped_.all()) {
+    state.channels.open();
+    teams.emplace(std::move(world));
+    packer.emplace();
+  }
+
+  call_in_finalize(stop, this);  // before the teams end
+}
+
+int DropIn::stop(MPI_Comm /*communicator*/, int /*key*/, void* value, void* /*extra*/) {
+  DropIn& self = *static_cast<DropIn*>(value);
+  current_.store(nullptr);
+  self.packer.reset();
+  self.report.print();
+  return MPI_SUCCESS;
+}
+
+int DropIn::raise(MPI_Comm communicator, const std::exception& failure) noexcept {
+  std::fprintf(stderr, "mullion: %s\n", failure.what());
+  const auto* const error = dynamic_cast<const Error*>(&failure);
+  const ErrorCode code = error != nullptr ? error->code() : ErrorCode::out_of_memory;
+  const int status = code == ErrorCode::out_of_memory      ? MPI_ERR_NO_MEM
+                     : code == ErrorCode::invalid_argument ? MPI_ERR_ARG
+                                                           : MPI_ERR_OTHER;
+  PMPI_Comm_call_errhandler(communicator, status);
+  return status;
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "bindings/pmpi/datatypes.hpp"
+#include "bindings/pmpi/packer.hpp"
+#include "bindings/pmpi/report.hpp"
+#include "bindings/pmpi/teams.hpp"
+
+namespace mullion::detail {
+
+/// The drop-in's state, from MPI_Init to MPI_Finalize.
+class DropIn {
+ public:
+  /// Collective over MPI_COMM_WORLD. If it cannot set itself up, rank 0 says why, and all calls are forwarded.
+  static void start() noexcept;
+
+  /// Null before MPI_Init, after MPI_Finalize has begun, and if start() failed.
+  static DropIn* current() { return current_.load(std::memory_order_acquire); }  // pairs with the store in start()
+
+  /// Prints why a call failed, hands it to the communicator's error handler, and returns MPI's code for it.
+  static int raise(MPI_Comm communicator, const std::exception& failure) noexcept;
+
+  [[nodiscard]] bool skips(Collective collective) const { return skipped_[index_of(collective)]; }
+  [[nodiscard]] DropInMode mode() const { return mode_; }
+
+  Report report;
+  Datatypes datatypes;
+  std::optional<Teams> teams;  ///< there unless all functions are skipped
+  std::optional<Packer> packer;
+
+ private:
+  static int stop(MPI_Comm communicator, int key, void* value, void* extra);
+  void set_up();
+
+  static inline std::atomic<DropIn*> current_{nullptr};
+
+  CollectiveSet skipped_;
+  DropInMode mode_ = DropInMode::on;
+};
+
+}  // namespace mullion::detail

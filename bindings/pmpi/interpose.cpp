@@ -1,0 +1,97 @@
+// The MPI functions that libmullion_pmpi.so replaces.
+#include <dlfcn.h>
+#include <mpi.h>
+
+#include "bindings/pmpi/take.hpp"
+
+using namespace mullion::detail;
+
+namespace {
+
+// The same function in the next library in link order, which may be a profiler.
+template <auto& Own>
+auto* next_in_link_order(const char* name) {
+  static auto* const next = [&] {
+    void* const found = dlsym(RTLD_NEXT, name);
+    return found != nullptr ? reinterpret_cast<decltype(&Own)>(found) : &Own;
+  }();
+  return next;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+int MPI_Init(int* argc, char*** argv) {
+  const int status = next_in_link_order<PMPI_Init>("MPI_Init")(argc, argv);
+  if (status == MPI_SUCCESS) DropIn::start();
+  return status;
+}
+
+int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  const int status = next_in_link_order<PMPI_Init_thread>("MPI_Init_thread")(argc, argv, required, provided);
+  if (status == MPI_SUCCESS) DropIn::start();
+  return status;
+}
+
+int MPI_Barrier(MPI_Comm comm) {
+  if (const auto status = take<Collective::barrier>({comm})) return *status;
+  return next_in_link_order<PMPI_Barrier>("MPI_Barrier")(comm);
+}
+
+int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+  const MpiCall call{comm, {MPI_IN_PLACE, count, datatype}, {buffer, count, datatype}, root};
+  if (const auto status = take<Collective::broadcast>(call)) return *status;
+  return next_in_link_order<PMPI_Bcast>("MPI_Bcast")(buffer, count, datatype, root, comm);
+}
+
+int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm) {
+  const MpiCall call{comm, {sendbuf, count, datatype}, {recvbuf, count, datatype}, root, op};
+  if (const auto status = take<Collective::reduce>(call)) return *status;
+  return next_in_link_order<PMPI_Reduce>("MPI_Reduce")(sendbuf, recvbuf, count, datatype, op, root, comm);
+}
+
+int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
+  const MpiCall call{comm, {sendbuf, count, datatype}, {recvbuf, count, datatype}, 0, op};
+  if (const auto status = take<Collective::allreduce>(call)) return *status;
+  return next_in_link_order<PMPI_Allreduce>("MPI_Allreduce")(sendbuf, recvbuf, count, datatype, op, comm);
+}
+
+int MPI_Reduce_scatter_block(const void* sendbuf, void* recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op,
+                             MPI_Comm comm) {
+  const MpiCall call{comm, {sendbuf, recvcount, datatype}, {recvbuf, recvcount, datatype}, 0, op};
+  if (const auto status = take<Collective::reduce_scatter>(call)) return *status;
+  return next_in_link_order<PMPI_Reduce_scatter_block>("MPI_Reduce_scatter_block")(sendbuf, recvbuf, recvcount, datatype, op, comm);
+}
+
+int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                  MPI_Datatype recvtype, MPI_Comm comm) {
+  const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}};
+  if (const auto status = take<Collective::allgather>(call)) return *status;
+  return next_in_link_order<PMPI_Allgather>("MPI_Allgather")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+}
+
+int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                 MPI_Datatype recvtype, MPI_Comm comm) {
+  const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}};
+  if (const auto status = take<Collective::alltoall>(call)) return *status;
+  return next_in_link_order<PMPI_Alltoall>("MPI_Alltoall")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+}
+
+int MPI_Gather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+               MPI_Datatype recvtype, int root, MPI_Comm comm) {
+  const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, root};
+  if (const auto status = take<Collective::gather>(call)) return *status;
+  return next_in_link_order<PMPI_Gather>("MPI_Gather")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm);
+}
+
+int MPI_Scatter(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                MPI_Datatype recvtype, int root, MPI_Comm comm) {
+  const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, root};
+  if (const auto status = take<Collective::scatter>(call)) return *status;
+  return next_in_link_order<PMPI_Scatter>("MPI_Scatter")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm);
+}
+
+}  // extern "C"
+#pragma GCC visibility pop

@@ -1,0 +1,176 @@
+#include "bindings/pmpi/teams.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "rma/team/agreement.hpp"
+#include "rma/watch/wait.hpp"
+
+namespace mullion::detail {
+namespace {
+
+// A call earns one point, and one for every 4 KiB.
+constexpr std::uint64_t merit_for_a_team = 100;
+constexpr std::size_t bytes_per_point = 4096;
+
+// Each costs a rank 2 MiB, and MPI a few of its 2,000 or so contexts.
+constexpr std::size_t most_teams = 16;
+
+constexpr int no_tags = -1;
+
+}  // namespace
+
+Teams::Teams(Team world)
+    : world_(std::move(world)),
+      world_record_{MPI_COMM_WORLD, world_.rank(), world_.size(), false, &TeamAccess::state_of(world_)} {
+  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key_, this), "MPI_Comm_create_keyval");
+  int* bound = nullptr;
+  int known = 0;
+  PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&bound), &known);
+  last_tag_ = known != 0 ? *bound : std::numeric_limits<std::int16_t>::max();
+}
+
+Teams::Record* Teams::look_up(MPI_Comm communicator) {
+  // An attribute look-up costs as much as a small collective. A freed communicator's handle may come back as another's.
+  struct Recent {
+    MPI_Comm communicator;
+    Record* record;
+    std::uint64_t communicators_freed;
+  };
+  [[gnu::tls_model("initial-exec")]] static thread_local std::array<Recent, 4> recent{};
+  const std::uint64_t freed = communicators_freed_.load(std::memory_order_relaxed);
+  for (const Recent& entry : recent) {
+    if (entry.communicator == communicator && entry.communicators_freed == freed) return entry.record;
+  }
+
+  if (communicator == MPI_COMM_NULL || communicator == MPI_Comm{}) return nullptr;
+  Record* record = nullptr;
+  int known = 0;
+  if (PMPI_Comm_get_attr(communicator, key_, static_cast<void*>(&record), &known) != MPI_SUCCESS) return nullptr;
+  if (known == 0) {
+    auto made = std::make_unique<Record>(
+        Record{communicator, rank_in(communicator), ranks_in(communicator), is_intercommunicator(communicator)});
+    made->merit_needed = merit_for_a_team;
+    check_mpi(PMPI_Comm_set_attr(communicator, key_, made.get()), "MPI_Comm_set_attr");
+    record = made.release();  // until forget()
+  }
+  std::shift_right(recent.begin(), recent.end(), 1);
+  recent.front() = {communicator, record, freed};
+  return record;
+}
+
+// Runs inside MPI_Comm_free, and waits for nobody.
+int Teams::forget(MPI_Comm /*communicator*/, int /*key*/, void* value, void* extra) {
+  Teams& self = *static_cast<Teams*>(extra);
+  const std::unique_ptr<Record> record{static_cast<Record*>(value)};
+  ++self.communicators_freed_;
+  const std::lock_guard lock{self.mutex_};
+  if (record->pooled != nullptr) record->pooled->idle = !record->full->roster.monitor.is_broken();
+  if (record->light && record->light->roster.monitor.is_broken()) {
+    self.broken_.push_back(std::move(record->light));
+  } else if (record->first_tag > 0) {
+    self.free_tags_.push_back(record->first_tag);
+  }
+  return MPI_SUCCESS;
+}
+
+TeamState* Teams::team_for_newcomer(Record& record, std::size_t bytes, Need need) {
+  record.merit += 1 + bytes / bytes_per_point;
+  const bool has_earned = record.size > 1 && record.merit >= record.merit_needed;
+  if (!has_earned && need == Need::if_earned) return nullptr;
+
+  if (!record.light && !record.foreign) make_light(record);
+  if (record.foreign) return nullptr;
+  if (has_earned) promote(record);
+  if (record.full != nullptr) return record.full;
+  return need == Need::always ? record.light.get() : nullptr;
+}
+
+void Teams::make_light(Record& record) {
+  // Decided without a word, since another job's ranks may not have the drop-in at all.
+  const Group members{record.communicator};
+  const Group world{MPI_COMM_WORLD};
+  std::vector<Address> addresses;
+  for (int rank = 0; rank < record.size && !record.foreign; ++rank) {
+    addresses.push_back({members.translate(rank, world)});
+    record.foreign = addresses.back().rank == MPI_UNDEFINED;
+  }
+  if (record.foreign) return;
+
+  record.first_tag = take_tags();
+  std::vector<int> tags(at(record.size));
+  MpiRequest request;
+  check_mpi(PMPI_Iallgather(&record.first_tag, 1, MPI_INT, tags.data(), 1, MPI_INT, record.communicator, request.out()),
+            "MPI_Iallgather");
+  Monitor unhurried{record.rank, {}};  // `tags` must outlive the request
+  wait_for(unhurried, request);
+  record.foreign = std::ranges::count(tags, no_tags) > 0;
+  if (record.foreign) return;
+
+  for (std::size_t rank = 0; rank < tags.size(); ++rank) addresses[rank].first_tag = tags[rank];
+  record.light = make_light_team(TeamAccess::state_of(world_), record.rank, std::move(addresses));
+}
+
+int Teams::take_tags() {
+  const std::lock_guard lock{mutex_};
+  if (free_tags_.empty()) {
+    return next_tag_ > last_tag_ - tags_per_team ? no_tags : std::exchange(next_tag_, next_tag_ + tags_per_team);
+  }
+  const int tag = free_tags_.back();
+  free_tags_.pop_back();
+  return tag;
+}
+
+void Teams::promote(Record& record) {
+  record.merit_needed = 4 * record.merit;  // should it fail
+  if (!adopt_idle(record)) {
+    std::unique_lock lock{mutex_};
+    const bool has_room = pool_.size() < most_teams;
+    lock.unlock();
+    if (!on_all_ranks(record.light->roster, has_room)) return;
+
+    Team team;
+    try {
+      team = Team{record.communicator, TeamAccess::state_of(world_).roster.settings};
+    } catch (const Error&) {
+      return;  // on all ranks, and the light team serves on
+    }
+    lock.lock();
+    record.pooled = &pool_.emplace_back(Pooled{std::move(team)});
+  }
+  record.full = &TeamAccess::state_of(record.pooled->team);
+  record.light.reset();
+}
+
+// Rank 0 proposes a team over the same ranks. It serves if its last communicator has been freed on all of them.
+bool Teams::adopt_idle(Record& record) {
+  Roster& roster = record.light->roster;
+  const auto claim = [&](auto suits) -> Pooled* {
+    const std::lock_guard lock{mutex_};
+    const auto found = std::ranges::find_if(
+        pool_, [&](const Pooled& pooled) { return pooled.idle && suits(TeamAccess::state_of(pooled.team).roster); });
+    if (found == pool_.end()) return nullptr;
+    found->idle = false;
+    return &*found;
+  };
+
+  Pooled* claimed = nullptr;
+  if (record.rank == 0) {
+    const Group members{record.communicator};
+    claimed = claim([&](const Roster& other) { return Group{other.all.get()}.compare(members) == MPI_IDENT; });
+  }
+  const std::uint64_t id = minimum(roster, claimed != nullptr ? TeamAccess::state_of(claimed->team).roster.id : no_opinion);
+  if (id == no_opinion) return false;
+  if (record.rank != 0) claimed = claim([&](const Roster& other) { return other.id == id; });
+
+  if (on_all_ranks(roster, claimed != nullptr)) {
+    record.pooled = claimed;
+  } else if (claimed != nullptr) {
+    const std::lock_guard lock{mutex_};
+    claimed->idle = true;
+  }
+  return record.pooled != nullptr;
+}
+
+}  // namespace mullion::detail

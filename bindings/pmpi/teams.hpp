@@ -1,0 +1,78 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "coll/engine.hpp"
+
+namespace mullion::detail {
+
+/// Gives the program's communicators their teams. Those are costly and communicators may be many and brief, so each
+/// starts with none, gets a light team when it needs one, and a full one only once it has earned it.
+/// Every decision depends only on the calls made on the communicator, or is agreed, and so is the same on all its ranks.
+class Teams {
+ public:
+  struct Pooled {
+    Team team;
+    bool idle = false;
+  };
+
+  /// What is known of one communicator.
+  struct Record {
+    MPI_Comm communicator = MPI_COMM_NULL;
+    int rank = 0;
+    int size = 0;
+    bool foreign = false;       ///< an intercommunicator, or one that reaches beyond MPI_COMM_WORLD
+    TeamState* full = nullptr;  ///< once earned
+
+    std::unique_ptr<TeamState> light{};
+    Pooled* pooled = nullptr;
+    int first_tag = 0;  ///< of the light team
+    std::uint64_t merit = 0;
+    std::uint64_t merit_needed = 0;
+  };
+
+  /// Whether a call may be left to MPI while its communicator has no full team.
+  enum class Need : std::uint8_t { if_earned, always };
+
+  explicit Teams(Team world);
+  Teams(const Teams&) = delete;
+  Teams& operator=(const Teams&) = delete;
+  ~Teams() = default;
+
+  /// Null if MPI would refuse the communicator.
+  Record* find(MPI_Comm communicator) { return communicator == MPI_COMM_WORLD ? &world_record_ : look_up(communicator); }
+
+  /// The team for a call of `bytes`, or null if the call is left to MPI. Collective.
+  TeamState* team_for(Record& record, std::size_t bytes, Need need) {
+    return record.full != nullptr ? record.full : team_for_newcomer(record, bytes, need);
+  }
+
+ private:
+  static int forget(MPI_Comm communicator, int key, void* value, void* extra);
+
+  Record* look_up(MPI_Comm communicator);
+  TeamState* team_for_newcomer(Record& record, std::size_t bytes, Need need);
+  void make_light(Record& record);
+  void promote(Record& record);
+  bool adopt_idle(Record& record);
+  int take_tags();
+
+  Team world_;
+  Record world_record_;
+  int key_ = MPI_KEYVAL_INVALID;
+  int last_tag_ = 0;
+  std::atomic<std::uint64_t> communicators_freed_{0};
+
+  std::mutex mutex_;  // for all below
+  std::list<Pooled> pool_;
+  std::vector<int> free_tags_;
+  int next_tag_ = tags_per_team;
+  std::vector<std::unique_ptr<TeamState>> broken_;  // MPI may still be reading their slots
+};
+
+}  // namespace mullion::detail

@@ -1,0 +1,30 @@
+# What all of Mullion's own targets have in common. Nothing here reaches a consumer.
+
+# Adds a line to the summary that ends the configure step.
+function(mullion_summarize line)
+  set_property(GLOBAL APPEND PROPERTY mullion_summary "${line}")
+endfunction()
+
+function(mullion_configure_target target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  # No fused multiply-add, so that every kernel gives the same bits.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffp-contract=off)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF
+                                             RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()
+
+# A small collective takes 50 ns, so calls within a library bypass the dynamic linker.
+function(mullion_configure_library target)
+  mullion_configure_target(${target})
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition -fno-plt)
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
+  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                             VISIBILITY_INLINES_HIDDEN ON
+                                             INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
+function(mullion_add_program target)
+  add_executable(${target} ${ARGN})
+  mullion_configure_target(${target})
+endfunction()

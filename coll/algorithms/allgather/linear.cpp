@@ -1,0 +1,12 @@
+#include "coll/algorithms/catalogue.hpp"
+#include "coll/algorithms/patterns.hpp"
+
+namespace mullion::detail::algorithms::allgather {
+
+// Every rank sends its block to all: one step. On a node it is written once, so this is best there.
+void linear(Schedule& s) {
+  s.step().read(s.input()).write(s.output_block(s.rank())).to_all_others();
+  receive_all_blocks(s);
+}
+
+}  // namespace mullion::detail::algorithms::allgather

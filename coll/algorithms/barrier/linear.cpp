@@ -1,0 +1,11 @@
+#include "coll/algorithms/catalogue.hpp"
+
+namespace mullion::detail::algorithms::barrier {
+
+// Every rank signals every other: one step, P - 1 messages. Best on a small node.
+void linear(Schedule& s) {
+  s.step().to_all_others();
+  for (int hops = 1; hops < s.size(); ++hops) s.step().from(s.behind(hops));
+}
+
+}  // namespace mullion::detail::algorithms::barrier

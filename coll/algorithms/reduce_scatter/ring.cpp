@@ -1,0 +1,11 @@
+#include "coll/algorithms/catalogue.hpp"
+#include "coll/algorithms/patterns.hpp"
+
+namespace mullion::detail::algorithms::reduce_scatter {
+
+// Each block travels once around a ring: P - 1 steps of one block. Best for large data on several nodes.
+void ring(Schedule& s) {
+  combine_around_ring(s).write(s.output());
+}
+
+}  // namespace mullion::detail::algorithms::reduce_scatter

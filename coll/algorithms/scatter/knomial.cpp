@@ -1,0 +1,24 @@
+#include "coll/algorithms/catalogue.hpp"
+#include "coll/algorithms/patterns.hpp"
+
+namespace mullion::detail::algorithms::scatter {
+
+// Down a k-nomial tree, to each rank the blocks of its subtree: ceil(log_k P) steps. Best for small data on many ranks.
+void knomial(Schedule& s) {
+  const Tree tree = knomial_tree(s, network_radix);
+  const auto size_below = [&](int rank) { return knomial_subtree_size(rank, s.size(), s.root(), network_radix); };
+  const Blocks subtree = blocks_from(s, s.rank(), size_below(s.rank()), [&](int rank) {
+    if (s.is_root()) return s.input_block(rank);
+    return rank == s.rank() ? s.output() : s.scratch(s.output());
+  });
+
+  tree.parent ? s.step().from(*tree.parent).write(subtree) : s.step().read(subtree.front()).write(s.output());
+  auto end = subtree.end();
+  for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child) {
+    const auto begin = end - size_below(*child);
+    s.step().read({begin, end}).to(*child);
+    end = begin;
+  }
+}
+
+}  // namespace mullion::detail::algorithms::scatter

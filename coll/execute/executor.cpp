@@ -1,0 +1,164 @@
+// Which step runs when. executor_data.cpp moves a step's data.
+#include "coll/execute/executor.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace mullion::detail {
+
+void Executor::begin(const Task& task) {
+  call_ = task.call;
+  id_ = task.id;
+  plan_ = task.plan.get();
+  reduction_ = &reduction_of(call_.signature);
+
+  const std::size_t scratch = plan_->scratch_frame * std::min(plan_->rounds, rounds_in_flight) * reduction_->partial_size;
+  if (scratch > scratch_bytes_) {
+    scratch_ = std::make_unique_for_overwrite<Bytes::element_type[]>(scratch);  // NOLINT(modernize-avoid-c-arrays)
+    scratch_bytes_ = scratch;
+  }
+  if (sources_.size() < plan_->sources) sources_.resize(plan_->sources);
+  if (std::exchange(has_lent_, false)) loans_.clear();
+  if (loans_.size() < plan_->receivers) loans_.resize(plan_->receivers);
+  steps_.assign(plan_->steps.size(), {});
+  oldest_send_ = 0;
+  oldest_send_round_ = 0;
+  active_.clear();
+  for (std::size_t index = 0; index < steps_.size(); ++index) wake(index);
+}
+
+Progress Executor::advance() {
+  Progress progress = Progress::none;
+  awaited_ = any_rank;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < active_.size(); ++i) {  // NOLINT(modernize-loop-convert): wake() appends
+    const std::size_t index = active_[i];
+    if (attempt(index)) {
+      progress = Progress::some;
+      steps_[index] = {.round = steps_[index].round + 1};
+      steps_[index].active = is_ready(index);
+      for (const std::size_t dependent : plan_->steps[index].dependents) wake(dependent);
+      if (!steps_[index].active) continue;
+    }
+    active_[kept++] = index;
+  }
+  active_.resize(kept);
+  return active_.empty() && is_settled() ? Progress::finished : progress;
+}
+
+bool Executor::is_ready(std::size_t index) const {
+  const std::size_t round = steps_[index].round;
+  return round < plan_->rounds && std::ranges::all_of(plan_->steps[index].after, [&](const Dependency& dependency) {
+           return steps_[dependency.step].round + dependency.lag > round;
+         });
+}
+
+void Executor::wake(std::size_t index) {
+  if (steps_[index].active || !is_ready(index)) return;
+  steps_[index].active = true;
+  active_.push_back(index);
+}
+
+// A step takes hold of nothing until all its sources are there, and once it holds all that it needs it is sure to finish.
+bool Executor::attempt(std::size_t index) {
+  const PlannedStep& step = plan_->steps[index];
+  StepState& state = steps_[index];
+  std::size_t count = 0;
+  for (const std::size_t whole : step.counts) count += length_of(whole, state.round);
+  if (count == 0 && state.round > 0) return true;
+
+  if (!await_sources(step, state)) return false;
+  for (const std::size_t lender : step.lenders) {
+    if (!await_loans(plan_->steps[lender], state.round)) return false;
+  }
+
+  SourceState* const sources = sources_.data() + step.first_source;
+  const bool single = step.sources.size() == 1;
+  const Form combined = reduction_->has_partials ? Form::partial : Form::element;
+  const Form form = !step.target.empty() ? form_of(step.target.front()) : single ? sources->operand.form : combined;
+  const Work work{step, state, sources, count, form, single && form == sources->operand.form};
+  if (!reserve(index, work) || !fetch(work)) return false;
+  perform(work);
+  return true;
+}
+
+bool Executor::await_sources(const PlannedStep& step, StepState& state) {
+  for (; state.arrived < step.sources.size(); ++state.arrived) {
+    const Source& source = step.sources[state.arrived];
+    Operand& operand = sources_[step.first_source + state.arrived].operand;
+    if (!source.peer) {
+      operand.form = form_of(source.blocks.front());
+    } else if (const Arrival* arrival = channels_.to(*source.peer).peek({*source.peer, step.lane}, id_)) {
+      operand = {arrival->data, arrival->form};
+    } else {
+      if (awaited_ == any_rank) awaited_ = *source.peer;
+      return false;
+    }
+  }
+  return true;
+}
+
+bool Executor::await_loans(const PlannedStep& lender, std::size_t round) {
+  for (std::size_t i = 0; i < lender.receivers.size(); ++i) {
+    const Link link = lender.receivers[i];
+    const Ticket ticket = loans_[lender.first_receiver + i][round % rounds_in_flight];
+    if (ticket != 0 && !channels_.to(link.peer).is_consumed(link, ticket)) {
+      awaited_ = link.peer;
+      return false;
+    }
+  }
+  return true;
+}
+
+bool Executor::reserve(std::size_t index, const Work& work) {
+  const PlannedStep& step = work.step;
+  StepState& state = work.state;
+  if (state.reserved || step.receivers.empty()) return true;
+  for (const Link link : step.receivers) {
+    if (channels_.to(link.peer).has_credit(link)) continue;
+    if (awaited_ == any_rank) awaited_ = link.peer;
+    return false;
+  }
+
+  const std::byte* const lendable = step.loan ? address_of(*step.loan, state.round) : nullptr;
+  state.carriage =
+      step.counts.size() > 1 ? Carriage::staged : channels_.carriage_for(step.receivers, bytes_of(work), lendable);
+  if (state.carriage == Carriage::staged) {
+    state.slot = channels_.pool().acquire(seniority_of(index));
+    if (state.slot == nullptr) {
+      if (awaited_ == any_rank) awaited_ = channels_.pool().awaited_reader().value_or(any_rank);
+      return false;
+    }
+  }
+  state.reserved = true;
+  return true;
+}
+
+Seniority Executor::seniority_of(std::size_t index) {
+  const std::vector<std::size_t>& sends = plan_->sending_steps;
+  while (steps_[sends[oldest_send_]].round > oldest_send_round_) {
+    if (++oldest_send_ < sends.size()) continue;
+    oldest_send_ = 0;
+    ++oldest_send_round_;
+  }
+  return sends[oldest_send_] == index ? Seniority::oldest : Seniority::ahead;
+}
+
+// A call ends only when the program may have its buffers back, and peers need nothing more from this rank.
+bool Executor::is_settled() {
+  for (std::size_t i = 0; has_lent_ && i < plan_->sending_steps.size(); ++i) {
+    for (std::size_t round = 0; round < std::min(plan_->rounds, rounds_in_flight); ++round) {
+      if (!await_loans(plan_->steps[plan_->sending_steps[i]], round)) return false;
+    }
+  }
+  const std::optional<int> peer = channels_.dependent_peer();
+  awaited_ = peer.value_or(any_rank);
+  return !peer;
+}
+
+std::size_t Executor::length_of(std::size_t count, std::size_t round) const {
+  const std::size_t skipped = round * plan_->slice;
+  return count > skipped ? std::min(count - skipped, plan_->slice) : 0;
+}
+
+}  // namespace mullion::detail

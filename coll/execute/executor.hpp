@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "coll/call.hpp"
+#include "coll/schedule/graph.hpp"
+#include "rma/channel/channels.hpp"
+
+namespace mullion::detail {
+
+/// A call's operator and type. Calls that only move data see bytes.
+inline const Reduction& reduction_of(const Signature& signature) {
+  static constexpr Reduction bytes;
+  return traits_of(signature.collective).reduces ? kernels().reduction(signature.type, Op{signature.op}) : bytes;
+}
+
+struct Task {
+  Call call;
+  CallId id;
+  std::shared_ptr<const StepGraph> plan;
+};
+
+enum class Progress : std::uint8_t { none, some, finished };
+
+/// Runs one plan at a time on the host. It keeps the steps whose dependencies are met in a list, and tries each in turn,
+/// so a step that waits for a peer delays only those that depend on it.
+class Executor {
+ public:
+  Executor(Channels& channels, int ranks) : channels_(channels), ranks_(ranks) {}
+
+  /// The task's plan must live until it is finished.
+  void begin(const Task& task);
+
+  /// Does what can be done without waiting.
+  Progress advance();
+
+  /// A rank for which the last advance() waited.
+  [[nodiscard]] int awaited() const { return awaited_; }
+
+ private:
+  using Bytes = std::unique_ptr<std::byte[]>;  // NOLINT(modernize-avoid-c-arrays): so that it is not zeroed
+
+  struct StepState {
+    std::size_t round = 0;    // the next to run
+    std::size_t arrived = 0;  // sources that are there for it
+    SlotPool::Slot* slot = nullptr;
+    Carriage carriage = Carriage::staged;
+    bool reserved = false;  // it has all that it needs to send
+    bool active = false;
+  };
+
+  struct SourceState {
+    Operand operand{};  // of a peer: the whole message
+    std::byte* fetching_into = nullptr;
+    Bytes landing;
+  };
+
+  // One step in one round.
+  struct Work {
+    const PlannedStep& step;
+    StepState& state;
+    SourceState* sources;
+    std::size_t count;  // elements in all its blocks
+    Form form;          // of its result
+    bool copies;        // whether that is simply its one source
+  };
+
+  [[nodiscard]] bool is_ready(std::size_t index) const;
+  void wake(std::size_t index);
+  bool attempt(std::size_t index);
+  bool await_sources(const PlannedStep& step, StepState& state);
+  bool await_loans(const PlannedStep& lender, std::size_t round);
+  bool reserve(std::size_t index, const Work& work);
+  bool fetch(const Work& work);
+  void perform(const Work& work);
+  void produce(const Work& work, std::byte* packed);
+  void send(const Work& work, const std::byte* data);
+  void send(const Work& work, const Blocks& blocks);
+  bool is_settled();
+  [[nodiscard]] Seniority seniority_of(std::size_t index);
+
+  [[nodiscard]] std::size_t length_of(std::size_t count, std::size_t round) const;
+  [[nodiscard]] Form form_of(const Block& block) const;
+  [[nodiscard]] std::byte* address_of(const Block& block, std::size_t round) const;
+  [[nodiscard]] std::size_t bytes_of(const Work& work) const { return work.count * reduction_->size_of(work.form); }
+  Bytes take_buffer();
+
+  Channels& channels_;
+  int ranks_;
+
+  Call call_;
+  CallId id_;
+  const StepGraph* plan_ = nullptr;
+  const Reduction* reduction_ = nullptr;
+
+  std::vector<StepState> steps_;
+  std::vector<SourceState> sources_;
+  std::vector<std::array<Ticket, rounds_in_flight>> loans_;  // by receiver and round; 0 for none
+  std::vector<std::size_t> active_;
+  std::size_t oldest_send_ = 0;  // an index into the plan's sending steps
+  std::size_t oldest_send_round_ = 0;
+  bool has_lent_ = false;
+  int awaited_ = any_rank;
+
+  std::vector<Operand> operands_;
+  Bytes scratch_;
+  std::size_t scratch_bytes_ = 0;
+  std::vector<Bytes> spare_buffers_;  // each as large as a slot
+};
+
+}  // namespace mullion::detail

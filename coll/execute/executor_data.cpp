@@ -1,0 +1,140 @@
+// How one step moves its data. executor.cpp decides when.
+#include <utility>
+
+#include "coll/execute/executor.hpp"
+
+namespace mullion::detail {
+
+Form Executor::form_of(const Block& block) const {
+  return block.area == Area::scratch && reduction_->has_partials ? Form::partial : Form::element;
+}
+
+std::byte* Executor::address_of(const Block& block, std::size_t round) const {
+  if (block.area == Area::scratch) {
+    return scratch_.get() + (round % rounds_in_flight * plan_->scratch_frame + block.offset) * reduction_->partial_size;
+  }
+  // The checker proves that no step writes to the input.
+  std::byte* const base = block.area == Area::input ? const_cast<std::byte*>(call_.input) : call_.output;
+  return base + (block.offset + round * plan_->slice) * reduction_->element_size;
+}
+
+Executor::Bytes Executor::take_buffer() {
+  if (spare_buffers_.empty()) {
+    return std::make_unique_for_overwrite<Bytes::element_type[]>(channels_.pool().slot_bytes());  // NOLINT(*-c-arrays)
+  }
+  Bytes buffer = std::move(spare_buffers_.back());
+  spare_buffers_.pop_back();
+  return buffer;
+}
+
+// Brings in the messages that came without their bytes: straight to the target, if that is all there is to do.
+bool Executor::fetch(const Work& work) {
+  const PlannedStep& step = work.step;
+  bool complete = true;
+  for (std::size_t i = 0; i < step.sources.size(); ++i) {
+    const std::optional<int> peer = step.sources[i].peer;
+    SourceState& source = work.sources[i];
+    if (!peer || source.operand.data != nullptr) continue;
+    if (source.fetching_into == nullptr) {
+      const bool straight = work.copies && step.target.size() == 1;
+      if (!straight) source.landing = take_buffer();
+      source.fetching_into = straight ? address_of(step.target.front(), work.state.round) : source.landing.get();
+    }
+    if (channels_.to(*peer).fetch({*peer, step.lane}, source.fetching_into)) {
+      source.operand.data = std::exchange(source.fetching_into, nullptr);
+    } else {
+      awaited_ = *peer;
+      complete = false;
+    }
+  }
+  return complete;
+}
+
+// Peers are waiting, so what can be sent as it is goes before the local copy.
+void Executor::perform(const Work& work) {
+  const PlannedStep& step = work.step;
+  if (step.receivers.empty()) {
+    if (!step.target.empty()) produce(work, nullptr);
+  } else if (step.counts.empty()) {
+    send(work, nullptr);
+  } else if (work.copies && (step.target.empty() || !step.sources.front().peer) &&
+             (!step.loan || step.sources.front().blocks.front() == *step.loan)) {
+    step.sources.front().peer ? send(work, work.sources->operand.data) : send(work, step.sources.front().blocks);
+    if (!step.target.empty()) produce(work, nullptr);
+  } else if (!step.target.empty()) {
+    produce(work, nullptr);
+    send(work, step.target);
+  } else if (work.state.slot != nullptr && !channels_.publisher().streaming()) {
+    produce(work, work.state.slot->data());
+    send(work, work.state.slot->data());
+  } else {
+    Bytes buffer = take_buffer();
+    produce(work, buffer.get());
+    send(work, buffer.get());
+    spare_buffers_.push_back(std::move(buffer));
+  }
+
+  for (std::size_t i = 0; i < step.sources.size(); ++i) {
+    const std::optional<int> peer = step.sources[i].peer;
+    if (peer) channels_.to(*peer).release({*peer, step.lane});
+    if (work.sources[i].landing) spare_buffers_.push_back(std::move(work.sources[i].landing));
+  }
+}
+
+// Combines the sources, block by block, into `packed` or else into the target.
+void Executor::produce(const Work& work, std::byte* packed) {
+  const PlannedStep& step = work.step;
+  const std::size_t round = work.state.round;
+  if (operands_.size() < step.sources.size()) operands_.resize(step.sources.size());
+  const std::span operands{operands_.data(), step.sources.size()};
+
+  std::size_t done = 0;
+  for (std::size_t piece = 0; piece < step.counts.size(); ++piece) {
+    const std::size_t length = length_of(step.counts[piece], round);
+    if (length == 0) continue;
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      const auto [message, form] = work.sources[i].operand;
+      const Source& source = step.sources[i];
+      operands[i] = {source.peer ? message + done * reduction_->size_of(form) : address_of(source.blocks[piece], round), form};
+    }
+    const std::size_t size = reduction_->size_of(work.form);
+    std::byte* const result = packed != nullptr ? packed + done * size : address_of(step.target[piece], round);
+    if (!work.copies) {
+      reduction_->kernel({result, work.form, ranks_}, operands, length);
+    } else if (result != operands.front().data) {
+      copy_bytes(result, operands.front().data, length * size);
+    }
+    done += length;
+  }
+}
+
+void Executor::send(const Work& work, const Blocks& blocks) {
+  const std::size_t round = work.state.round;
+  if (blocks.size() == 1) return send(work, address_of(blocks.front(), round));
+  std::byte* end = work.state.slot->data();
+  for (const Block& block : blocks) {
+    const std::size_t bytes = length_of(block.count, round) * reduction_->size_of(work.form);
+    if (bytes > 0) channels_.publisher().copy(end, address_of(block, round), bytes);
+    end += bytes;
+  }
+  send(work, work.state.slot->data());
+}
+
+void Executor::send(const Work& work, const std::byte* data) {
+  const PlannedStep& step = work.step;
+  const StepState& state = work.state;
+  const std::size_t bytes = bytes_of(work);
+  if (state.carriage == Carriage::staged) {
+    if (data != state.slot->data()) channels_.publisher().copy(state.slot->data(), data, bytes);
+    return channels_.send_staged(step.receivers, *state.slot, bytes, work.form, id_);
+  }
+  for (std::size_t i = 0; i < step.receivers.size(); ++i) {
+    const Link link = step.receivers[i];
+    const Ticket ticket = channels_.to(link.peer).send(link, {{data, bytes}, work.form, state.carriage}, id_);
+    if (state.carriage != Carriage::lent) continue;
+    loans_[step.first_receiver + i][state.round % rounds_in_flight] = ticket;
+    has_lent_ = true;
+  }
+}
+
+}  // namespace mullion::detail

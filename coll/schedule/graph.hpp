@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "coll/schedule/step.hpp"
+
+namespace mullion::detail {
+
+/// How many rounds may use scratch, or have an awaited block on loan, at once.
+inline constexpr std::size_t rounds_in_flight = 4;
+
+/// A step may run round k once `step` has run round k - lag.
+struct Dependency {
+  std::size_t step = 0;
+  std::size_t lag = 0;
+};
+
+struct PlannedStep {
+  std::vector<Source> sources;
+  Blocks target;
+  std::vector<Link> receivers;
+  Lane lane = Lane::first;
+  std::vector<std::size_t> counts;  ///< of its blocks, none of them 0
+  std::optional<Block> loan;        ///< what it sends, if that may be read in place
+
+  std::vector<Dependency> after;
+  std::vector<std::size_t> dependents;
+  std::vector<std::size_t> lenders;  ///< the steps whose loans it overwrites
+
+  std::size_t first_source = 0;    ///< how many sources the steps before it have
+  std::size_t first_receiver = 0;  ///< likewise
+};
+
+/// A schedule made ready to run. Round k runs every step on slice k of its blocks, and a step runs as soon as its
+/// dependencies allow: those of its data, and those that keep each link's messages in the order of round and step.
+struct StepGraph {
+  std::vector<PlannedStep> steps;
+  std::vector<std::size_t> sending_steps;
+  std::size_t slice = 0;  ///< elements
+  std::size_t rounds = 1;
+  std::size_t scratch_frame = 0;  ///< elements of scratch for one round; scratch offsets are within it
+  std::size_t sources = 0;
+  std::size_t receivers = 0;
+};
+
+/// No message of the result is longer than `slice` elements.
+StepGraph compile(std::vector<Step> schedule, std::size_t slice);
+
+}  // namespace mullion::detail

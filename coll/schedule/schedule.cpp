@@ -1,0 +1,129 @@
+#include "coll/schedule/schedule.hpp"
+
+#include "lib/text.hpp"
+
+namespace mullion::detail {
+
+Block Problem::input(int rank, int ranks) const {
+  const CollectiveTraits& traits = traits_of(collective);
+  const std::size_t length = count * blocks_in(traits.input, ranks, rank == root);
+  const bool gathers = collective == Collective::allgather || collective == Collective::gather;
+  if (!in_place || collective == Collective::scatter || blocks_in(traits.output, ranks, rank == root) == 0) {
+    return {Area::input, 0, length};
+  }
+  return {Area::output, gathers ? count * at(rank) : 0, length};
+}
+
+Block Problem::output(int rank, int ranks) const {
+  if (in_place && collective == Collective::scatter && rank == root) return {Area::input, count * at(rank), count};
+  return {Area::output, 0, count * blocks_in(traits_of(collective).output, ranks, rank == root)};
+}
+
+Step& StepBuilder::step() { return schedule_.draft_->steps[index_]; }
+
+StepBuilder& StepBuilder::from(int peer) {
+  step().sources.push_back({schedule_.team_rank(peer), {}});
+  return *this;
+}
+
+StepBuilder& StepBuilder::from(std::span<const int> peers) {
+  for (const int peer : peers) from(peer);
+  return *this;
+}
+
+StepBuilder& StepBuilder::read(Blocks blocks) {
+  step().sources.push_back({std::nullopt, std::move(blocks)});
+  return *this;
+}
+
+StepBuilder& StepBuilder::from_all(Block own) {
+  for (int rank = 0; rank < schedule_.size(); ++rank) rank == schedule_.rank() ? read(own) : from(rank);
+  return *this;
+}
+
+StepBuilder& StepBuilder::write(Blocks blocks) {
+  step().target = std::move(blocks);
+  return *this;
+}
+
+StepBuilder& StepBuilder::to(int peer) {
+  step().receivers.push_back(schedule_.team_rank(peer));
+  return *this;
+}
+
+StepBuilder& StepBuilder::to(std::span<const int> peers) {
+  for (const int peer : peers) to(peer);
+  return *this;
+}
+
+StepBuilder& StepBuilder::to_all_others() {
+  for (int hops = 1; hops < schedule_.size(); ++hops) to(schedule_.ahead(hops));
+  return *this;
+}
+
+StepBuilder& StepBuilder::lend() {
+  step().lends_before_overwrite = true;
+  return *this;
+}
+
+std::vector<Step> Schedule::build(Recipe recipe, const Shape& shape, int rank, const Problem& problem) {
+  Draft draft{shape, rank, problem, problem.input(rank, shape.size()), problem.output(rank, shape.size())};
+  Schedule schedule{draft};
+  if (shape.size() > 1) {
+    recipe(schedule);
+  } else {  // On one rank every collective is a copy, so no algorithm need think of that.
+    schedule.step().read(draft.input).write(draft.output);
+  }
+  return std::move(draft.steps);
+}
+
+Block Schedule::scratch(Block like) {
+  const Block block{Area::scratch, draft_->scratch_used, like.count};
+  draft_->scratch_used += like.count;
+  return block;
+}
+
+StepBuilder Schedule::step() {
+  draft_->steps.emplace_back().lane = lane_;
+  return {*this, draft_->steps.size() - 1};
+}
+
+Schedule Schedule::on_lane(Lane lane) const {
+  Schedule view = *this;
+  view.lane_ = lane;
+  return view;
+}
+
+Schedule Schedule::node() const {
+  const Shape& shape = draft_->shape;
+  const int root = draft_->problem.root;
+  Schedule view = *this;
+  view.members_ = shape.node_ranks(draft_->rank);
+  view.size_ = static_cast<int>(view.members_.size());
+  view.rank_ = shape.local_rank(draft_->rank);
+  view.team_root_ = shape.same_node(root, draft_->rank) ? root : view.members_.front();
+  view.root_ = shape.local_rank(view.team_root_);
+  return view;
+}
+
+std::optional<Schedule> Schedule::across_nodes() const {
+  if (!node().is_root()) return std::nullopt;
+  const Shape& shape = draft_->shape;
+  Schedule view = *this;
+  view.members_ = shape.leaders();
+  view.size_ = shape.nodes();
+  view.rank_ = shape.node_of(draft_->rank);
+  view.team_root_ = draft_->problem.root;
+  view.root_ = shape.node_of(view.team_root_);
+  return view;
+}
+
+int Schedule::team_rank(int rank) const {
+  if (rank < 0 || rank >= size_ || rank == rank_) {
+    throw FlawedSchedule{Flaw::malformed, text("rank ", rank_, " of ", size_, " names rank ", rank, " as a peer")};
+  }
+  if (rank == root_) return team_root_;
+  return members_.empty() ? rank : members_[at(rank)];
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "coll/schedule/step.hpp"
+#include "lib/collective.hpp"
+#include "lib/shape.hpp"
+
+namespace mullion::detail {
+
+/// All that a schedule may depend on, besides the rank and the team's shape.
+struct Problem {
+  Collective collective = Collective::barrier;
+  std::size_t count = 0;  ///< in one block: elements for a reduction, otherwise bytes
+  int root = 0;
+  bool in_place = false;
+
+  /// In place, one of the two is a piece of the other.
+  [[nodiscard]] Block input(int rank, int ranks) const;
+  [[nodiscard]] Block output(int rank, int ranks) const;
+
+  friend bool operator==(const Problem&, const Problem&) = default;
+};
+
+class Schedule;
+
+/// Describes one step. Ranks are those of the schedule that made it.
+class StepBuilder {
+ public:
+  /// Sources, in the order in which they are combined.
+  StepBuilder& from(int peer);
+  StepBuilder& from(std::span<const int> peers);
+  StepBuilder& read(Blocks blocks);
+  StepBuilder& read(Block block) { return read(Blocks{block}); }
+
+  /// Every rank of the schedule in order, with `own` standing for this one.
+  StepBuilder& from_all(Block own);
+
+  StepBuilder& write(Blocks blocks);
+  StepBuilder& write(Block block) { return write(Blocks{block}); }
+  StepBuilder& to(int peer);
+  StepBuilder& to(std::span<const int> peers);
+  StepBuilder& to_all_others();
+
+  /// A block that is overwritten later is normally copied out to be sent. This says that it may be read in place all
+  /// the same, because waiting for its readers before the overwrite cannot deadlock.
+  StepBuilder& lend();
+
+ private:
+  friend class Schedule;
+  StepBuilder(const Schedule& schedule, std::size_t index) : schedule_(schedule), index_(index) {}
+
+  Step& step();
+
+  const Schedule& schedule_;
+  std::size_t index_;
+};
+
+/// What an algorithm writes one rank's steps into. It may be a view of some of the team's ranks, numbered from 0, or of
+/// another lane; all views add to the same steps.
+class Schedule {
+ public:
+  using Recipe = void (*)(Schedule&);
+
+  /// The steps that `recipe` gives `rank`.
+  static std::vector<Step> build(Recipe recipe, const Shape& shape, int rank, const Problem& problem);
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] int root() const { return root_; }
+  [[nodiscard]] bool is_root() const { return rank_ == root_; }
+  [[nodiscard]] bool in_place() const { return draft_->problem.in_place; }
+
+  /// Around the ring, by at most size() hops.
+  [[nodiscard]] int ahead(int hops) const { return (rank_ + hops) % size_; }
+  [[nodiscard]] int behind(int hops) const { return (rank_ - hops + size_) % size_; }
+
+  /// The call's whole buffers.
+  [[nodiscard]] Block input() const { return draft_->input; }
+  [[nodiscard]] Block output() const { return draft_->output; }
+
+  /// One rank's share of them.
+  [[nodiscard]] Block input_block(int rank) const { return input().part(rank, size_); }
+  [[nodiscard]] Block output_block(int rank) const { return output().part(rank, size_); }
+
+  /// A new block as long as `like`.
+  [[nodiscard]] Block scratch(Block like);
+
+  StepBuilder step();
+
+  [[nodiscard]] Schedule on_lane(Lane lane) const;
+
+  /// The ranks of this rank's node. Its root is the node's leader: the call's root if that is here.
+  [[nodiscard]] Schedule node() const;
+
+  /// The nodes' leaders. Empty on other ranks.
+  [[nodiscard]] std::optional<Schedule> across_nodes() const;
+
+ private:
+  friend class StepBuilder;
+
+  struct Draft {
+    const Shape& shape;
+    int rank;
+    Problem problem;
+    Block input;
+    Block output;
+    std::size_t scratch_used = 0;
+    std::vector<Step> steps{};
+  };
+
+  explicit Schedule(Draft& draft)
+      : draft_(&draft), rank_(draft.rank), size_(draft.shape.size()), root_(draft.problem.root), team_root_(root_) {}
+
+  [[nodiscard]] int team_rank(int rank) const;
+
+  Draft* draft_;
+  std::span<const int> members_;  // empty for the whole team
+  int rank_;
+  int size_;
+  int root_;
+  int team_root_;  // stands in for members_[root_]
+  Lane lane_ = Lane::first;
+};
+
+}  // namespace mullion::detail

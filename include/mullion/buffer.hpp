@@ -1,0 +1,113 @@
+#pragma once
+
+#include <mullion/count.hpp>
+#include <mullion/dtype.hpp>
+
+#include <cstddef>
+#include <ranges>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace mullion {
+
+/// Borrowed memory whose element type is known only at run time.
+class Buffer {
+ public:
+  /// A negative count, or one whose bytes overflow, is an Error.
+  Buffer(void* data, Count count, DType type);
+  /// A buffer that can only be an input.
+  Buffer(const void* data, Count count, DType type);
+  Buffer(std::nullptr_t, Count count, DType type) : Buffer(static_cast<void*>(nullptr), count, type) {}
+
+  [[nodiscard]] const void* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return count_; }
+  [[nodiscard]] DType type() const { return type_; }
+  [[nodiscard]] bool writable() const { return writable_; }
+
+ private:
+  const void* data_;
+  std::size_t count_;
+  DType type_;
+  bool writable_ = false;
+};
+
+namespace detail {
+
+template <class R>
+concept ElementRange =
+    std::ranges::contiguous_range<R> && std::ranges::sized_range<R> && Element<std::ranges::range_value_t<R>>;
+
+template <class R>
+concept RegionLike = requires(R& region) {
+  { region.local() } -> ElementRange;
+};
+
+// Every kind of buffer as either a span or a Buffer.
+template <ElementRange R>
+auto elements_of(R& range) {
+  return std::span{std::ranges::data(range), std::ranges::size(range)};
+}
+auto elements_of(const RegionLike auto& region) { return region.local(); }
+inline Buffer elements_of(const Buffer& buffer) { return buffer; }
+
+template <class B>
+using Elements = decltype(elements_of(std::declval<B&>()));
+
+template <class E>
+struct ElementTraits {
+  using type = void;
+  static constexpr bool may_write = true;
+};
+template <class T>
+struct ElementTraits<std::span<T>> {
+  using type = std::remove_cv_t<T>;
+  static constexpr bool may_write = !std::is_const_v<T>;
+};
+
+template <class B>
+using ElementOf = typename ElementTraits<Elements<B>>::type;
+
+}  // namespace detail
+
+/// A contiguous range, a region (meaning its local part) or a Buffer.
+template <class B>
+concept InputBuffer = requires {
+  typename detail::Elements<B>;
+};
+
+/// A buffer that may be written.
+template <class B>
+concept OutputBuffer = InputBuffer<B> && detail::ElementTraits<detail::Elements<B>>::may_write;
+
+/// An output with the element type of `In`, as far as the compiler can tell.
+template <class Out, class In>
+concept OutputFor = OutputBuffer<Out> &&
+    (std::same_as<detail::ElementOf<In>, detail::ElementOf<Out>> || std::is_void_v<detail::ElementOf<In>> ||
+     std::is_void_v<detail::ElementOf<Out>>);
+
+/// A buffer that is both input and output. Made by inplace().
+template <OutputBuffer B>
+struct InPlace {
+  B elements;
+};
+
+namespace detail {
+template <class T>
+inline constexpr bool is_in_place = false;
+template <class B>
+inline constexpr bool is_in_place<InPlace<B>> = true;
+}  // namespace detail
+
+/// A single value. A range is never taken for one.
+template <class T>
+concept Scalar = Element<T> && !std::ranges::range<T> && !InputBuffer<T> && !std::is_pointer_v<T> &&
+                 !detail::is_in_place<std::remove_cv_t<T>>;
+
+/// Passes `data` as both the input and the output of a collective.
+template <OutputBuffer B>
+[[nodiscard]] InPlace<detail::Elements<B>> inplace(B&& data) {
+  return {detail::elements_of(data)};
+}
+
+}  // namespace mullion

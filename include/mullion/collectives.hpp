@@ -1,0 +1,132 @@
+#pragma once
+
+#include <mullion/detail/arguments.hpp>
+
+#include <array>
+#include <span>
+
+// Every function here is collective: all ranks of the team call it, in the same order, with the same count, type,
+// operator and root. Buffers may be reused on return. An input and an output must not overlap: use inplace().
+// A buffer that matters only at the root may be empty elsewhere. A "block" is one rank's share of a buffer.
+namespace mullion {
+
+/// Returns once every rank has called it.
+inline void barrier(const Team& team) { detail::run_collective(team, {}); }
+
+/// Copies the root's `data` into every other rank's.
+template <OutputBuffer B>
+void broadcast(const Team& team, B&& data, int root) {
+  detail::run(team, detail::Collective::broadcast, inplace(data), root);
+}
+
+/// Copies the root's `value` into every other rank's.
+template <Scalar T>
+void broadcast(const Team& team, T& value, int root) {
+  broadcast(team, std::span{&value, 1}, root);
+}
+
+/// Copies the root's `input` into every rank's `output`, the root's included.
+template <InputBuffer In, OutputFor<In> Out>
+void broadcast(const Team& team, const In& input, Out&& output, int root) {
+  detail::run(team, detail::Collective::broadcast, input, output, root);
+}
+
+/// Combines all ranks' inputs, element by element, into the root's `output`.
+template <InputBuffer In, OutputFor<In> Out, OperatorFor<detail::ElementOf<In>> O>
+void reduce(const Team& team, const In& input, Out&& output, O op, int root) {
+  detail::run(team, detail::Collective::reduce, input, output, root, op);
+}
+
+/// In place: the result replaces the root's `data`. The other ranks' is only read.
+template <class B, OperatorFor<detail::ElementOf<B>> O>
+void reduce(const Team& team, InPlace<B> data, O op, int root) {
+  detail::run(team, detail::Collective::reduce, data, root, op);
+}
+
+/// Combines all ranks' inputs, element by element, into every rank's `output`. All get the same bits.
+template <InputBuffer In, OutputFor<In> Out, OperatorFor<detail::ElementOf<In>> O>
+void allreduce(const Team& team, const In& input, Out&& output, O op) {
+  detail::run(team, detail::Collective::allreduce, input, output, 0, op);
+}
+
+/// In place: the result replaces `data`.
+template <class B, OperatorFor<detail::ElementOf<B>> O>
+void allreduce(const Team& team, InPlace<B> data, O op) {
+  detail::run(team, detail::Collective::allreduce, data, 0, op);
+}
+
+/// Returns the combination of all ranks' `value`.
+template <Scalar T, OperatorFor<T> O>
+[[nodiscard]] T allreduce(const Team& team, T value, O op) {
+  allreduce(team, inplace(std::span{&value, 1}), op);
+  return value;
+}
+
+/// Returns the combination of all ranks' `values`, element by element.
+template <Element T, std::size_t N, OperatorFor<T> O>
+[[nodiscard]] std::array<T, N> allreduce(const Team& team, std::array<T, N> values, O op) {
+  allreduce(team, inplace(values), op);
+  return values;
+}
+
+/// Combines all ranks' inputs, which hold one block for each rank, and gives block r of the result to rank r.
+template <InputBuffer In, OutputFor<In> Out, OperatorFor<detail::ElementOf<In>> O>
+void reduce_scatter(const Team& team, const In& input, Out&& output, O op) {
+  detail::run(team, detail::Collective::reduce_scatter, input, output, 0, op);
+}
+
+/// In place: as in MPI, this rank's result replaces the first block of `data`.
+template <class B, OperatorFor<detail::ElementOf<B>> O>
+void reduce_scatter(const Team& team, InPlace<B> data, O op) {
+  detail::run(team, detail::Collective::reduce_scatter, data, 0, op);
+}
+
+/// Copies rank r's `input` into block r of every rank's `output`.
+template <InputBuffer In, OutputFor<In> Out>
+void allgather(const Team& team, const In& input, Out&& output) {
+  detail::run(team, detail::Collective::allgather, input, output);
+}
+
+/// In place: rank r's input is block r of its `data`.
+template <class B>
+void allgather(const Team& team, InPlace<B> data) {
+  detail::run(team, detail::Collective::allgather, data);
+}
+
+/// Copies block j of rank i's `input` into block i of rank j's `output`.
+template <InputBuffer In, OutputFor<In> Out>
+void alltoall(const Team& team, const In& input, Out&& output) {
+  detail::run(team, detail::Collective::alltoall, input, output);
+}
+
+/// In place: the blocks received replace the blocks sent.
+template <class B>
+void alltoall(const Team& team, InPlace<B> data) {
+  detail::run(team, detail::Collective::alltoall, data);
+}
+
+/// Copies rank r's `input` into block r of the root's `output`.
+template <InputBuffer In, OutputFor<In> Out>
+void gather(const Team& team, const In& input, Out&& output, int root) {
+  detail::run(team, detail::Collective::gather, input, output, root);
+}
+
+/// In place: the root passes all blocks, with its own filled in. Every other rank passes its one block.
+template <class B>
+void gather(const Team& team, InPlace<B> data, int root) {
+  detail::run(team, detail::Collective::gather, data, root);
+}
+
+/// Copies block r of the root's `input` into rank r's `output`.
+template <InputBuffer In, OutputFor<In> Out>
+void scatter(const Team& team, const In& input, Out&& output, int root) {
+  detail::run(team, detail::Collective::scatter, input, output, root);
+}
+
+/// In place: the root passes all blocks, and its own stays where it is. Every other rank passes its one block.
+template <class B>
+void scatter(const Team& team, InPlace<B> data, int root) {
+  detail::run(team, detail::Collective::scatter, data, root);
+}
+
+}  // namespace mullion

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <mullion/float16.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+namespace mullion {
+
+/// An element type that is known at run time. New types are added at the end.
+enum class DType : std::uint8_t {
+  byte,
+  boolean,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  float16,
+  bfloat16,
+  float32,
+  float64,
+};
+
+/// What regions hold and collectives move.
+template <class T>
+concept Element = std::is_trivially_copyable_v<T>;
+
+/// Bytes in one element, or 0 if `type` is none of the enumerators.
+[[nodiscard]] constexpr std::size_t size_of(DType type) {
+  switch (type) {
+    case DType::byte:
+    case DType::boolean:
+    case DType::int8:
+    case DType::uint8: return 1;
+    case DType::int16:
+    case DType::uint16:
+    case DType::float16:
+    case DType::bfloat16: return 2;
+    case DType::int32:
+    case DType::uint32:
+    case DType::float32: return 4;
+    case DType::int64:
+    case DType::uint64:
+    case DType::float64: return 8;
+  }
+  return 0;
+}
+
+/// The enumerator's name, such as "float32".
+[[nodiscard]] std::string_view to_string(DType type);
+
+namespace detail {
+
+template <class T>
+constexpr DType deduce_dtype() {
+  if constexpr (std::same_as<T, bool>) return DType::boolean;
+  if constexpr (std::same_as<T, Float16>) return DType::float16;
+  if constexpr (std::same_as<T, BFloat16>) return DType::bfloat16;
+  if constexpr (std::same_as<T, float>) return DType::float32;
+  if constexpr (std::same_as<T, double>) return DType::float64;
+  if constexpr (std::integral<T>) {
+    constexpr bool is_signed = std::is_signed_v<T>;
+    if constexpr (sizeof(T) == 1) return is_signed ? DType::int8 : DType::uint8;
+    if constexpr (sizeof(T) == 2) return is_signed ? DType::int16 : DType::uint16;
+    if constexpr (sizeof(T) == 4) return is_signed ? DType::int32 : DType::uint32;
+    if constexpr (sizeof(T) == 8) return is_signed ? DType::int64 : DType::uint64;
+  }
+  return DType::byte;
+}
+
+}  // namespace detail
+
+/// The DType of `T`. A type that has none travels as DType::byte.
+template <Element T>
+inline constexpr DType dtype_of = detail::deduce_dtype<std::remove_cv_t<T>>();
+
+}  // namespace mullion

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace mullion {
+
+/// How a team's ranks reach each other.
+enum class Transport : std::uint8_t {
+  automatic,  ///< Shared memory within a node; across nodes, the faster of the two below.
+  rma,        ///< MPI's RMA calls, even within a node.
+  message,    ///< MPI's send and receive for all collectives.
+};
+
+/// A team's settings. One that is left empty comes from its environment variable, then from rank 0, then from its
+/// default. docs/settings.md describes them.
+struct Settings {
+  std::optional<Transport> transport{};               ///< MULLION_TRANSPORT
+  std::optional<int> ranks_per_node{};                ///< MULLION_RANKS_PER_NODE
+  std::optional<std::chrono::nanoseconds> timeout{};  ///< MULLION_TIMEOUT
+
+  /// Sets one from text, as its variable would: `set("timeout", "5s")`. A bad name or value is an Error.
+  Settings& set(std::string_view name, std::string_view value);
+};
+
+}  // namespace mullion

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <mpi.h>
+#include <mullion/error.hpp>
+#include <mullion/settings.hpp>
+
+#include <memory>
+#include <string_view>
+
+namespace mullion {
+
+namespace detail {
+class TeamState;
+struct TeamAccess;
+}  // namespace detail
+
+/// The ranks that take part in collectives and share regions. Copies are handles to the same team. The last one may be
+/// dropped at any time, on any rank, even after MPI_Finalize: that waits for nobody.
+class Team {
+ public:
+  /// A team that tests false.
+  Team() = default;
+
+  /// Collective over `communicator`, which stays the caller's and may be freed at once. MPI_COMM_NULL gives a team
+  /// that tests false.
+  explicit Team(MPI_Comm communicator, const Settings& settings = {});
+
+  explicit operator bool() const noexcept { return state_ != nullptr; }
+
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int size() const;
+
+  /// Collective. The ranks that pass the same `color`, ordered by `key` and then by rank, with this team's settings.
+  /// A negative colour gives a team that tests false.
+  [[nodiscard]] Team split(int color, int key = 0) const;
+
+  /// Collective. The ranks on this rank's node.
+  [[nodiscard]] Team node() const;
+
+  /// Advances MPI and the process's pending Mullion work, without waiting.
+  void progress() const;
+
+  /// Throws the Error that broke this team, if this rank can know of one.
+  void check() const;
+
+  /// Breaks the team. Its other ranks leave their waits with an Error that quotes `reason`; later calls fail at once.
+  void abort(std::string_view reason = {}) const;
+
+  friend bool operator==(const Team&, const Team&) = default;
+
+ private:
+  friend struct detail::TeamAccess;
+  std::shared_ptr<detail::TeamState> state_;
+};
+
+}  // namespace mullion

@@ -1,0 +1,14 @@
+target_sources(mullion PRIVATE
+  kernels/plain.cpp kernels/publisher.cpp
+  settings/settings.cpp settings/values.cpp
+  system/cpu.cpp system/free_list.cpp system/pages.cpp
+  shape.cpp signature.cpp text.cpp types.cpp)
+
+if(hwy_FOUND)
+  target_sources(mullion PRIVATE kernels/vector.cpp)
+  target_compile_definitions(mullion PRIVATE MULLION_HAVE_HIGHWAY)
+  target_link_libraries(mullion PRIVATE hwy::hwy)
+  mullion_summarize("kernels: vectorised with Highway ${hwy_VERSION}, chosen at run time")
+else()
+  mullion_summarize("kernels: plain loops, since Highway 1.0 was not found")
+endif()

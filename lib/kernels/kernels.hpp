@@ -1,0 +1,86 @@
+#pragma once
+
+#include <mullion/dtype.hpp>
+#include <mullion/op.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace mullion::detail {
+
+/// Whether data holds elements, as the program sees them, or partial results. Those are float for 16-bit floats, and
+/// not yet divided for avg. For all other reductions the two are the same.
+enum class Form : std::uint8_t { element, partial };
+
+struct Operand {
+  const std::byte* data;
+  Form form;
+};
+
+struct Result {
+  std::byte* data = nullptr;
+  Form form = Form::element;  ///< Form::element finishes the result: it is rounded and, for avg, divided.
+  int ranks = 1;              ///< what avg divides by
+};
+
+/// Combines `count` values of each operand, from left to right. The result may be exactly one of the operands.
+using ReduceKernel = void (*)(Result result, std::span<const Operand> operands, std::size_t count);
+using CopyKernel = void (*)(std::byte* to, const std::byte* from, std::size_t bytes);
+
+/// An operator on a type.
+struct Reduction {
+  ReduceKernel kernel = nullptr;
+  std::uint8_t element_size = 1;
+  std::uint8_t partial_size = 1;
+  bool has_partials = false;  ///< whether the two forms differ
+
+  [[nodiscard]] std::size_t size_of(Form form) const { return form == Form::element ? element_size : partial_size; }
+};
+
+inline constexpr std::size_t dtype_count = static_cast<std::size_t>(DType::float64) + 1;
+inline constexpr std::size_t op_count = static_cast<std::size_t>(Op::Kind::bit_xor) + 1;
+
+/// All kernels, for one instruction set.
+struct Kernels {
+  std::string_view target;
+  CopyKernel copy = nullptr;
+  CopyKernel stream = nullptr;  ///< a copy that bypasses the cache, and is ordered before later stores
+  std::array<std::array<Reduction, op_count>, dtype_count> reductions{};
+
+  /// `op` must fit `type`.
+  [[nodiscard]] const Reduction& reduction(DType type, Op op) const {
+    return reductions[static_cast<std::size_t>(type)][static_cast<std::size_t>(op.kind())];
+  }
+};
+
+/// Loops of one element at a time: the fallback without Highway, and the tests' reference.
+Kernels plain_kernels();
+
+/// The vectorised kernels that this processor can run, best first.
+std::vector<Kernels> vector_kernels();
+
+/// The best kernels for this processor.
+const Kernels& kernels();
+
+inline bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
+  const std::uintptr_t gap = reinterpret_cast<std::uintptr_t>(b.data()) - reinterpret_cast<std::uintptr_t>(a.data());
+  return !a.empty() && !b.empty() && (gap < a.size() || 0 - gap < b.size());
+}
+
+/// Copies between ranges that do not overlap. Beyond small sizes glibc's memcpy turns to `rep movsb`, which on some
+/// processors is ten times slower from another core's cache.
+inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t small = 1024;
+  if (bytes > small) {
+    kernels().copy(to, from, bytes);
+  } else if (bytes > 0) {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+}  // namespace mullion::detail

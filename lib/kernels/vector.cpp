@@ -1,0 +1,179 @@
+// Highway compiles this file once for each instruction set; vector_kernels() lists those that the processor has.
+#include <algorithm>
+#include <cstdint>
+
+#include "lib/kernels/scalar.hpp"
+
+// Below AVX2 Highway truncates to float16 instead of rounding, so those processors get the plain loops. On Arm, NEON
+// serves: SVE's vectors have no size at compile time.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "lib/kernels/vector.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace mullion::detail::HWY_NAMESPACE {
+
+#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// A whole-lane product is missing on some targets for 8 and 64 bits, so those are built from narrower or wider ones.
+template <class D, class V>
+HWY_INLINE V multiply(D d, V a, V b) {
+  using T = hn::TFromD<D>;
+  if constexpr (std::same_as<T, std::uint8_t>) {
+    const hn::Repartition<std::uint16_t, D> pairs;
+    const auto x = hn::BitCast(pairs, a);
+    const auto y = hn::BitCast(pairs, b);
+    const auto high = hn::ShiftLeft<8>(hn::Mul(hn::ShiftRight<8>(x), hn::ShiftRight<8>(y)));
+    return hn::BitCast(d, hn::Or(high, hn::And(hn::Mul(x, y), hn::Set(pairs, 0xff))));
+  } else if constexpr (std::same_as<T, std::uint64_t>) {
+    const hn::Repartition<std::uint32_t, D> halves;
+    const auto low = [&](V v) HWY_ATTR { return hn::BitCast(halves, v); };
+    const auto high = [&](V v) HWY_ATTR { return hn::BitCast(halves, hn::ShiftRight<32>(v)); };
+    const V cross = hn::Add(hn::MulEven(low(a), high(b)), hn::MulEven(high(a), low(b)));
+    return hn::Add(hn::MulEven(low(a), low(b)), hn::ShiftLeft<32>(cross));
+  } else {
+    return hn::Mul(a, b);
+  }
+}
+
+template <Kind K, class D, class V>
+HWY_INLINE V combine_vectors(D d, V a, V b) {
+  if constexpr (K == Kind::sum || K == Kind::avg) {
+    return hn::Add(a, b);
+  } else if constexpr (K == Kind::prod) {
+    return multiply(d, a, b);
+  } else if constexpr (std::floating_point<hn::TFromD<D>>) {  // the processors' own min and max disagree on NaN
+    return hn::IfThenElse(hn::Or(hn::IsNaN(b), K == Kind::min ? hn::Lt(b, a) : hn::Lt(a, b)), b, a);
+  } else if constexpr (K == Kind::min || K == Kind::max) {
+    return K == Kind::min ? hn::Min(a, b) : hn::Max(a, b);
+  } else if constexpr (K == Kind::bit_and || K == Kind::bit_or || K == Kind::bit_xor) {
+    return K == Kind::bit_and ? hn::And(a, b) : K == Kind::bit_or ? hn::Or(a, b) : hn::Xor(a, b);
+  } else {
+    constexpr Kind bitwise = K == Kind::logical_and ? Kind::bit_and : K == Kind::logical_or ? Kind::bit_or : Kind::bit_xor;
+    const V one = hn::Set(d, 1);
+    return combine_vectors<bitwise>(d, hn::Min(a, one), hn::Min(b, one));
+  }
+}
+
+template <class T, Kind K>
+struct VectorLoop {
+  using Wide = Partial<T>;
+  using D = hn::ScalableTag<Wide>;
+  using V = hn::Vec<D>;
+  using Bits16 = std::conditional_t<std::same_as<T, Float16>, hwy::float16_t, std::uint16_t>;
+  static constexpr std::size_t lanes = hn::MaxLanes(D{});
+
+  static HWY_INLINE V load(Operand operand, std::size_t i) {
+    if constexpr (Narrow<T>) {
+      if (operand.form == Form::element) {
+        const auto bits = hn::LoadU(hn::Rebind<Bits16, D>{}, reinterpret_cast<const Bits16*>(operand.data) + i);
+        if constexpr (std::same_as<T, Float16>) {
+          return hn::PromoteTo(D{}, bits);
+        } else {
+          return hn::BitCast(D{}, hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<D>{}, bits)));
+        }
+      }
+    }
+    return hn::LoadU(D{}, reinterpret_cast<const Wide*>(operand.data) + i);
+  }
+
+  static HWY_INLINE auto narrow(V value) {
+    if constexpr (std::same_as<T, Float16>) {
+      return hn::DemoteTo(hn::Rebind<Bits16, D>{}, value);
+    } else {  // Highway's own conversion to bfloat16 truncates
+      const hn::RebindToUnsigned<D> words;
+      const auto bits = hn::BitCast(words, value);
+      const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+      const auto rounded = hn::Add(hn::Add(bits, odd), hn::Set(words, 0x7fff));
+      const auto quiet = hn::Or(bits, hn::Set(words, 0x00400000));
+      const auto chosen = hn::IfThenElse(hn::RebindMask(words, hn::IsNaN(value)), quiet, rounded);
+      return hn::TruncateTo(hn::Rebind<Bits16, D>{}, hn::ShiftRight<16>(chosen));
+    }
+  }
+
+  static HWY_INLINE void store(Result result, std::size_t i, V value) {
+    if constexpr (K == Kind::avg) {
+      if (result.form == Form::element) value = hn::Div(value, hn::Set(D{}, static_cast<Wide>(result.ranks)));
+    }
+    if constexpr (Narrow<T>) {
+      if (result.form == Form::element) {
+        return hn::StoreU(narrow(value), hn::Rebind<Bits16, D>{}, reinterpret_cast<Bits16*>(result.data) + i);
+      }
+    }
+    hn::StoreU(value, D{}, reinterpret_cast<Wide*>(result.data) + i);
+  }
+
+  static void run(Result result, std::span<const Operand> operands, std::size_t count) {
+    const Operand first = operands.front();
+    std::size_t i = 0;
+    if (operands.size() == 2) {
+      const Operand second = operands[1];
+      for (; i + lanes <= count; i += lanes) store(result, i, combine_vectors<K>(D{}, load(first, i), load(second, i)));
+    } else {
+      for (; i + lanes <= count; i += lanes) {
+        V value = load(first, i);
+        for (const Operand& operand : operands.subspan(1)) value = combine_vectors<K>(D{}, value, load(operand, i));
+        store(result, i, value);
+      }
+    }
+    reduce_elements<T, K>(result, operands, i, count);
+  }
+};
+
+enum class Stores : std::uint8_t { cached, streaming };
+
+// Stores whole cache lines, between a head and a tail of less than one.
+template <Stores S>
+void vector_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t line = 64;
+  const hn::ScalableTag<std::uint8_t> d;
+  std::size_t i = std::min(bytes, (line - reinterpret_cast<std::uintptr_t>(to) % line) % line);
+  if (i > 0) std::memcpy(to, from, i);
+  for (const std::size_t end = i + (bytes - i) / line * line; i < end; i += hn::Lanes(d)) {
+    const auto value = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(from + i));
+    if constexpr (S == Stores::streaming) {
+      hn::Stream(value, d, reinterpret_cast<std::uint8_t*>(to + i));
+    } else {
+      hn::Store(value, d, reinterpret_cast<std::uint8_t*>(to + i));
+      asm("");  // keeps the compiler from turning the loop back into memcpy
+    }
+  }
+  if (i < bytes) std::memcpy(to + i, from + i, bytes - i);
+  if constexpr (S == Stores::streaming) hwy::FlushStream();
+}
+
+void add_kernels(std::vector<Kernels>& list) {
+  list.push_back({hwy::TargetName(HWY_TARGET), vector_copy<Stores::cached>, vector_copy<Stores::streaming>,
+                  make_reductions<VectorLoop>()});
+}
+
+#else
+void add_kernels(std::vector<Kernels>& /*list*/) {}
+#endif
+
+}  // namespace mullion::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace mullion::detail {
+
+HWY_EXPORT(add_kernels);
+
+std::vector<Kernels> vector_kernels() {
+  std::vector<Kernels> list;
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::ChosenTarget choice;  // our own, since the process-wide one belongs to the program
+    choice.Update(target);
+    HWY_DISPATCH_TABLE(add_kernels)[HWY_TARGETS == HWY_STATIC_TARGET ? 0 : choice.GetIndex()](list);
+  }
+  return list;
+}
+
+}  // namespace mullion::detail
+#endif

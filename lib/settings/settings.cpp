@@ -1,0 +1,168 @@
+#include "lib/settings/settings.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "lib/settings/values.hpp"
+#include "lib/text.hpp"
+
+namespace mullion::detail {
+namespace {
+
+enum class Scope : std::uint8_t { team, process };
+
+struct Row {
+  std::string_view variable;
+  Scope scope;
+  std::string_view fallback;
+  std::string_view meaning;
+  bool (*parse)(AllSettings&, std::string_view);
+  std::optional<std::string> (*print)(const AllSettings&);
+  std::string (*accepts)();
+};
+
+template <auto Field, class Value>
+constexpr Row row(std::string_view variable, Scope scope, std::string_view fallback, std::string_view meaning) {
+  const auto parse = [](AllSettings& settings, std::string_view word) {
+    settings.*Field = Value::parse(word);
+    return (settings.*Field).has_value();
+  };
+  const auto print = [](const AllSettings& settings) {
+    return settings.*Field ? std::optional{Value::print(*(settings.*Field))} : std::nullopt;
+  };
+  return {variable, scope, fallback, meaning, parse, print, &Value::accepts};
+}
+
+constexpr std::array<std::string_view, 3> transports{"auto", "rma", "message"};
+constexpr std::array<std::string_view, 3> drop_in_modes{"on", "always", "off"};
+
+constexpr std::array table{
+    row<&Settings::transport, Choice<Transport, transports>>(
+        "MULLION_TRANSPORT", Scope::team, "auto",
+        "`auto`: shared memory within a node, and across nodes the faster of RMA and messages. `rma`: everything "
+        "through MPI's RMA calls, even within a node. `message`: all collectives by MPI's send and receive."),
+    row<&Settings::ranks_per_node, WholeNumber>(
+        "MULLION_RANKS_PER_NODE", Scope::team, "0",
+        "Treats a node as several, each of this many consecutive ranks of MPI_COMM_WORLD, for tests and experiments. "
+        "0 leaves nodes whole."),
+    row<&Settings::timeout, Duration>("MULLION_TIMEOUT", Scope::team, "none",
+                                      "A wait that sees no progress for this long is an Error, and breaks the team."),
+    row<&AllSettings::pmpi, Choice<DropInMode, drop_in_modes>>(
+        "MULLION_PMPI", Scope::process, "on",
+        "`on`: the drop-in may leave a call to MPI where that is faster. `always`: it takes every call that it can. "
+        "`off`: it takes none."),
+    row<&AllSettings::pmpi_skip, FunctionList>("MULLION_PMPI_SKIP", Scope::process, "none",
+                                               "Functions that the drop-in leaves to MPI, as in `allreduce,reduce`."),
+    row<&AllSettings::report, Flag>(
+        "MULLION_REPORT", Scope::process, "0",
+        "In MPI_Finalize rank 0 prints to stderr how many of its calls the drop-in handled and forwarded."),
+};
+
+constexpr std::string_view prefix = "mullion_";
+
+std::string short_name(std::string_view variable) {
+  const std::string name = tidy(variable);
+  return name.starts_with(prefix) ? name.substr(prefix.size()) : name;
+}
+
+void assign(const Row& setting, AllSettings& settings, std::string_view typed) {
+  if (!setting.parse(settings, tidy(typed))) {
+    fail(ErrorCode::bad_setting, setting.variable, " is ", quoted(typed), "; use ", setting.accepts());
+  }
+}
+
+std::string_view name_of(std::string_view entry) { return entry.substr(0, entry.find('=')); }
+std::string_view value_of(std::string_view entry) {
+  return entry.substr(std::min(name_of(entry).size() + 1, entry.size()));
+}
+
+}  // namespace
+
+std::vector<std::string_view> environment() {
+  std::vector<std::string_view> entries;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  return entries;
+}
+
+AllSettings read_settings(const Settings& given, std::span<const std::string_view> variables) {
+  AllSettings settings{given};
+  for (const Row& setting : table) {
+    const auto entry = std::ranges::find(variables, setting.variable, name_of);
+    if (const std::optional<std::string> own = setting.print(settings)) {
+      assign(setting, settings, *own);  // held to the same bounds as text
+    } else if (entry != variables.end() && !tidy(value_of(*entry)).empty()) {
+      assign(setting, settings, value_of(*entry));
+    }
+  }
+  return settings;
+}
+
+std::string complete_settings(AllSettings& settings) {
+  std::string values;
+  for (const Row& setting : table) {
+    if (!setting.print(settings)) assign(setting, settings, setting.fallback);
+    values += *setting.print(settings) + '\n';
+  }
+  return values;
+}
+
+void adopt_settings(AllSettings& settings, int rank, std::string_view from_rank_zero) {
+  const std::vector<std::string_view> values = split(from_rank_zero, "\n");
+  if (values.size() != table.size()) {
+    fail(ErrorCode::bad_setting, "rank ", rank, " and rank 0 run different versions of Mullion");
+  }
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    const std::optional<std::string> own = table[i].print(settings);
+    if (own && *own != values[i]) {
+      fail(ErrorCode::bad_setting, table[i].variable, " is ", *own, " on rank ", rank, " but ", values[i],
+           " on rank 0; give all ranks the same value, or rank 0 alone");
+    }
+    assign(table[i], settings, values[i]);
+  }
+}
+
+std::vector<std::string> near_misses(std::span<const std::string_view> variables) {
+  constexpr std::size_t most_typos = 2;
+  constexpr std::size_t longest_name = 64;
+  std::vector<std::string> warnings;
+  for (const std::string_view entry : variables) {
+    if (name_of(entry).size() > longest_name) continue;
+    const std::string name = tidy(name_of(entry));
+    if (edit_distance(std::string_view{name}.substr(0, prefix.size()), prefix) > 2 * most_typos) continue;
+    const auto distance = [&](const Row& setting) { return edit_distance(name, tidy(setting.variable)); };
+    const Row& nearest = *std::ranges::min_element(table, {}, distance);
+    if (distance(nearest) <= most_typos && name_of(entry) != nearest.variable) {
+      warnings.push_back(text(quoted(name_of(entry)), " is not a setting; did you mean ", nearest.variable, "?"));
+    }
+  }
+  return warnings;
+}
+
+std::string settings_manual() {
+  std::string page = "| Variable | In `Settings` | Values | Default | Meaning |\n|---|---|---|---|---|\n";
+  for (const Row& setting : table) {
+    const std::string field = setting.scope == Scope::team ? text("`", short_name(setting.variable), "`") : "";
+    page += text("| `", setting.variable, "` | ", field, " | ", setting.accepts(), " | ", setting.fallback, " | ",
+                 setting.meaning, " |\n");
+  }
+  return page;
+}
+
+}  // namespace mullion::detail
+
+mullion::Settings& mullion::Settings::set(std::string_view name, std::string_view value) {
+  using namespace detail;
+  std::vector<std::string_view> choices;
+  for (const Row& setting : table) {
+    if (setting.scope != Scope::team) continue;
+    choices.push_back(setting.variable);
+    if (short_name(setting.variable) != short_name(name)) continue;
+    AllSettings changed{*this};
+    assign(setting, changed, value);
+    *this = static_cast<const Settings&>(changed);
+    return *this;
+  }
+  fail(ErrorCode::bad_setting, quoted(name), " is not a team's setting; use ", one_of(choices));
+}

@@ -1,0 +1,86 @@
+#include "lib/settings/values.hpp"
+
+#include <charconv>
+#include <cmath>
+
+namespace mullion::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Unit {
+  std::string_view name;
+  std::chrono::nanoseconds length;
+};
+
+// The first six are printed; the others are only read.
+constexpr std::array<Unit, 11> units{{{"h", 1h},
+                                      {"min", 1min},
+                                      {"s", 1s},
+                                      {"ms", 1ms},
+                                      {"us", 1us},
+                                      {"ns", 1ns},
+                                      {"m", 1min},
+                                      {"minutes", 1min},
+                                      {"sec", 1s},
+                                      {"seconds", 1s},
+                                      {"hours", 1h}}};
+
+}  // namespace
+
+std::optional<bool> Flag::parse(std::string_view word) {
+  if (word == "1" || word == "on" || word == "yes" || word == "true") return true;
+  if (word == "0" || word == "off" || word == "no" || word == "false") return false;
+  return std::nullopt;
+}
+
+std::optional<int> WholeNumber::parse(std::string_view word) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
+  if (error != std::errc{} || end != word.end() || value < 0) return std::nullopt;
+  return value;
+}
+
+std::optional<std::chrono::nanoseconds> Duration::parse(std::string_view word) {
+  if (word == "none" || word == "0") return 0ns;
+  double number = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
+  const auto* unit = std::ranges::find(units, tidy({end, word.end()}), &Unit::name);
+  if (error != std::errc{} || unit == units.end()) return std::nullopt;
+  const double nanoseconds = number * static_cast<double>(unit->length.count());
+  if (!(nanoseconds >= 0)) return std::nullopt;
+  if (nanoseconds >= 0x1p62) return 0ns;  // over a century is as good as none
+  return std::chrono::nanoseconds{nanoseconds > 0 ? std::max(std::llround(nanoseconds), 1LL) : 0};
+}
+
+std::string duration_text(std::chrono::nanoseconds duration) {
+  if (duration == 0ns) return "none";
+  const auto* unit = std::ranges::find_if(units, [&](const Unit& u) { return duration % u.length == 0ns; });
+  return text(duration / unit->length, unit->name);
+}
+
+std::optional<CollectiveSet> FunctionList::parse(std::string_view words) {
+  CollectiveSet set;
+  if (words == "none") return set;
+  for (std::string_view word : split(words, ",; \t\r\n")) {
+    if (word.starts_with("mpi_")) word.remove_prefix(4);
+    const auto* found = std::ranges::find_if(collective_traits, [&](const CollectiveTraits& traits) {
+      return word == tidy(traits.mpi_name) || word == traits.name;
+    });
+    if (found == collective_traits.end()) return std::nullopt;
+    set.set(static_cast<std::size_t>(found - collective_traits.begin()));
+  }
+  return set;
+}
+
+std::string FunctionList::print(CollectiveSet value) {
+  std::string list;
+  for (std::size_t i = 0; i < value.size(); ++i) {
+    if (value[i]) list += text(list.empty() ? "" : ", ", tidy(collective_traits[i].mpi_name));
+  }
+  return list.empty() ? "none" : list;
+}
+
+std::string FunctionList::accepts() { return "none, or a list from " + print(CollectiveSet{}.set()); }
+
+}  // namespace mullion::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lib/settings/settings.hpp"
+#include "lib/text.hpp"
+
+// The kinds of value that a setting can have. Each parses tidy() text, prints what it would parse, and says what it
+// accepts.
+namespace mullion::detail {
+
+/// An enumerator, by the name at its position in `Names`.
+template <class Enum, const auto& Names>
+struct Choice {
+  static std::optional<Enum> parse(std::string_view word) {
+    const auto* found = std::find(Names.begin(), Names.end(), word);
+    return found == Names.end() ? std::nullopt : std::optional{static_cast<Enum>(found - Names.begin())};
+  }
+  static std::string print(Enum value) {
+    const auto index = static_cast<std::size_t>(value);
+    return index < Names.size() ? text(Names[index]) : text(index);
+  }
+  static std::string accepts() { return one_of(Names); }
+};
+
+struct Flag {
+  static std::optional<bool> parse(std::string_view word);
+  static std::string print(bool value) { return value ? "1" : "0"; }
+  static std::string accepts() { return "1, on, yes or true; 0, off, no or false"; }
+};
+
+struct WholeNumber {
+  static std::optional<int> parse(std::string_view word);
+  static std::string print(int value) { return text(value); }
+  static std::string accepts() { return "a whole number from 0 to 2147483647"; }
+};
+
+struct Duration {
+  static std::optional<std::chrono::nanoseconds> parse(std::string_view word);
+  static std::string print(std::chrono::nanoseconds value) { return duration_text(value); }
+  static std::string accepts() { return "none, or a number and a unit (ns, us, ms, s, min or h), as in 5s or 500ms"; }
+};
+
+struct FunctionList {
+  static std::optional<CollectiveSet> parse(std::string_view words);
+  static std::string print(CollectiveSet value);
+  static std::string accepts();
+};
+
+}  // namespace mullion::detail

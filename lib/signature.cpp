@@ -1,0 +1,61 @@
+#include "lib/signature.hpp"
+
+#include <algorithm>
+
+#include "lib/text.hpp"
+
+namespace mullion::detail {
+namespace {
+
+std::string name_of(const Signature& signature) {
+  switch (signature.action) {
+    case Action::collective: return text(signature.collective);
+    case Action::refusal: return "a collective with bad arguments";
+    case Action::allocation: return "SharedRegion";
+    case Action::closing: return "close";
+    case Action::split: return "split";
+  }
+  return "an unknown call";
+}
+
+std::string arguments_of(const Signature& signature) {
+  if (signature.action == Action::allocation) return text("elements of ", signature.bytes, " bytes");
+  if (signature.action == Action::closing) return text("region ", signature.bytes);
+  if (signature.action != Action::collective || signature.collective == Collective::barrier) return {};
+  const std::uint64_t count = signature.bytes / std::max<std::size_t>(size_of(signature.type), 1);
+  std::string result = text(count, " ", signature.type, signature.type == DType::byte && count != 1 ? "s" : "");
+  if (traits_of(signature.collective).reduces) result += text(" with ", Op{signature.op});
+  if (traits_of(signature.collective).rooted) result += text(" and root ", signature.root);
+  return result;
+}
+
+std::string with_arguments(const std::string& name, const Signature& signature) {
+  const std::string arguments = arguments_of(signature);
+  return arguments.empty() ? name : text(name, " (", arguments, ")");
+}
+
+}  // namespace
+
+std::string to_string(const CallId& call) {
+  return call.number == 0 ? "team creation" : text(name_of(call.signature), " #", call.number);
+}
+
+std::string describe_mismatch(int rank, const CallId& call, int other_rank, const CallId& other_call) {
+  const Signature& mine = call.signature;
+  const Signature& theirs = other_call.signature;
+  if (call.number != other_call.number) {
+    return text("rank ", rank, " is in ", with_arguments(to_string(call), mine), " but got data that rank ", other_rank,
+                " sent in ", with_arguments(to_string(other_call), theirs));
+  }
+  if (mine == theirs) {
+    return text(call, ": rank ", rank, " and rank ", other_rank, " differed in an earlier call");
+  }
+  if (mine.action == theirs.action && mine.collective == theirs.collective) {
+    return text(call, ": rank ", rank, " passed ", arguments_of(mine), ", rank ", other_rank, " passed ",
+                arguments_of(theirs));
+  }
+  return text("call #", call.number, ": rank ", rank, " called ", with_arguments(name_of(mine), mine), ", rank ",
+              other_rank, " called ", with_arguments(name_of(theirs), theirs));
+}
+
+}  // namespace mullion::detail

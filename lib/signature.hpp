@@ -1,0 +1,54 @@
+#pragma once
+
+#include <mullion/dtype.hpp>
+#include <mullion/op.hpp>
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <string>
+
+#include "lib/collective.hpp"
+
+namespace mullion::detail {
+
+/// The kinds of call that take one of a team's call numbers.
+enum class Action : std::uint8_t { collective, refusal, allocation, closing, split };
+
+/// What all ranks must pass alike to one call.
+struct Signature {
+  std::uint64_t bytes = 0;  ///< In one block. For an allocation, in one element; for a closing, the region's number.
+  std::int32_t root = 0;
+  Action action = Action::collective;
+  Collective collective = Collective::barrier;
+  DType type = DType::byte;
+  Op::Kind op = Op::Kind::sum;
+
+  using Words = std::array<std::uint64_t, 2>;
+  [[nodiscard]] Words words() const { return std::bit_cast<Words>(*this); }
+
+  friend bool operator==(const Signature&, const Signature&) = default;
+};
+
+/// One call of one team.
+struct CallId {
+  std::uint64_t number = 0;
+  /// A hash of this call's signature and of all before it. Comparing it also finds an earlier call in which two
+  /// ranks differed but only sent.
+  std::uint64_t digest = 0;
+  Signature signature;
+
+  [[nodiscard]] CallId next(const Signature& following) const {
+    const auto [bytes, rest] = following.words();
+    const std::uint64_t mixed = (digest + bytes * 0x9e3779b97f4a7c15U + std::rotl(rest, 29) + 1) * 0xd6e8feb86659fd93U;
+    return {number + 1, mixed ^ (mixed >> 32U), following};
+  }
+};
+
+/// "allreduce #412"
+std::string to_string(const CallId& call);
+
+/// "allreduce #412: rank 3 passed 1000 float32, rank 0 passed 1024 float32"
+std::string describe_mismatch(int rank, const CallId& call, int other_rank, const CallId& other_call);
+
+}  // namespace mullion::detail

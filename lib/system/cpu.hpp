@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace mullion::detail {
+
+inline constexpr std::size_t cache_line = 64;
+
+/// Keeps two flags apart even on processors that fetch cache lines in pairs.
+inline constexpr std::size_t flag_spacing = 128;
+
+/// Tells the core that it is spinning.
+inline void relax() {
+#if defined(__x86_64__) || defined(__i386__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// A bit for each processor.
+using CpuMask = std::array<std::uint64_t, 32>;
+
+/// The processors on which this thread may run.
+CpuMask allowed_cpus();
+
+int count_cpus(const CpuMask& mask);
+
+}  // namespace mullion::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <mullion/error.hpp>
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace mullion::detail {
+
+/// Joins strings, numbers and whatever has a to_string().
+template <class... Pieces>
+std::string text(const Pieces&... pieces) {
+  std::string result;
+  [[maybe_unused]] const auto append = [&]<class T>(const T& piece) {
+    if constexpr (std::is_convertible_v<const T&, std::string_view>) {
+      result += std::string_view{piece};
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      result += std::to_string(piece);
+    } else {
+      result += to_string(piece);
+    }
+  };
+  (append(pieces), ...);
+  return result;
+}
+
+/// Throws an Error. Kept out of line, so that a check costs its caller one branch.
+template <class... Pieces>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, const Pieces&... pieces) {
+  throw Error{code, text(pieces...)};
+}
+
+/// Text as a person may have typed or saved it: without case, a byte order mark, or blanks and quotes around it.
+std::string tidy(std::string_view typed);
+
+/// The non-empty runs between any of the `separators`.
+std::vector<std::string_view> split(std::string_view whole, std::string_view separators);
+
+/// A user's text in quotes, shortened, with control characters spelt out.
+std::string quoted(std::string_view typed);
+
+/// "a, b or c"
+std::string one_of(std::span<const std::string_view> choices);
+
+/// How many insertions, deletions and replacements turn one string into the other.
+std::size_t edit_distance(std::string_view from, std::string_view to);
+
+}  // namespace mullion::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "lib/kernels/kernels.hpp"
+#include "lib/link.hpp"
+#include "lib/signature.hpp"
+
+namespace mullion::detail {
+
+/// A message's number on its link, from 1. It is 64 bits wide, and so never wraps.
+using Ticket = std::uint64_t;
+
+/// How a message's bytes travel.
+enum class Carriage : std::uint8_t {
+  enclosed,  ///< Copied into the message itself, at once.
+  staged,    ///< Read from one of the sender's slots.
+  lent,      ///< Read where they lie. They must not change until the message is consumed.
+};
+
+struct Parcel {
+  std::span<const std::byte> bytes;
+  Form form = Form::element;
+  Carriage carriage = Carriage::enclosed;
+};
+
+struct Arrival {
+  const std::byte* data = nullptr;  ///< Null if the bytes have yet to be fetched.
+  Form form = Form::element;
+};
+
+/// Moves messages between this rank and some of its peers, in order on each link, with credits. Nothing here waits.
+class Channel {
+ public:
+  Channel() = default;
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  virtual ~Channel() = default;
+
+  /// The best way to carry `bytes`, which may be lent if `lendable`. Every channel can carry them staged.
+  [[nodiscard]] virtual Carriage carriage_for(std::size_t bytes, const std::byte* lendable) const = 0;
+
+  virtual bool has_credit(Link link) = 0;
+
+  /// Needs credit.
+  virtual Ticket send(Link link, const Parcel& parcel, const CallId& call) = 0;
+
+  /// Whether the bytes of this message, and of all before it on the link, may be overwritten.
+  virtual bool is_consumed(Link link, Ticket ticket) = 0;
+
+  /// The link's next message, or null. One from a different call is an Error.
+  virtual const Arrival* peek(Link link, const CallId& call) = 0;
+
+  /// Brings the bytes of a message that arrived without them. Call it with the same arguments until it is true.
+  virtual bool fetch(Link link, std::byte* into) = 0;
+
+  /// Is done with the message that peek() gave.
+  virtual void release(Link link) = 0;
+
+  /// A peer that cannot finish receiving without this rank's help, if there is one.
+  virtual std::optional<int> dependent_peer() = 0;
+
+  /// Gives up all receives. On return nothing more is written.
+  virtual void abandon() noexcept = 0;
+};
+
+}  // namespace mullion::detail

@@ -1,0 +1,177 @@
+#include "rma/channel/channels.hpp"
+
+#include <bit>
+
+#include "lib/text.hpp"
+#include "rma/channel/message_channel.hpp"
+#include "rma/channel/probe.hpp"
+#include "rma/channel/rma_channel.hpp"
+#include "rma/channel/shared_channel.hpp"
+#include "rma/team/agreement.hpp"
+#include "rma/team/registry.hpp"
+
+namespace mullion::detail {
+namespace {
+
+constexpr std::size_t kibibyte = 1024;
+
+// On a node: slots that fit the first-level cache, in a pool that does not fit the second.
+constexpr PoolGeometry node_pool{52, 32 * kibibyte};
+// Between nodes: slots large enough to hide a round trip.
+constexpr PoolGeometry network_pool{6, 256 * kibibyte};
+// Where shared memory is scarce.
+constexpr PoolGeometry small_pool{6, 8 * kibibyte};
+
+// A team's channels take at most this share of the free shared memory.
+constexpr std::size_t headroom = 4;
+
+std::size_t credits_for(std::size_t node_size) {
+  constexpr std::size_t envelope_budget = 64 * kibibyte;
+  return std::clamp<std::size_t>(std::bit_floor(envelope_budget / (node_size * lane_count * cache_line)),
+                                 fewest_credits, 64);
+}
+
+}  // namespace
+
+// Offsets in one rank's part of the segment. Those that the rma channel uses are the same on all nodes.
+struct Channels::Layout {
+  Layout(const Roster& roster, PoolGeometry geometry, bool is_remote)
+      : pool(geometry),
+        node_size(roster.shape.node_ranks(roster.rank()).size()),
+        credits(credits_for(node_size)),
+        rma_flags(round_up(pool.bytes(), flag_spacing)),
+        status(rma_flags + (is_remote ? round_up(RmaChannel::flag_bytes(roster.size()), flag_spacing) : 0)),
+        board(status + sizeof(Status)),
+        shared_flags(board + (is_remote ? 0 : Board::bytes)),
+        bytes(shared_flags + SharedChannel::flag_bytes(node_size, credits)) {}
+
+  PoolGeometry pool;
+  std::size_t node_size;
+  std::size_t credits;
+  std::size_t rma_flags;
+  std::size_t status;
+  std::size_t board;
+  std::size_t shared_flags;
+  std::size_t bytes;
+};
+
+void Channels::open() {
+  if (roster_.size() == 1 || roster_.transport() == Transport::message) return open_messages_only();
+
+  if (roster_.transport() == Transport::rma) {
+    const Layout layout{roster_, network_pool, true};
+    if (!allocate(layout, Sharing::none)) fail(ErrorCode::out_of_memory, "there is no memory for a team's channels");
+    return open_remote(layout);
+  }
+
+  const bool is_remote = roster_.shape.nodes() > 1;
+  for (const PoolGeometry geometry : {is_remote ? network_pool : node_pool, small_pool}) {
+    const Layout layout{roster_, geometry, is_remote};
+    if (!allocate(layout, Sharing::node)) continue;
+    if (layout.node_size > 1) open_shared(layout);
+    if (is_remote) open_remote(layout);
+    return;
+  }
+  open_messages_only();
+}
+
+void Channels::open_messages_only() {
+  private_slots_ = Mapping{network_pool.bytes()};
+  if (private_slots_.data() == nullptr) fail(ErrorCode::out_of_memory, "there is no memory for a team's channels");
+  pool_ = SlotPool{private_slots_.data(), network_pool, Rotation::lowest_first};
+  far_ = std::make_unique<MessageChannel>(roster_.postbox, roster_.monitor);
+}
+
+bool Channels::allocate(const Layout& layout, Sharing sharing) {
+  std::optional<Segment> segment = Segment::allocate(roster_, layout.bytes, sharing, headroom);
+  if (!segment) return false;
+  if (!on_all_ranks(roster_, reserve_zeroed(segment->local()))) {
+    segment->free();
+    return false;
+  }
+  segment_ = std::move(*segment);
+  const bool shared = segment_.mapped(0) != nullptr;
+  pool_ = SlotPool{segment_.local().data(), layout.pool, shared ? Rotation::round_robin : Rotation::lowest_first};
+  return true;
+}
+
+void Channels::open_shared(const Layout& layout) {
+  const Shape& shape = roster_.shape;
+  std::vector<SharedChannel::Member> members;
+  std::vector<Board::Member> boards;
+  std::vector<Monitor::Neighbour> neighbours;
+  for (const int rank : shape.node_ranks(roster_.rank())) {
+    std::byte* const base = segment_.mapped(shape.local_rank(rank));
+    const auto* const status = reinterpret_cast<const Status*>(base + layout.status);
+    members.push_back({base, base + layout.shared_flags, status});
+    boards.push_back({base + layout.board, status});
+    if (rank != roster_.rank()) neighbours.push_back({rank, status});
+  }
+
+  Monitor& monitor = roster_.monitor;
+  monitor.use_node_memory(*reinterpret_cast<Status*>(segment_.local().data() + layout.status), std::move(neighbours));
+  near_ = std::make_unique<SharedChannel>(roster_.rank(), shape, members, layout.credits, heap_, monitor);
+  if (shape.nodes() == 1) {
+    board_.emplace(roster_.rank(), std::move(boards), monitor);
+    monitor.patience().polls_mpi = false;
+  }
+}
+
+// Under `auto` the first team of a process that spans nodes times both channels, and later ones reuse its verdict.
+void Channels::open_remote(const Layout& layout) {
+  const bool forced = roster_.transport() == Transport::rma;
+  const std::optional<bool> known = forced ? true : registry().prefers_rma();
+  far_ = std::make_unique<MessageChannel>(roster_.postbox, roster_.monitor);
+  if (!on_all_ranks(roster_, known != false)) return;
+
+  if (!segment_.expose(roster_)) {
+    if (forced) fail(ErrorCode::unsupported, "MULLION_TRANSPORT=rma: MPI cannot make a window; ", window_advice());
+    return registry().note_preference(false);
+  }
+  auto rma = std::make_unique<RmaChannel>(roster_.postbox, segment_.window(), segment_.local().data(), layout.pool,
+                                          layout.rma_flags, roster_.monitor);
+  if (!on_all_ranks(roster_, known.has_value())) {
+    const auto by_message = time_channel(roster_, *far_, pool_);
+    const bool faster = time_channel(roster_, *rma, pool_) <= by_message;
+    pool_ = SlotPool{segment_.local().data(), layout.pool, near_ ? Rotation::round_robin : Rotation::lowest_first};
+    registry().note_preference(faster);
+    if (!faster) return segment_.withdraw();
+  }
+  far_ = std::move(rma);
+  far_kind_ = ChannelKind::rma;
+}
+
+void Channels::close() {
+  abandon();
+  board_.reset();
+  near_.reset();
+  far_.reset();
+  pool_ = {};
+  segment_.free();
+  private_slots_ = {};
+}
+
+Carriage Channels::carriage_for(std::span<const Link> links, std::size_t bytes, const std::byte* lendable) const {
+  const Channel& first = to(links.front().peer);
+  const Carriage carriage = first.carriage_for(bytes, lendable);
+  for (const Link link : links.subspan(1)) {
+    const Channel& other = to(link.peer);
+    if (&other != &first && other.carriage_for(bytes, lendable) != carriage) return Carriage::staged;
+  }
+  return carriage;
+}
+
+void Channels::send_staged(std::span<const Link> links, SlotPool::Slot& slot, std::size_t bytes, Form form,
+                           const CallId& call) {
+  if (far_) write_header(slot, {call, bytes, form});
+  for (const Link link : links) {
+    Channel& channel = to(link.peer);
+    slot.add_reader(channel, link, channel.send(link, {{slot.data(), bytes}, form, Carriage::staged}, call));
+  }
+}
+
+bool Channels::sends_finished() {
+  return far_kind_ == ChannelKind::rma ? static_cast<RmaChannel&>(*far_).updates_finished() : !dependent_peer();
+}
+
+}  // namespace mullion::detail

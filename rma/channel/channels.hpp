@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "lib/kernels/publisher.hpp"
+#include "rma/channel/board.hpp"
+#include "rma/channel/channel.hpp"
+#include "rma/channel/slot_pool.hpp"
+#include "rma/memory/heap.hpp"
+#include "rma/memory/segment.hpp"
+
+namespace mullion::detail {
+
+enum class ChannelKind : std::uint8_t { shared, rma, message };
+
+/// All of a team's channels, the slots that they share, and the choice of one for each peer.
+class Channels {
+ public:
+  Channels(Roster& roster, const Heap& heap) : roster_(roster), heap_(heap) {}
+
+  /// Collective. Opens the best channels that the settings, the MPI and the free memory allow.
+  void open();
+
+  /// Not collective.
+  void open_messages_only();
+
+  /// Collective, and all ranks must have arrived.
+  void close();
+
+  [[nodiscard]] Channel& to(int peer) const { return is_near(peer) ? *near_ : *far_; }
+  [[nodiscard]] ChannelKind kind_for(int peer) const { return is_near(peer) ? ChannelKind::shared : far_kind_; }
+
+  /// Null unless the whole team shares memory. The same on all ranks.
+  [[nodiscard]] Board* board() { return board_ ? &*board_ : nullptr; }
+
+  [[nodiscard]] SlotPool& pool() { return pool_; }
+  [[nodiscard]] Publisher& publisher() { return publisher_; }
+
+  /// The best way to carry the same bytes on all these links.
+  [[nodiscard]] Carriage carriage_for(std::span<const Link> links, std::size_t bytes, const std::byte* lendable) const;
+
+  /// Sends what has been written to `slot` on each link.
+  void send_staged(std::span<const Link> links, SlotPool::Slot& slot, std::size_t bytes, Form form, const CallId& call);
+
+  /// A peer that cannot finish receiving without this rank's help, if there is one.
+  std::optional<int> dependent_peer() { return far_ ? far_->dependent_peer() : std::nullopt; }
+
+  /// Whether MPI has done with all that this rank sent, read or not.
+  bool sends_finished();
+
+  /// Gives up all receives.
+  void abandon() noexcept {
+    if (far_) far_->abandon();
+  }
+
+ private:
+  struct Layout;
+
+  [[nodiscard]] bool is_near(int peer) const {
+    return near_ && (!far_ || roster_.shape.same_node(peer, roster_.rank()));
+  }
+
+  bool allocate(const Layout& layout, Sharing sharing);
+  void open_shared(const Layout& layout);
+  void open_remote(const Layout& layout);
+
+  Roster& roster_;
+  const Heap& heap_;
+  std::optional<Board> board_;
+  std::unique_ptr<Channel> near_;
+  std::unique_ptr<Channel> far_;
+  ChannelKind far_kind_ = ChannelKind::message;
+  SlotPool pool_;
+  Publisher publisher_;
+  Segment segment_;
+  Mapping private_slots_;
+};
+
+}  // namespace mullion::detail

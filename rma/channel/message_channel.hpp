@@ -1,0 +1,43 @@
+#pragma once
+
+#include <list>
+
+#include "rma/channel/remote_channel.hpp"
+#include "rma/mpi/postbox.hpp"
+
+namespace mullion::detail {
+
+/// The channel over MPI_Isend and MPI_Irecv. It needs no window, and so works on every MPI.
+class MessageChannel final : public RemoteChannel {
+ public:
+  MessageChannel(const Postbox& postbox, Monitor& monitor)
+      : RemoteChannel(postbox.size(), monitor), postbox_(postbox) {}
+
+  Ticket send(Link link, const Parcel& parcel, const CallId& call) override;
+  bool is_consumed(Link link, Ticket ticket) override;
+  std::optional<int> dependent_peer() override;
+
+ private:
+  struct Departure {
+    Link link;
+    Ticket ticket = 0;
+    MpiRequest letter;
+    MpiRequest body;
+  };
+
+  bool can_start_letter(Link /*link*/, Ticket /*ticket*/) override { return true; }
+  MpiRequest start_letter(Link link, Ticket ticket, std::span<std::byte> into) override;
+  MpiRequest start_body(Link link, Ticket ticket, std::span<std::byte> into) override;
+  void acknowledge(Link /*link*/) override {}
+  void stop(MpiRequest& request) noexcept override { request.cancel(); }
+
+  /// Retires the chosen departures, up to the first that has not finished. True if there is none.
+  template <class Choose>
+  bool retire(Choose choose);
+
+  const Postbox& postbox_;
+  std::list<Departure> under_way_;
+  std::list<Departure> spare_;
+};
+
+}  // namespace mullion::detail

@@ -1,0 +1,49 @@
+#include "rma/channel/probe.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "rma/channel/remote_channel.hpp"
+#include "rma/team/agreement.hpp"
+#include "rma/watch/wait.hpp"
+
+namespace mullion::detail {
+namespace {
+
+void pass_on(Roster& roster, Channel& channel, SlotPool& pool, Link from, Link to) {
+  constexpr std::size_t bytes = 256;
+  Monitor& monitor = roster.monitor;
+  const CallId call = monitor.current();
+
+  SlotPool::Slot* slot = nullptr;
+  wait_until(monitor, to.peer, [&] { return channel.has_credit(to) && (slot = pool.acquire(Seniority::oldest)); });
+  write_header(*slot, {call, bytes});
+  slot->add_reader(channel, to, channel.send(to, {{slot->data(), bytes}, Form::element, Carriage::staged}, call));
+
+  wait_until(monitor, from.peer, [&] { return channel.peek(from, call) != nullptr; });
+  channel.release(from);
+  wait_until(monitor, to.peer, [&] { return !channel.dependent_peer(); });
+}
+
+}  // namespace
+
+std::chrono::nanoseconds time_channel(Roster& roster, Channel& channel, SlotPool& pool) {
+  using Clock = std::chrono::steady_clock;
+  const Shape& shape = roster.shape;
+  std::array<std::chrono::nanoseconds, 7> times{};
+  if (shape.local_rank(roster.rank()) == 0) {
+    const int node = shape.node_of(roster.rank());
+    const Link from{shape.leaders()[at((node + shape.nodes() - 1) % shape.nodes())]};
+    const Link to{shape.leaders()[at((node + 1) % shape.nodes())]};
+    for (auto& time : times) {
+      const Clock::time_point start = Clock::now();
+      pass_on(roster, channel, pool, from, to);
+      time = Clock::now() - start;
+    }
+  }
+  std::ranges::sort(times);  // the median ignores the making of connections
+  const auto median = static_cast<std::uint64_t>(times[times.size() / 2].count());
+  return std::chrono::nanoseconds{~minimum(roster, ~median)};
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "rma/channel/channel.hpp"
+#include "rma/channel/slot_pool.hpp"
+#include "rma/mpi/handles.hpp"
+#include "rma/watch/monitor.hpp"
+
+namespace mullion::detail {
+
+/// The front of every message between nodes.
+struct alignas(16) LetterHeader {
+  /// A letter holds up to this many bytes after its header. More travel as a separate body, straight to their place.
+  static constexpr std::size_t most_enclosed = std::size_t{32} << 10U;
+
+  [[nodiscard]] bool has_body() const { return bytes > most_enclosed; }
+  [[nodiscard]] std::size_t letter_bytes() const { return sizeof(LetterHeader) + (has_body() ? 0 : bytes); }
+
+  CallId call;
+  std::uint64_t bytes = 0;
+  Form form = Form::element;
+  std::array<std::byte, 23> unused{};
+};
+static_assert(sizeof(LetterHeader) == PoolGeometry::headroom);
+
+/// Turns a slot's bytes into a letter.
+inline void write_header(const SlotPool::Slot& slot, const LetterHeader& header) {
+  std::memcpy(slot.data() - sizeof header, &header, sizeof header);
+}
+
+/// The receiving half of both channels between nodes, which differ only in how a letter and a body are moved.
+class RemoteChannel : public Channel {
+ public:
+  /// Nothing is lent: MPI cannot take a send back, so after a failure it would go on reading the program's memory.
+  [[nodiscard]] Carriage carriage_for(std::size_t /*bytes*/, const std::byte* /*lendable*/) const final {
+    return Carriage::staged;
+  }
+  bool has_credit(Link link) override;
+  const Arrival* peek(Link link, const CallId& call) final;
+  bool fetch(Link link, std::byte* into) final;
+  void release(Link link) final;
+  void abandon() noexcept final;
+
+ protected:
+  static constexpr std::size_t credits = 4;
+
+  RemoteChannel(int ranks, Monitor& monitor) : monitor_(monitor), links_(Link{ranks}.index()) {}
+
+  Ticket next_ticket(Link link) { return ++links_[link.index()].sent; }
+
+  /// Whether start_letter() may be called.
+  virtual bool can_start_letter(Link link, Ticket ticket) = 0;
+  virtual MpiRequest start_letter(Link link, Ticket ticket, std::span<std::byte> into) = 0;
+  virtual MpiRequest start_body(Link link, Ticket ticket, std::span<std::byte> into) = 0;
+  virtual void acknowledge(Link link) = 0;
+  virtual void stop(MpiRequest& request) noexcept = 0;
+
+ private:
+  enum class Stage : std::uint8_t { letter, opened, body };
+
+  struct Inbox {
+    Stage stage = Stage::letter;
+    MpiRequest request;
+    Arrival arrival;
+    struct {
+      LetterHeader header;
+      std::array<std::byte, LetterHeader::most_enclosed> enclosed;
+    } letter;
+  };
+
+  struct Ends {
+    Ticket sent = 0;
+    Ticket received = 0;
+    std::unique_ptr<Inbox> inbox;  // only while a message is awaited or open
+  };
+
+  Monitor& monitor_;
+  std::vector<Ends> links_;
+  std::vector<std::unique_ptr<Inbox>> spare_inboxes_;
+};
+
+}  // namespace mullion::detail

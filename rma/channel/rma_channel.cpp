@@ -1,0 +1,95 @@
+#include "rma/channel/rma_channel.hpp"
+
+#include <bit>
+
+namespace mullion::detail {
+
+RmaChannel::RmaChannel(const Postbox& postbox, const Window& window, std::byte* base, PoolGeometry pool,
+                       std::size_t flags_offset, Monitor& monitor)
+    : RemoteChannel(postbox.size(), monitor),
+      postbox_(postbox),
+      window_(window),
+      base_(base),
+      pool_(pool),
+      flags_offset_(flags_offset) {}
+
+Ticket RmaChannel::send(Link link, const Parcel& parcel, const CallId& call) {
+  const Ticket ticket = next_ticket(link);
+  const Bell bell{static_cast<std::uint32_t>(LetterHeader{call, parcel.bytes.size()}.letter_bytes()),
+                  static_cast<std::uint16_t>(static_cast<std::size_t>(parcel.bytes.data() - base_ - 1) / pool_.stride()),
+                  static_cast<std::uint16_t>(ticket)};
+  window_.sync();
+  update(link, ticket % credits * sizeof(Bell), {WordUpdate::Kind::replace, std::bit_cast<std::uint64_t>(bell)});
+  unfetched_.emplace_back(link, ticket);
+  return ticket;
+}
+
+bool RmaChannel::is_consumed(Link link, Ticket ticket) {
+  // The acquire orders the slot's reuse after the peer's get, which MPI completed before its update.
+  if (flags_of(link).consumed.load(std::memory_order_acquire) >= ticket) return true;
+  progress();
+  return false;
+}
+
+// Where RMA is emulated, a get is served only inside the target's MPI calls. So the sender stays until it has been.
+std::optional<int> RmaChannel::dependent_peer() {
+  while (!unfetched_.empty() && is_consumed(unfetched_.back().first, unfetched_.back().second)) unfetched_.pop_back();
+  if (!unfetched_.empty()) return unfetched_.back().first.peer;
+  if (!updates_finished()) return under_way_.front().peer;
+  return std::nullopt;
+}
+
+bool RmaChannel::updates_finished() {
+  while (!under_way_.empty() && under_way_.front().request.test()) {
+    spare_.splice(spare_.begin(), under_way_, under_way_.begin());
+  }
+  return under_way_.empty();
+}
+
+bool RmaChannel::can_start_letter(Link link, Ticket ticket) {
+  if (bell_of(link, ticket).ticket == static_cast<std::uint16_t>(ticket)) return has_room();
+  progress();
+  return false;
+}
+
+MpiRequest RmaChannel::start_letter(Link link, Ticket ticket, std::span<std::byte> into) {
+  const Bell bell = bell_of(link, ticket);
+  return window_.start_get({link.peer, bell.slot * pool_.stride()}, into.first(bell.letter_bytes));
+}
+
+MpiRequest RmaChannel::start_body(Link link, Ticket ticket, std::span<std::byte> into) {
+  return window_.start_get({link.peer, bell_of(link, ticket).slot * pool_.stride() + sizeof(LetterHeader)}, into);
+}
+
+void RmaChannel::acknowledge(Link link) { update(link, offsetof(Flags, consumed), {WordUpdate::Kind::add, 1}); }
+
+RmaChannel::Flags& RmaChannel::flags_of(Link link) const {
+  return reinterpret_cast<Flags*>(base_ + flags_offset_)[link.index()];
+}
+
+RmaChannel::Bell RmaChannel::bell_of(Link link, Ticket ticket) const {
+  return std::bit_cast<Bell>(flags_of(link).bells[ticket % credits].load(std::memory_order_relaxed));
+}
+
+void RmaChannel::update(Link link, std::size_t offset_in_flags, WordUpdate word) {
+  if (spare_.empty()) spare_.emplace_back();
+  under_way_.splice(under_way_.end(), spare_, spare_.begin());
+  Update& started = under_way_.back();
+  started.peer = link.peer;
+  started.word = word;
+  const std::size_t flags = flags_offset_ + Link{postbox_.rank(), link.lane}.index() * sizeof(Flags);
+  started.request = window_.start_update({link.peer, flags + offset_in_flags}, started.word);
+}
+
+// Open MPI 5 over UCX aborts near 255 outstanding requests.
+bool RmaChannel::has_room() {
+  constexpr std::size_t most_updates = 64;
+  if (under_way_.size() >= most_updates) updates_finished();
+  return under_way_.size() < most_updates;
+}
+
+void RmaChannel::progress() {
+  if (updates_finished()) postbox_.progress();
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "lib/system/cpu.hpp"
+#include "rma/channel/channel.hpp"
+
+namespace mullion::detail {
+
+struct PoolGeometry {
+  std::size_t slots = 0;
+  std::size_t slot_bytes = 0;
+
+  /// Each slot has one cache line in front of it, for the header of a letter.
+  static constexpr std::size_t headroom = cache_line;
+
+  [[nodiscard]] constexpr std::size_t stride() const { return headroom + slot_bytes; }
+  [[nodiscard]] constexpr std::size_t bytes() const { return slots * stride(); }
+};
+
+/// Whether a send is the rank's oldest. Only that may take the last `fewest_slots`, so that sends which run ahead cannot
+/// starve the ones that their readers are waiting for.
+enum class Seniority : std::uint8_t { oldest, ahead };
+
+/// Which free slot is taken next.
+enum class Rotation : std::uint8_t {
+  lowest_first,  ///< touches the fewest pages
+  round_robin,   ///< lets a slot drop out of its readers' caches first, which halves the cost of writing it again
+};
+
+/// The buffers in which one rank stages what it sends. A slot is written once, for any number of readers on any channels.
+class SlotPool {
+ public:
+  class Slot {
+   public:
+    explicit Slot(std::byte* data) : data_(data) {}
+
+    [[nodiscard]] std::byte* data() const { return data_; }
+
+    /// The slot is free again once all its readers have consumed it.
+    void add_reader(Channel& channel, Link link, Ticket ticket) {
+      readers_.push_back({&channel, link, ticket});
+      filling_ = false;
+    }
+
+   private:
+    friend class SlotPool;
+
+    struct Reader {
+      Channel* channel;
+      Link link;
+      Ticket ticket;
+    };
+
+    bool try_claim() {
+      if (filling_) return false;
+      for (; !readers_.empty(); readers_.pop_back()) {
+        if (!readers_.back().channel->is_consumed(readers_.back().link, readers_.back().ticket)) return false;
+      }
+      filling_ = true;
+      return true;
+    }
+
+    std::byte* data_;
+    std::vector<Reader> readers_;
+    bool filling_ = false;
+  };
+
+  SlotPool() = default;
+  SlotPool(std::byte* memory, PoolGeometry geometry, Rotation rotation)
+      : slot_bytes_(geometry.slot_bytes), rotation_(rotation) {
+    for (std::size_t i = 0; i < geometry.slots; ++i) {
+      slots_.emplace_back(memory + i * geometry.stride() + PoolGeometry::headroom);
+    }
+  }
+
+  /// The same on all ranks of a team.
+  [[nodiscard]] std::size_t slot_bytes() const { return slot_bytes_; }
+
+  /// A free slot, or null.
+  Slot* acquire(Seniority seniority) {
+    const std::size_t usable = slots_.size() - (seniority == Seniority::oldest ? 0 : fewest_slots);
+    std::size_t index = rotation_ == Rotation::round_robin ? next_ : 0;
+    for (std::size_t tried = 0; tried < usable; ++tried, ++index) {
+      if (index >= usable) index = 0;
+      if (!slots_[index].try_claim()) continue;
+      next_ = index + 1;
+      return &slots_[index];
+    }
+    return nullptr;
+  }
+
+  /// A peer that has yet to read some slot.
+  [[nodiscard]] std::optional<int> awaited_reader() const {
+    for (const Slot& slot : slots_) {
+      if (!slot.readers_.empty()) return slot.readers_.back().link.peer;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::vector<Slot> slots_;
+  std::size_t slot_bytes_ = 0;
+  std::size_t next_ = 0;
+  Rotation rotation_ = Rotation::lowest_first;
+};
+
+}  // namespace mullion::detail

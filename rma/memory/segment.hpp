@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "lib/system/pages.hpp"
+#include "rma/mpi/window.hpp"
+#include "rma/team/roster.hpp"
+
+namespace mullion::detail {
+
+enum class Sharing : std::uint8_t { none, node };
+
+/// Memory with a page-aligned part on each rank of a team. The node's other ranks may map it, and the whole team may
+/// reach it through a window. Its pages are not yet reserved.
+class Segment {
+ public:
+  /// Collective. Empty on all ranks if any node has less than `headroom` times its ranks' bytes free.
+  static std::optional<Segment> allocate(Roster& roster, std::size_t bytes, Sharing sharing, std::size_t headroom = 1);
+
+  /// Collective. Makes the window; false on all ranks if MPI refuses on any.
+  [[nodiscard]] bool expose(Roster& roster);
+
+  /// Collective, and all ranks must have arrived. Frees the window only.
+  void withdraw() { exposed_.free(); }
+
+  /// Collective, and all ranks must have arrived.
+  void free();
+
+  [[nodiscard]] std::span<std::byte> local() const { return local_; }
+
+  /// The part of a rank of this node. Null unless the segment is shared.
+  [[nodiscard]] std::byte* mapped(int local_rank) const { return parts_.empty() ? nullptr : parts_[at(local_rank)]; }
+
+  /// Tests false unless exposed.
+  [[nodiscard]] const Window& window() const { return exposed_; }
+
+ private:
+  std::span<std::byte> local_;
+  std::vector<std::byte*> parts_;
+  Mapping private_;
+  Window shared_;
+  Window exposed_;
+};
+
+}  // namespace mullion::detail

@@ -1,0 +1,110 @@
+#include "rma/mpi/handles.hpp"
+
+#include <array>
+
+#include "lib/text.hpp"
+
+namespace mullion::detail {
+
+void fail_mpi(int status, std::string_view function) {
+  std::array<char, MPI_MAX_ERROR_STRING> reason{};
+  int length = 0;
+  PMPI_Error_string(status, reason.data(), &length);
+  fail(ErrorCode::mpi, function, " failed: ", std::string_view{reason.data(), static_cast<std::size_t>(length)});
+}
+
+bool mpi_is_running() {
+  int started = 0;
+  int ended = 0;
+  PMPI_Initialized(&started);
+  PMPI_Finalized(&ended);
+  return started != 0 && ended == 0;
+}
+
+void call_in_finalize(MPI_Comm_delete_attr_function* callback, void* value) {
+  int key = MPI_KEYVAL_INVALID;
+  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, callback, &key, nullptr), "MPI_Comm_create_keyval");
+  check_mpi(PMPI_Comm_set_attr(MPI_COMM_SELF, key, value), "MPI_Comm_set_attr");
+  PMPI_Comm_free_keyval(&key);
+}
+
+int rank_in(MPI_Comm communicator) {
+  int rank = 0;
+  check_mpi(PMPI_Comm_rank(communicator, &rank), "MPI_Comm_rank");
+  return rank;
+}
+
+int ranks_in(MPI_Comm communicator) {
+  int size = 0;
+  check_mpi(PMPI_Comm_size(communicator, &size), "MPI_Comm_size");
+  return size;
+}
+
+bool is_intercommunicator(MPI_Comm communicator) {
+  int answer = 0;
+  check_mpi(PMPI_Comm_test_inter(communicator, &answer), "MPI_Comm_test_inter");
+  return answer != 0;
+}
+
+Group::Group(MPI_Comm communicator) { check_mpi(PMPI_Comm_group(communicator, &group_), "MPI_Comm_group"); }
+
+Group::~Group() {
+  if (mpi_is_running()) PMPI_Group_free(&group_);
+}
+
+int Group::translate(int rank, const Group& other) const {
+  int translated = MPI_UNDEFINED;
+  check_mpi(PMPI_Group_translate_ranks(group_, 1, &rank, other.group_, &translated), "MPI_Group_translate_ranks");
+  return translated;
+}
+
+int Group::compare(const Group& other) const {
+  int result = MPI_UNEQUAL;
+  check_mpi(PMPI_Group_compare(group_, other.group_, &result), "MPI_Group_compare");
+  return result;
+}
+
+Communicator::Communicator(MPI_Comm handle) : handle_(handle) {
+  if (handle_ != MPI_COMM_NULL) PMPI_Comm_set_errhandler(handle_, MPI_ERRORS_RETURN);
+}
+
+// MPI_Comm_free is collective in name only: no MPI communicates in it.
+Communicator::~Communicator() {
+  if (handle_ != MPI_COMM_NULL && mpi_is_running()) PMPI_Comm_free(&handle_);
+}
+
+Communicator Communicator::copy_of(MPI_Comm parent) {
+  MPI_Comm made = MPI_COMM_NULL;
+  check_mpi(PMPI_Comm_create(parent, Group{parent}.get(), &made), "MPI_Comm_create");
+  return Communicator{made};
+}
+
+Communicator Communicator::split(int color, int key) const {
+  MPI_Comm made = MPI_COMM_NULL;
+  check_mpi(PMPI_Comm_split(handle_, color < 0 ? MPI_UNDEFINED : color, key, &made), "MPI_Comm_split");
+  return Communicator{made};
+}
+
+Communicator Communicator::split_by_node() const {
+  MPI_Comm made = MPI_COMM_NULL;
+  check_mpi(PMPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made), "MPI_Comm_split_type");
+  return Communicator{made};
+}
+
+bool MpiRequest::test() {
+  if (handle_ == MPI_REQUEST_NULL) return true;
+  int done = 0;
+  check_mpi(PMPI_Test(&handle_, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  return done != 0;
+}
+
+void MpiRequest::cancel() noexcept {
+  if (handle_ != MPI_REQUEST_NULL) PMPI_Cancel(&handle_);
+  finish();
+}
+
+void MpiRequest::finish() noexcept {
+  if (handle_ != MPI_REQUEST_NULL) PMPI_Wait(&handle_, MPI_STATUS_IGNORE);
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,84 @@
+#include "rma/mpi/postbox.hpp"
+
+#include "lib/shape.hpp"
+
+namespace mullion::detail {
+namespace {
+
+constexpr int unused_tag = tags_per_team - 1;
+
+int tag_of(Address receiver, Topic topic) { return receiver.first_tag + static_cast<int>(topic); }
+
+}  // namespace
+
+Postbox::Postbox(MPI_Comm communicator)
+    : carrier_(communicator), rank_(rank_in(communicator)), size_(ranks_in(communicator)) {}
+
+Postbox::Postbox(MPI_Comm carrier, int rank, std::vector<Address> addresses)
+    : carrier_(carrier), rank_(rank), size_(static_cast<int>(addresses.size())), addresses_(std::move(addresses)) {}
+
+Address Postbox::address_of(int peer) const { return addresses_.empty() ? Address{peer, 0} : addresses_[at(peer)]; }
+
+MpiRequest Postbox::send(int peer, Topic topic, std::span<const std::byte> bytes, Handshake handshake) const {
+  const Address to = address_of(peer);
+  const auto start = handshake == Handshake::none ? PMPI_Isend : PMPI_Issend;
+  MpiRequest request;
+  check_mpi(
+      start(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, to.rank, tag_of(to, topic), carrier_, request.out()),
+      "MPI_Isend");
+  return request;
+}
+
+MpiRequest Postbox::receive(int peer, Topic topic, std::span<std::byte> bytes) const {
+  MpiRequest request;
+  check_mpi(PMPI_Irecv(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, address_of(peer).rank,
+                       tag_of(address_of(rank_), topic), carrier_, request.out()),
+            "MPI_Irecv");
+  return request;
+}
+
+bool Postbox::try_receive(Topic topic, std::span<std::byte> bytes) const {
+  int found = 0;
+  MPI_Message message = MPI_MESSAGE_NULL;
+  check_mpi(
+      PMPI_Improbe(MPI_ANY_SOURCE, tag_of(address_of(rank_), topic), carrier_, &found, &message, MPI_STATUS_IGNORE),
+      "MPI_Improbe");
+  if (found == 0) return false;
+  check_mpi(PMPI_Mrecv(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, &message, MPI_STATUS_IGNORE),
+            "MPI_Mrecv");
+  return true;
+}
+
+// MPI_Win_sync, and a probe of MPI_COMM_SELF, drive progress on Open MPI only; this does on MPICH 4 and 5 too.
+void Postbox::progress() const {
+  int found = 0;
+  check_mpi(PMPI_Iprobe(MPI_ANY_SOURCE, unused_tag, carrier_, &found, MPI_STATUS_IGNORE), "MPI_Iprobe");
+}
+
+void Postbox::discard_arrivals() const {
+  for (;;) {
+    int found = 0;
+    int bytes = 0;
+    MPI_Message message = MPI_MESSAGE_NULL;
+    MPI_Status status;
+    check_mpi(PMPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, carrier_, &found, &message, &status), "MPI_Improbe");
+    if (found == 0) return;
+    PMPI_Get_count(&status, MPI_BYTE, &bytes);
+    std::vector<std::byte> bin(static_cast<std::size_t>(bytes));
+    PMPI_Mrecv(bin.data(), bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+  }
+}
+
+void Outbox::send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> bytes,
+                  Handshake handshake) {
+  Copy& copy = pending_.emplace_back();
+  copy.bytes.assign(bytes.begin(), bytes.end());
+  copy.request = postbox.send(peer, topic, copy.bytes, handshake);
+}
+
+bool Outbox::empty() {
+  while (!pending_.empty() && pending_.front().request.test()) pending_.pop_front();
+  return pending_.empty();
+}
+
+}  // namespace mullion::detail

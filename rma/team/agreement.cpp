@@ -1,0 +1,82 @@
+#include "rma/team/agreement.hpp"
+
+#include <algorithm>
+
+#include "rma/watch/wait.hpp"
+
+namespace mullion::detail {
+namespace {
+
+// A rank in another call may send more than this one expects. With this much to spare, its call's id still arrives.
+constexpr std::size_t spare_bytes = 256;
+
+// Sends to the rank `hops` behind, and returns as many bytes from the rank `hops` ahead.
+std::vector<std::byte> shift(Roster& roster, int hops, std::span<const std::byte> payload) {
+  const CallId call = roster.monitor.current();
+  const int behind = (roster.rank() - hops + roster.size()) % roster.size();
+  const int ahead = (roster.rank() + hops) % roster.size();
+
+  std::vector<std::byte> message(sizeof call + payload.size());
+  std::memcpy(message.data(), &call, sizeof call);
+  std::ranges::copy(payload, message.begin() + sizeof call);
+  roster.outbox.send(roster.postbox, behind, Topic::setup, message, Handshake::none);
+
+  message.resize(message.size() + spare_bytes);
+  MpiRequest arrival = roster.postbox.receive(ahead, Topic::setup, message);
+  try {
+    wait_until(roster.monitor, ahead, [&] { return arrival.test(); });
+  } catch (...) {
+    arrival.cancel();
+    throw;
+  }
+  wait_until(roster.monitor, behind, [&] { return roster.outbox.empty(); });
+
+  CallId theirs;
+  std::memcpy(&theirs, message.data(), sizeof theirs);
+  if (theirs.digest != call.digest) roster.monitor.diverged(call, ahead, theirs);
+  return {message.begin() + sizeof call, message.end() - spare_bytes};
+}
+
+}  // namespace
+
+void minimum(Roster& roster, std::span<std::uint64_t> words) {
+  for (std::int64_t hops = 1; hops < roster.size(); hops *= 2) {
+    const std::vector<std::byte> theirs = shift(roster, static_cast<int>(hops), std::as_bytes(words));
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, &theirs[i * sizeof word], sizeof word);
+      words[i] = std::min(words[i], word);
+    }
+  }
+}
+
+std::vector<std::byte> gather_all_bytes(Roster& roster, std::span<const std::byte> record) {
+  std::vector<std::byte> records{record.begin(), record.end()};  // this rank's, then those of the ranks ahead
+  for (int held = 1; held < roster.size();) {
+    const int wanted = std::min(held, roster.size() - held);
+    const std::vector<std::byte> more = shift(roster, held, std::span{records}.first(at(wanted) * record.size()));
+    records.insert(records.end(), more.begin(), more.end());
+    held += wanted;
+  }
+  std::rotate(records.begin(), records.end() - roster.rank() * std::ssize(record), records.end());
+  return records;
+}
+
+std::string broadcast_text(Roster& roster, const std::string& message, int root) {
+  const bool is_root = roster.rank() == root;
+  const std::size_t length = minimum(roster, is_root ? message.size() : no_opinion);
+  std::vector<std::uint64_t> words(length / sizeof(std::uint64_t) + 1, no_opinion);
+  if (is_root) std::memcpy(words.data(), message.data(), length);
+  minimum(roster, words);
+  return {reinterpret_cast<const char*>(words.data()), length};
+}
+
+void throw_if_any(Roster& roster, const std::optional<Error>& error) {
+  const std::uint64_t culprit = minimum(roster, error ? at(roster.rank()) : no_opinion);
+  if (culprit == no_opinion) return;
+  const std::string own = error ? static_cast<char>(error->code()) + std::string{error->what()} : std::string{};
+  const std::string agreed = broadcast_text(roster, own, static_cast<int>(culprit));
+  throw Error{static_cast<ErrorCode>(agreed.front()), agreed.substr(1)};
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,118 @@
+#include "rma/team/registry.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "lib/immortal.hpp"
+#include "lib/text.hpp"
+#include "rma/team/agreement.hpp"
+#include "rma/team/team_state.hpp"
+
+namespace mullion::detail {
+
+Registry& registry() {
+  static Immortal<Registry> instance;
+  return instance.value;
+}
+
+void Registry::hook_finalize() {
+  const std::lock_guard lock{mutex_};
+  if (finalized_ || !mpi_is_running()) fail(ErrorCode::mpi, "a team can be made only between MPI_Init and MPI_Finalize");
+  if (!hooked_) call_in_finalize(end_all_teams, this);
+  hooked_ = true;
+}
+
+void Registry::add(std::shared_ptr<TeamState> team) {
+  const std::lock_guard lock{mutex_};
+  const std::uint64_t id = team->roster.id;
+  teams_.emplace(id, std::move(team));
+}
+
+void Registry::reclaim(Roster& roster) {
+  constexpr std::size_t batch = 16;
+
+  // Taken out of the registry meanwhile, so that no other thread ends them too.
+  decltype(teams_) dropped;
+  {
+    const Group ranks{roster.all.get()};
+    const std::lock_guard lock{mutex_};
+    for (auto entry = teams_.begin(); entry != teams_.end();) {
+      const TeamState& team = *entry->second;
+      const bool eligible = team.is_dropped() && team.roster.size() == roster.size() &&
+                            Group{team.roster.all.get()}.compare(ranks) != MPI_UNEQUAL;
+      const auto examined = entry++;
+      if (eligible) dropped.insert(teams_.extract(examined));
+    }
+  }
+  const auto put_back = [&] {
+    const std::lock_guard lock{mutex_};
+    teams_.merge(dropped);
+  };
+
+  try {
+    std::array<std::uint64_t, batch> ids{};
+    std::array<std::uint64_t, batch> dropped_everywhere{};
+    do {  // Rank 0 proposes the next few.
+      auto proposal = dropped.upper_bound(ids.back());
+      for (auto& id : ids) id = roster.rank() == 0 && proposal != dropped.end() ? (proposal++)->first : no_opinion;
+      minimum(roster, ids);
+      if (ids.front() == no_opinion) break;
+      std::ranges::transform(ids, dropped_everywhere.begin(), [&](std::uint64_t id) { return dropped.count(id); });
+      minimum(roster, dropped_everywhere);
+      for (std::size_t i = 0; i < batch; ++i) {
+        if (dropped_everywhere[i] != 0) dropped.extract(ids[i]).mapped()->end();
+      }
+    } while (ids.back() != no_opinion);
+  } catch (...) {
+    put_back();
+    throw;
+  }
+  put_back();
+}
+
+int Registry::end_all_teams(MPI_Comm /*communicator*/, int /*key*/, void* value, void* /*extra*/) {
+  Registry& self = *static_cast<Registry*>(value);
+  decltype(teams_) teams;
+  {
+    const std::lock_guard lock{self.mutex_};
+    self.finalized_ = true;
+    teams.swap(self.teams_);
+  }
+  // A peer may still wait in any of them, so leave all before waiting for the first.
+  for (const auto& [id, team] : teams) team->drop();
+  try {
+    for (const auto& [id, team] : teams) team->end();
+  } catch (...) {  // MPI itself has failed, and MPI_Finalize may as well go on.
+  }
+  return MPI_SUCCESS;
+}
+
+void Registry::add_pending(PendingWork& work) {
+  const std::lock_guard lock{pending_mutex_};
+  if (std::ranges::find(pending_, &work) == pending_.end()) pending_.push_back(&work);
+  has_pending_.store(true, std::memory_order_relaxed);
+}
+
+void Registry::withdraw(PendingWork& work) {
+  const std::lock_guard lock{pending_mutex_};
+  std::erase(pending_, &work);
+}
+
+void Registry::advance_each() {
+  const std::unique_lock lock{pending_mutex_, std::try_to_lock};
+  if (!lock) return;
+  std::erase_if(pending_, [](PendingWork* work) { return !work->advance(); });
+  has_pending_.store(!pending_.empty(), std::memory_order_relaxed);
+}
+
+std::optional<bool> Registry::prefers_rma() {
+  const std::lock_guard lock{mutex_};
+  return prefers_rma_;
+}
+
+void Registry::note_preference(bool rma) {
+  const std::lock_guard lock{mutex_};
+  prefers_rma_ = rma;
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "rma/mpi/handles.hpp"
+
+namespace mullion::detail {
+
+class TeamState;
+struct Roster;
+
+/// Work that was started and not waited for. Every wait in the process advances it.
+class PendingWork {
+ public:
+  PendingWork() = default;
+  PendingWork(const PendingWork&) = delete;
+  PendingWork& operator=(const PendingWork&) = delete;
+  virtual ~PendingWork() = default;
+
+  /// Does what it can without waiting, on any thread. A failure is kept for whoever waits. False once nothing is left.
+  virtual bool advance() noexcept = 0;
+};
+
+/// All that Mullion keeps for the whole process. It owns the teams, because ending one is collective and dropping a
+/// handle is not.
+class Registry {
+ public:
+  /// Arranges for all teams to end inside MPI_Finalize, after the attributes that MPI_COMM_SELF gets from now on.
+  void hook_finalize();
+
+  void add(std::shared_ptr<TeamState> team);
+
+  /// Collective. Ends the teams over the same ranks as `roster` that all of them have dropped.
+  void reclaim(Roster& roster);
+
+  /// `work` is advanced until it says that it is done, or is withdrawn.
+  void add_pending(PendingWork& work);
+  void withdraw(PendingWork& work);
+  void advance_pending_work() {
+    if (has_pending_.load(std::memory_order_relaxed)) advance_each();
+  }
+
+  /// Whether some team found more ranks than cores on this node.
+  [[nodiscard]] bool is_crowded() const { return crowded_.load(std::memory_order_relaxed); }
+  void note_crowding() { crowded_.store(true, std::memory_order_relaxed); }
+
+  /// Whether the rma channel beats messages between nodes, once some team has found out.
+  [[nodiscard]] std::optional<bool> prefers_rma();
+  void note_preference(bool rma);
+
+  /// True once.
+  bool first_reading_of_settings() { return !settings_read_.exchange(true); }
+
+ private:
+  static int end_all_teams(MPI_Comm communicator, int key, void* value, void* extra);
+  void advance_each();
+
+  std::mutex mutex_;
+  std::map<std::uint64_t, std::shared_ptr<TeamState>> teams_;
+  std::optional<bool> prefers_rma_;
+  bool hooked_ = false;
+  bool finalized_ = false;
+
+  std::mutex pending_mutex_;
+  std::vector<PendingWork*> pending_;
+  std::atomic<bool> has_pending_{false};
+
+  std::atomic<bool> crowded_{false};
+  std::atomic<bool> settings_read_{false};
+};
+
+Registry& registry();
+
+}  // namespace mullion::detail

@@ -1,0 +1,94 @@
+#include "rma/team/roster.hpp"
+
+#include <cstdio>
+#include <random>
+
+#include "lib/system/cpu.hpp"
+#include "rma/team/agreement.hpp"
+#include "rma/team/registry.hpp"
+#include "rma/watch/wait.hpp"
+
+namespace mullion::detail {
+namespace {
+
+// Until the ranks have agreed, each waits as long as it was told to. A bad value is reported when they agree.
+Monitor::Patience first_patience(const Settings& given) {
+  try {
+    return {read_settings(given, environment()).timeout.value_or(std::chrono::nanoseconds{})};
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Communicator copy_when_all_arrive(MPI_Comm parent, const Settings& given) {
+  Monitor monitor{rank_in(parent), first_patience(given)};
+  await_all(parent, monitor);
+  return Communicator::copy_of(parent);
+}
+
+void warn_of_near_misses() {
+  if (!registry().first_reading_of_settings() || rank_in(MPI_COMM_WORLD) != 0) return;
+  for (const std::string& warning : near_misses(environment())) std::fprintf(stderr, "mullion: %s\n", warning.c_str());
+}
+
+AllSettings agree_on_settings(Roster& roster, const Settings& given) {
+  warn_of_near_misses();
+  AllSettings settings;
+  std::string values;
+  all_or_none(roster, [&] {
+    settings = read_settings(given, environment());
+    if (roster.rank() == 0) values = complete_settings(settings);
+  });
+  values = broadcast_text(roster, values, 0);
+  all_or_none(roster, [&] { adopt_settings(settings, roster.rank(), values); });
+  return settings;
+}
+
+void note_crowding(Roster& roster, MPI_Comm machine) {
+  CpuMask cpus = allowed_cpus();
+  MpiRequest request;
+  check_mpi(PMPI_Iallreduce(MPI_IN_PLACE, cpus.data(), static_cast<int>(cpus.size()), MPI_UINT64_T, MPI_BOR, machine,
+                            request.out()),
+            "MPI_Iallreduce");
+  Monitor unhurried{roster.rank(), {}};  // all ranks have arrived, and `cpus` must outlive the request
+  wait_for(unhurried, request);
+  if (ranks_in(machine) > count_cpus(cpus)) registry().note_crowding();
+}
+
+Communicator find_node(Roster& roster) {
+  Communicator machine = roster.all.split_by_node();
+  note_crowding(roster, machine.get());
+  const int ranks_per_node = roster.settings.ranks_per_node.value_or(0);
+  return ranks_per_node == 0 ? std::move(machine) : machine.split(rank_in(MPI_COMM_WORLD) / ranks_per_node, 0);
+}
+
+std::uint64_t random_word() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>{}(source);
+}
+
+}  // namespace
+
+Roster::Roster(MPI_Comm parent, const Settings& given)
+    : all(copy_when_all_arrive(parent, given)), postbox(all.get()), monitor(rank(), first_patience(given)), shape({}) {
+  settings = agree_on_settings(*this, given);
+  monitor.patience().timeout = settings.timeout.value_or(std::chrono::nanoseconds{});
+  node = find_node(*this);
+  shape = Shape{gather_all(*this, Group{node.get()}.translate(0, Group{all.get()}))};
+  id = minimum(*this, rank() == 0 ? random_word() : no_opinion);
+  monitor.use_messages(postbox);
+}
+
+Roster::Roster(Postbox borrowed, Shape known_shape, const AllSettings& agreed)
+    : postbox(std::move(borrowed)),
+      monitor(rank(), {agreed.timeout.value_or(std::chrono::nanoseconds{})}),
+      shape(std::move(known_shape)),
+      settings(agreed) {}
+
+void await_all(MPI_Comm communicator, Monitor& monitor) {
+  MpiRequest request;
+  check_mpi(PMPI_Ibarrier(communicator, request.out()), "MPI_Ibarrier");
+  wait_for(monitor, request);
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lib/settings/settings.hpp"
+#include "lib/shape.hpp"
+#include "rma/mpi/postbox.hpp"
+#include "rma/watch/monitor.hpp"
+
+namespace mullion::detail {
+
+/// Who is in a team, where they are, and what they have agreed on. All else that a team has is built on this.
+struct Roster {
+  /// Collective over `parent`.
+  Roster(MPI_Comm parent, const Settings& given);
+
+  /// For a team that makes no MPI object of its own, and so can only send messages.
+  Roster(Postbox borrowed, Shape known_shape, const AllSettings& agreed);
+
+  Roster(const Roster&) = delete;
+  Roster& operator=(const Roster&) = delete;
+  ~Roster() = default;
+
+  [[nodiscard]] int rank() const { return postbox.rank(); }
+  [[nodiscard]] int size() const { return postbox.size(); }
+  [[nodiscard]] Transport transport() const { return settings.transport.value_or(Transport::automatic); }
+
+  Communicator all;
+  Communicator node;
+  Postbox postbox;
+  Monitor monitor;
+  Outbox outbox;  ///< of the agreements
+  Shape shape;
+  AllSettings settings;
+  std::uint64_t id = 0;  ///< The same on all ranks, and no other team's. Teams end in this order.
+};
+
+/// Returns once all ranks of `communicator` have called it.
+void await_all(MPI_Comm communicator, Monitor& monitor);
+
+}  // namespace mullion::detail

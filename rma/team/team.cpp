@@ -1,0 +1,54 @@
+#include <mullion/team.hpp>
+
+#include "rma/team/agreement.hpp"
+#include "rma/team/team_state.hpp"
+
+namespace mullion {
+
+using detail::TeamAccess;
+
+Team TeamAccess::enrol(MPI_Comm communicator, const Settings& settings) {
+  registry().hook_finalize();
+  if (communicator == MPI_COMM_NULL) return {};
+  if (is_intercommunicator(communicator)) fail(ErrorCode::invalid_argument, "a team cannot be made from an intercommunicator");
+
+  const auto state = std::make_shared<TeamState>(communicator, settings);
+  registry().add(state);
+  Team team;  // Its handles have a count of their own, since the registry keeps the state beyond the last of them.
+  team.state_ = {state.get(), [state](TeamState* /*same*/) { state->drop(); }};
+  registry().reclaim(state->roster);
+  return team;
+}
+
+Team::Team(MPI_Comm communicator, const Settings& settings) : Team(TeamAccess::enrol(communicator, settings)) {
+  if (state_) state_->channels.open();
+}
+
+int Team::rank() const { return TeamAccess::state_of(*this).roster.rank(); }
+
+int Team::size() const { return TeamAccess::state_of(*this).roster.size(); }
+
+Team Team::split(int color, int key) const {
+  detail::Roster& roster = TeamAccess::state_of(*this).roster;
+  roster.monitor.enter({.action = detail::Action::split});
+  detail::meet(roster);
+  return Team{roster.all.split(color, key).get(), roster.settings};
+}
+
+Team Team::node() const { return split(TeamAccess::state_of(*this).roster.shape.node_of(rank())); }
+
+void Team::progress() const {
+  TeamAccess::state_of(*this).roster.monitor.progress();
+  detail::registry().advance_pending_work();
+}
+
+void Team::check() const { TeamAccess::state_of(*this).roster.monitor.check(); }
+
+void Team::abort(std::string_view reason) const {
+  detail::Monitor& monitor = TeamAccess::state_of(*this).roster.monitor;
+  const Error error{ErrorCode::aborted,
+                    detail::text("rank ", rank(), " aborted the team", reason.empty() ? "" : ": ", reason)};
+  monitor.break_off(error, monitor.current().number + 1);
+}
+
+}  // namespace mullion

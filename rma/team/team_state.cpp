@@ -1,0 +1,56 @@
+#include "rma/team/team_state.hpp"
+
+#include "rma/team/agreement.hpp"
+#include "rma/watch/wait.hpp"
+
+namespace mullion::detail {
+
+void TeamState::drop() noexcept {
+  roster.monitor.leave();
+  dropped_.store(true);
+}
+
+// A rank enters the barrier once its notices have been received, and answers others' until all have entered. Then none
+// is under way, which MPICH over UCX would complain of.
+void TeamState::end() {
+  collectives.reset();
+  Monitor unhurried{roster.rank(), {}};
+  wait_until(unhurried, any_rank, [&] { return roster.monitor.wind_down(); });
+  MpiRequest barrier;
+  check_mpi(PMPI_Ibarrier(roster.all.get(), barrier.out()), "MPI_Ibarrier");
+  wait_until(unhurried, any_rank, [&] {
+    roster.monitor.wind_down();
+    return barrier.test();
+  });
+
+  // Only a team that went wrong has messages left over. Their senders wait here until they are taken.
+  const bool has_strays = roster.monitor.is_broken();
+  wait_until(unhurried, any_rank, [&] {
+    roster.postbox.discard_arrivals();
+    return channels.sends_finished() && roster.outbox.empty();
+  });
+  check_mpi(PMPI_Ibarrier(roster.all.get(), barrier.out()), "MPI_Ibarrier");
+  wait_until(unhurried, any_rank, [&] {
+    roster.postbox.discard_arrivals();
+    return barrier.test();
+  });
+
+  roster.monitor.close(Error{ErrorCode::mpi, "this team has ended, because MPI_Finalize was called"});
+  channels.close();
+  heap.close();
+  if (has_strays) roster.all.retire();
+  roster.all = {};
+  roster.node = {};
+}
+
+std::unique_ptr<TeamState> make_light_team(TeamState& carrier, int rank, std::vector<Address> addresses) {
+  std::vector<int> nodes;
+  nodes.reserve(addresses.size());
+  for (const Address& address : addresses) nodes.push_back(carrier.roster.shape.node_of(address.rank));
+  auto team = std::make_unique<TeamState>(Postbox{carrier.roster.all.get(), rank, std::move(addresses)}, Shape{nodes},
+                                          carrier.roster.settings);
+  team->channels.open_messages_only();
+  return team;
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <mullion/team.hpp>
+
+#include <atomic>
+#include <memory>
+
+#include "lib/text.hpp"
+#include "rma/channel/channels.hpp"
+#include "rma/memory/heap.hpp"
+#include "rma/team/registry.hpp"
+#include "rma/team/roster.hpp"
+
+namespace mullion::detail {
+
+/// What a Team is a handle to.
+class TeamState : public std::enable_shared_from_this<TeamState> {
+ public:
+  /// Takes the arguments of a Roster. The channels are still to be opened.
+  template <class... RosterArguments>
+  explicit TeamState(RosterArguments&&... arguments)
+      : roster(std::forward<RosterArguments>(arguments)...), heap(roster), channels(roster, heap) {}
+
+  /// This rank has let go of its last handle. Waits for nobody.
+  void drop() noexcept;
+  [[nodiscard]] bool is_dropped() const { return dropped_.load(); }
+
+  /// Collective, once dropped: gives back the team's windows and communicators.
+  void end();
+
+  Roster roster;
+  Heap heap;
+  Channels channels;
+  std::unique_ptr<PendingWork> collectives;  ///< made by coll/ on first use
+
+ private:
+  std::atomic<bool> dropped_{false};
+};
+
+struct TeamAccess {
+  /// Collective. A team whose channels are still to be opened.
+  static Team enrol(MPI_Comm communicator, const Settings& settings);
+
+  static TeamState& state_of(const Team& team) {
+    if (!team) fail(ErrorCode::invalid_argument, "this team is empty: made from MPI_COMM_NULL, by a negative colour, "
+                                                 "or moved from");
+    return *team.state_;
+  }
+
+  static const std::shared_ptr<TeamState>& handle_of(const Team& team) { return team.state_; }
+};
+
+/// A team of some ranks of `carrier` that sends its messages on the carrier's communicator. It takes no communication to
+/// make and nothing from MPI, and its results have the same bits as an ordinary team's. It has no regions, and notices
+/// a mismatch only in the data that it receives. `addresses` holds each rank's rank in `carrier`, and tags that are free
+/// there.
+std::unique_ptr<TeamState> make_light_team(TeamState& carrier, int rank, std::vector<Address> addresses);
+
+}  // namespace mullion::detail

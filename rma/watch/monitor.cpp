@@ -1,0 +1,207 @@
+#include "rma/watch/monitor.hpp"
+
+#include <exception>
+#include <limits>
+
+#include "lib/settings/settings.hpp"
+#include "lib/text.hpp"
+
+namespace mullion::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t every_call = std::numeric_limits<std::uint64_t>::max();
+constexpr int every_rank = std::numeric_limits<int>::max();
+
+// Whom a rank tells of what is routine. If all told all, a large team's end would cost a million messages. The others
+// learn when their wait asks.
+constexpr int nearest_ranks = 64;
+
+constexpr auto wait_before_asking = 100ms;
+
+}  // namespace
+
+Monitor::Monitor(int rank, Patience patience)
+    : status_(nullptr), patience_(patience), rank_(rank), private_status_(std::make_unique<Status>()) {
+  status_ = private_status_.get();
+}
+
+void Monitor::use_node_memory(Status& own, std::vector<Neighbour> neighbours) {
+  status_ = &own;
+  neighbours_ = std::move(neighbours);
+}
+
+void Monitor::refuse() {
+  enter({.action = Action::refusal});
+  const std::lock_guard lock{mutex_};
+  tell_remote_ranks(Notice::Kind::in_call, nearest_ranks);
+}
+
+void Monitor::inspect(int awaited, std::chrono::nanoseconds waited) {
+  const std::lock_guard lock{mutex_};
+  const std::uint64_t number = status_->entered();
+  survey(number);
+
+  if (patience_.timeout > 0ns && waited > patience_.timeout) {
+    const auto absent = std::ranges::find_if(neighbours_, [&](const auto& n) { return n.status->entered() < number; });
+    const std::string whom = absent != neighbours_.end() ? text("rank ", absent->rank, ", which has not arrived")
+                             : awaited != any_rank       ? text("rank ", awaited)
+                                                         : text("the other ranks");
+    const Error error{ErrorCode::timeout,
+                      text(status_->recall(number).value_or(CallId{}), ": rank ", rank_, " waited ",
+                           duration_text(patience_.timeout), " (MULLION_TIMEOUT) for ", whom)};
+    publish({error, number});
+  }
+  if (status_->is_broken()) throw status_->cause().error();
+
+  if (waited > wait_before_asking && awaited != any_rank && status_of(awaited) == nullptr &&
+      std::exchange(last_call_told_, number) != number) {
+    tell(awaited, Notice::Kind::in_call);
+  }
+}
+
+void Monitor::check() {
+  const std::lock_guard lock{mutex_};
+  survey(every_call);
+  if (status_->is_broken()) throw status_->cause().error();
+}
+
+void Monitor::diverged(const CallId& mine, int peer, const std::optional<CallId>& theirs) {
+  const std::lock_guard lock{mutex_};
+  survey(mine.number);
+  if (theirs) compare(peer, *theirs);
+  publish({Error{ErrorCode::mismatch, describe_mismatch(rank_, mine, peer, theirs.value_or(mine))}, mine.number});
+  throw status_->cause().error();
+}
+
+void Monitor::break_off(const Error& error, std::uint64_t first_lost_call) noexcept {
+  const std::lock_guard lock{mutex_};
+  try {
+    publish({error, first_lost_call});
+  } catch (...) {  // MPI has failed too. The status is set, which is all that can be done.
+  }
+}
+
+void Monitor::leave() noexcept {
+  const std::lock_guard lock{mutex_};
+  if (status_->has_left()) return;
+  status_->leave();
+  try {
+    if (!status_->is_broken()) {
+      tell_remote_ranks(Notice::Kind::left, std::uncaught_exceptions() > 0 ? every_rank : nearest_ranks);
+    }
+  } catch (...) {  // Peers that wait will ask.
+  }
+}
+
+bool Monitor::wind_down() {
+  const std::lock_guard lock{mutex_};
+  survey(status_->entered());
+  for (auto entry = heard_.begin(); entry != heard_.end(); entry = heard_.erase(entry)) {
+    if (entry->second.kind == Notice::Kind::in_call && !status_->is_broken()) {
+      tell(entry->second.rank, Notice::Kind::left);
+    }
+  }
+  return outbox_.empty();
+}
+
+void Monitor::close(const Error& error) {
+  const std::lock_guard lock{mutex_};
+  postbox_ = nullptr;
+  neighbours_.clear();
+  private_status_->leave();
+  private_status_->break_off({error, 0});
+  status_ = private_status_.get();
+}
+
+const Status* Monitor::status_of(int rank) const {
+  const auto found = std::ranges::lower_bound(neighbours_, rank, {}, &Neighbour::rank);
+  return found != neighbours_.end() && found->rank == rank ? found->status : nullptr;
+}
+
+// With a handshake, so that the team's end can tell when no notice is under way any more.
+void Monitor::tell(int peer, Notice::Kind kind) {
+  if (postbox_ == nullptr) return;
+  const Notice notice{kind, rank_, status_->recall(status_->entered()).value_or(CallId{}),
+                      kind == Notice::Kind::broken ? status_->cause() : Cause{}};
+  outbox_.send(*postbox_, peer, Topic::notice, std::as_bytes(std::span{&notice, 1}), Handshake::on_receipt);
+}
+
+void Monitor::tell_remote_ranks(Notice::Kind kind, int most) {
+  if (postbox_ == nullptr) return;
+  for (int hops = 1; hops < postbox_->size() && most > 0; ++hops) {
+    const int peer = (rank_ + hops) % postbox_->size();
+    if (status_of(peer) != nullptr) continue;
+    tell(peer, kind);
+    --most;
+  }
+  outbox_.empty();
+}
+
+void Monitor::read_notices() {
+  if (postbox_ == nullptr) return;
+  Notice notice;
+  while (postbox_->try_receive(Topic::notice, std::as_writable_bytes(std::span{&notice, 1}))) {
+    heard_.emplace(notice.kind == Notice::Kind::broken ? 0 : notice.call.number, notice);
+  }
+  outbox_.empty();
+}
+
+void Monitor::publish(const Cause& cause) {
+  if (status_->is_broken() && status_->cause().first_lost_call <= cause.first_lost_call) return;
+  status_->break_off(cause);
+  tell_remote_ranks(Notice::Kind::broken, every_rank);
+}
+
+// The rank that broke the team has done its share of the earlier calls, so those are left to complete.
+void Monitor::adopt(const Cause& cause, std::uint64_t horizon) {
+  if (!status_->is_broken() && cause.first_lost_call <= horizon) status_->break_off(cause);
+}
+
+void Monitor::compare(int peer, const Status& theirs) {
+  std::optional<CallId> earliest;
+  for (std::uint64_t number = std::min(status_->entered(), theirs.entered());; --number) {
+    const std::optional<CallId> mine = status_->recall(number);
+    const std::optional<CallId> other = theirs.recall(number);
+    if (!mine || !other || mine->digest == other->digest) break;
+    earliest = other;
+  }
+  if (earliest) compare(peer, *earliest);
+}
+
+void Monitor::compare(int peer, const CallId& theirs) {
+  const std::optional<CallId> mine = status_->recall(theirs.number);
+  if (!mine || mine->digest == theirs.digest || status_->is_broken()) return;
+  publish({Error{ErrorCode::mismatch, describe_mismatch(rank_, *mine, peer, theirs)}, mine->number});
+}
+
+void Monitor::notice_departure(int peer, std::uint64_t last_call) {
+  const std::optional<CallId> mine = status_->recall(status_->entered());
+  if (!mine || mine->number <= last_call || status_->is_broken()) return;
+  const std::string when = last_call == 0 ? "before its first call" : text("after call #", last_call);
+  publish({Error{ErrorCode::aborted, text(*mine, ": rank ", peer, " left the team ", when, ", so rank ", rank_,
+                                          " would wait for ever")},
+           last_call + 1});
+}
+
+// Breaks this rank's team for anything that dooms a call up to `horizon`. A peer's own account comes first.
+void Monitor::survey(std::uint64_t horizon) {
+  read_notices();
+  for (const auto& [rank, status] : neighbours_) {
+    if (status->is_broken()) adopt(status->cause(), horizon);
+  }
+  for (auto entry = heard_.begin(); entry != heard_.end() && entry->first <= status_->entered();) {
+    const Notice& notice = entry->second;
+    if (notice.kind == Notice::Kind::broken) adopt(notice.cause, horizon);
+    if (notice.kind != Notice::Kind::broken) compare(notice.rank, notice.call);
+    if (notice.kind == Notice::Kind::left) notice_departure(notice.rank, notice.call.number);
+    entry = notice.kind == Notice::Kind::in_call ? heard_.erase(entry) : std::next(entry);
+  }
+  for (const auto& [rank, status] : neighbours_) {
+    compare(rank, *status);
+    if (status->has_left() && !status->is_broken()) notice_departure(rank, status->entered());
+  }
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "lib/signature.hpp"
+#include "rma/mpi/postbox.hpp"
+#include "rma/watch/status.hpp"
+
+namespace mullion::detail {
+
+/// Stands for the awaited rank where it could be any.
+inline constexpr int any_rank = -1;
+
+/// Numbers a team's calls, and finds out why one does not finish: another rank made a different call, left, or broke
+/// the team, or time ran out. It learns of the node's ranks from their Status, and of all others by messages.
+class Monitor {
+ public:
+  /// How this team's waits should behave.
+  struct Patience {
+    std::chrono::nanoseconds timeout{};  ///< zero for none
+    bool polls_mpi = true;               ///< a look at a channel may be an MPI call
+  };
+
+  /// A rank of this node.
+  struct Neighbour {
+    int rank;
+    const Status* status;
+  };
+
+  Monitor(int rank, Patience patience);
+
+  /// From now on, tells peers of trouble by messages.
+  void use_messages(const Postbox& postbox) { postbox_ = &postbox; }
+
+  /// From now on, keeps this rank's status in node memory. `neighbours` are in rank order.
+  void use_node_memory(Status& own, std::vector<Neighbour> neighbours);
+
+  /// Takes the team's next call number. An Error if the team is broken.
+  const CallId& enter(const Signature& signature) {
+    if (status_->is_broken()) [[unlikely]] {
+      throw status_->cause().error();
+    }
+    current_ = current_.next(signature);
+    status_->record(current_);
+    return current_;
+  }
+
+  /// Takes a number for a call whose arguments were bad. If every rank's were, the team goes on.
+  void refuse();
+
+  [[nodiscard]] const CallId& current() const { return current_; }
+  [[nodiscard]] bool is_broken() const { return status_->is_broken(); }
+  [[nodiscard]] Patience& patience() { return patience_; }
+
+  /// Drives MPI's progress.
+  void progress() const {
+    if (postbox_ != nullptr) postbox_->progress();
+  }
+
+  /// For a wait that has grown long: throws if it may never end.
+  void inspect(int awaited, std::chrono::nanoseconds waited);
+
+  /// Throws if the team is broken, as far as this rank can know.
+  void check();
+
+  /// Data for `mine` came with another digest. `theirs` is empty if it is to be found in the peer's status.
+  [[noreturn]] void diverged(const CallId& mine, int peer, const std::optional<CallId>& theirs);
+
+  /// Breaks the team, unless an earlier cause already has, and tells the other ranks.
+  void break_off(const Error& error, std::uint64_t first_lost_call) noexcept;
+
+  /// This rank will make no more calls.
+  void leave() noexcept;
+
+  /// For the team's end: answers peers that still wait. True once they have received all that this rank told them.
+  bool wind_down();
+
+  /// After the team's end: stops using node memory and MPI, and fails every later call with `error`.
+  void close(const Error& error);
+
+ private:
+  struct Notice {
+    enum class Kind : std::uint8_t { in_call, left, broken };
+
+    Kind kind = Kind::in_call;
+    int rank = 0;
+    CallId call;
+    Cause cause;
+  };
+
+  [[nodiscard]] const Status* status_of(int rank) const;
+  void tell(int peer, Notice::Kind kind);
+  void tell_remote_ranks(Notice::Kind kind, int most);
+  void read_notices();
+  void publish(const Cause& cause);
+  void adopt(const Cause& cause, std::uint64_t horizon);
+  void compare(int peer, const Status& theirs);
+  void compare(int peer, const CallId& theirs);
+  void notice_departure(int peer, std::uint64_t last_call);
+  void survey(std::uint64_t horizon);
+
+  CallId current_;
+  Status* status_;
+  Patience patience_;
+  int rank_;
+  const Postbox* postbox_ = nullptr;
+  std::unique_ptr<Status> private_status_;
+  std::vector<Neighbour> neighbours_;
+
+  std::mutex mutex_;  // for all below, and all but enter()'s writes to the status
+  Outbox outbox_;
+  std::multimap<std::uint64_t, Notice> heard_;  // by the first call of ours to which each matters
+  std::uint64_t last_call_told_ = 0;
+};
+
+}  // namespace mullion::detail

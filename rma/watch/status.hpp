@@ -1,0 +1,98 @@
+#pragma once
+
+#include <mullion/error.hpp>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "lib/signature.hpp"
+#include "lib/system/cpu.hpp"
+
+namespace mullion::detail {
+
+/// Why a team is broken, as plain bytes.
+struct Cause {
+  Cause() = default;
+  Cause(const Error& error, std::uint64_t first_call) : first_lost_call(first_call), code(error.code()) {
+    const std::string_view what = error.what();
+    std::copy_n(what.begin(), std::min(what.size(), message.size() - 1), message.begin());
+  }
+
+  [[nodiscard]] Error error() const { return Error{code, message.data()}; }
+
+  std::uint64_t first_lost_call = 0;  ///< Earlier calls can still complete.
+  ErrorCode code = ErrorCode::aborted;
+  std::array<char, 375> message{};
+};
+
+/// What a rank shows the other ranks of its node: its last calls, and whether it has left or broken the team. Only that
+/// rank writes it, and others read it only once they have waited, so the writes stay in the rank's own cache. All
+/// zeros is its initial state.
+class Status {
+ public:
+  static constexpr std::uint64_t calls_kept = 64;
+
+  void record(const CallId& call) {
+    Entry& entry = log_[call.number % calls_kept];
+    const auto [bytes, rest] = call.signature.words();
+    // A sequence lock: each release here pairs with the acquire of the same word in recall().
+    entry.number.store(0, std::memory_order_relaxed);
+    entry.digest.store(call.digest, std::memory_order_release);
+    entry.signature[0].store(bytes, std::memory_order_release);
+    entry.signature[1].store(rest, std::memory_order_release);
+    entry.number.store(call.number, std::memory_order_release);
+    entered_.store(call.number, std::memory_order_release);  // pairs with entered()
+  }
+
+  /// The number of the last call that the rank began. It reads nothing more from the board for earlier ones.
+  [[nodiscard]] std::uint64_t entered() const { return entered_.load(std::memory_order_acquire); }
+
+  /// A recent call.
+  [[nodiscard]] std::optional<CallId> recall(std::uint64_t number) const {
+    const Entry& entry = log_[number % calls_kept];
+    if (number == 0 || entry.number.load(std::memory_order_acquire) != number) return std::nullopt;
+    const std::uint64_t digest = entry.digest.load(std::memory_order_acquire);
+    const Signature::Words words{entry.signature[0].load(std::memory_order_acquire),
+                                 entry.signature[1].load(std::memory_order_acquire)};
+    if (entry.number.load(std::memory_order_relaxed) != number) return std::nullopt;
+    return CallId{number, digest, std::bit_cast<Signature>(words)};
+  }
+
+  void leave() { left_.store(true, std::memory_order_release); }  // pairs with has_left()
+  [[nodiscard]] bool has_left() const { return left_.load(std::memory_order_acquire); }
+
+  /// Only the first call sets the message.
+  void break_off(const Cause& cause) {
+    if (!is_broken()) cause_ = cause;
+    first_lost_call_.store(cause.first_lost_call, std::memory_order_relaxed);
+    broken_.store(true, std::memory_order_release);  // pairs with is_broken()
+  }
+  [[nodiscard]] bool is_broken() const { return broken_.load(std::memory_order_acquire); }
+
+  /// Valid once is_broken().
+  [[nodiscard]] Cause cause() const {
+    Cause cause = cause_;
+    cause.first_lost_call = first_lost_call_.load(std::memory_order_relaxed);
+    return cause;
+  }
+
+ private:
+  struct Entry {
+    std::atomic<std::uint64_t> number;
+    std::atomic<std::uint64_t> digest;
+    std::array<std::atomic<std::uint64_t>, 2> signature;
+  };
+
+  alignas(flag_spacing) std::atomic<std::uint64_t> entered_;
+  alignas(flag_spacing) std::array<Entry, calls_kept> log_;
+  alignas(flag_spacing) std::atomic<bool> left_;
+  std::atomic<bool> broken_;
+  std::atomic<std::uint64_t> first_lost_call_;
+  Cause cause_;
+};
+
+}  // namespace mullion::detail

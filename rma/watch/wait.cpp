@@ -1,0 +1,48 @@
+#include "rma/watch/wait.hpp"
+
+#include <sched.h>
+
+#include "rma/team/registry.hpp"
+
+namespace mullion::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int spins_per_turn = 32;
+constexpr unsigned turns_per_chores = 8;
+
+// The process may share its core with ranks that it knows nothing of.
+constexpr auto wait_before_yielding = 10us;
+
+constexpr auto first_inspection = 200us;
+constexpr auto between_inspections = 1ms;
+
+}  // namespace
+
+void Wait::take_turn(int awaited) {
+  if (turns_++ == 0) waited_ = 0ns;
+  if (turns_ % turns_per_chores == 0) do_chores(awaited);
+  if (registry().is_crowded() || waited_ > wait_before_yielding) {
+    sched_yield();
+  } else if (!monitor_.patience().polls_mpi) {
+    spins_left_ = spins_per_turn;
+  }
+}
+
+void Wait::do_chores(int awaited) {
+  monitor_.progress();
+  registry().advance_pending_work();
+  const Clock::time_point now = Clock::now();
+  if (turns_ == turns_per_chores) {
+    start_ = now;
+    next_inspection_ = first_inspection;
+  }
+  waited_ = now - start_;
+  if (waited_ >= next_inspection_) {
+    next_inspection_ = waited_ + between_inspections;
+    monitor_.inspect(awaited, waited_);
+  }
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "lib/system/cpu.hpp"
+#include "rma/watch/monitor.hpp"
+
+namespace mullion::detail {
+
+/// The one wait. It spins briefly; then it also drives MPI and the process's other pending work, yields the core, and
+/// has the monitor look for trouble.
+class Wait {
+ public:
+  explicit Wait(Monitor& monitor) : monitor_(monitor) {}
+
+  /// One turn, after a look that found nothing. Throws if the wait may never end.
+  void pause(int awaited) {
+    if (--spins_left_ > 0) return relax();
+    take_turn(awaited);
+  }
+
+  /// Starts afresh, after progress was made.
+  void reset() {
+    spins_left_ = 0;
+    turns_ = 0;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void take_turn(int awaited);
+  void do_chores(int awaited);
+
+  Monitor& monitor_;
+  int spins_left_ = 0;
+  std::uint64_t turns_ = 0;
+  Clock::time_point start_;
+  std::chrono::nanoseconds waited_{};
+  std::chrono::nanoseconds next_inspection_{};
+};
+
+template <class Ready>
+void wait_until(Monitor& monitor, int awaited, Ready ready) {
+  if (ready()) return;
+  Wait wait{monitor};
+  do {
+    wait.pause(awaited);
+  } while (!ready());
+}
+
+/// Waits for an MPI collective. The blocking ones cannot time out, and with more ranks than cores MPICH's take whole
+/// scheduler ticks.
+inline void wait_for(Monitor& monitor, MpiRequest& request) {
+  wait_until(monitor, any_rank, [&] { return request.test(); });
+}
+
+}  // namespace mullion::detail

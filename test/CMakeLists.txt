@@ -1,0 +1,89 @@
+find_package(GTest CONFIG QUIET)
+find_package(rapidcheck QUIET)
+if(NOT GTest_FOUND OR NOT TARGET GTest::gmock OR NOT rapidcheck_FOUND)
+  mullion_summarize("tests: only the examples, since GoogleTest, GoogleMock or RapidCheck was not found")
+  return()
+endif()
+mullion_summarize("tests: built")
+
+function(add_test_program target)
+  mullion_add_program(${target} ${ARGN})
+  target_compile_options(${target} PRIVATE -O1)  # builds in half the time
+  target_link_libraries(${target} PRIVATE GTest::gmock rapidcheck)
+endfunction()
+
+# What needs no launcher.
+add_test_program(test_serial
+  lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/settings_test.cpp
+  coll/checker_test.cpp coll/selection_test.cpp)
+target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs")
+target_link_libraries(test_serial PRIVATE mullion GTest::gtest_main)
+add_test(NAME serial COMMAND test_serial --gtest_brief=1 --gtest_filter=-*Catalogue*)
+add_test(NAME checker COMMAND test_serial --gtest_brief=1 --gtest_filter=*Catalogue*)
+set_tests_properties(serial checker PROPERTIES TIMEOUT 300)
+
+add_library(test_support OBJECT support/main.cpp support/model.cpp)
+mullion_configure_target(test_support)
+target_link_libraries(test_support PUBLIC mullion GTest::gmock)
+
+add_library(test_ucx_workaround SHARED support/ucx_workaround.c)
+mullion_configure_target(test_ucx_workaround)
+
+# The C++ API.
+add_test_program(test_api
+  rma/failure_test.cpp rma/region_test.cpp rma/team_test.cpp
+  coll/algorithms_test.cpp coll/arguments_test.cpp coll/collectives_test.cpp coll/numbers_test.cpp)
+target_link_libraries(test_api PRIVATE test_support)
+
+set(collectives --gtest_filter=Collectives.*:Algorithms.*:Numbers.*)
+set(the_rest --gtest_filter=-Collectives.*:Algorithms.*:Numbers.*)
+foreach(transport auto rma message)
+  set(chosen ENVIRONMENT MULLION_TRANSPORT=${transport})
+  if(transport STREQUAL rma)
+    list(PREPEND chosen WINDOWS)
+  endif()
+  foreach(ranks RANGE 1 9)
+    mullion_add_mpi_test(collectives.${transport}.${ranks} RANKS ${ranks} ${chosen} COMMAND test_api ${collectives})
+  endforeach()
+  foreach(ranks 1 2 3)
+    mullion_add_mpi_test(teams.${transport}.${ranks} RANKS ${ranks} ${chosen} COMMAND test_api ${the_rest})
+  endforeach()
+  foreach(layout 2,2 3,1,2)
+    mullion_add_mpi_test(collectives.${transport}.hosts_${layout} HOSTS ${layout} ${chosen} COMMAND test_api ${collectives})
+  endforeach()
+endforeach()
+mullion_add_mpi_test(collectives.auto.18 RANKS 18 COMMAND test_api --gtest_filter=Collectives.*Defaults*)
+mullion_add_mpi_test(collectives.nodes_of_3.7 RANKS 7 ENVIRONMENT MULLION_RANKS_PER_NODE=3 COMMAND test_api ${collectives})
+mullion_add_mpi_test(teams.nodes_of_2.4 RANKS 4 WINDOWS ENVIRONMENT MULLION_RANKS_PER_NODE=2 COMMAND test_api ${the_rest})
+mullion_add_mpi_test(teams.auto.hosts_2,1 HOSTS 2,1 WINDOWS COMMAND test_api ${the_rest})
+mullion_add_mpi_test(no_flag.hosts_1,1 HOSTS 1,1 COMMAND test_api --gtest_filter=*NamesTheFlag*)
+mullion_add_mpi_test(threads.2 RANKS 2 COMMAND test_api --threads --gtest_filter=*Threads*)
+mullion_add_mpi_test(small_shm.hosts_4 HOSTS 4 COMMAND test_api --gtest_filter=*Scarce*)
+set_property(TEST small_shm.hosts_4 APPEND PROPERTY ENVIRONMENT HOSTS_SHM=64m)
+
+# The drop-in, by link order, in front of a profiler that counts what is forwarded to it.
+add_library(test_profiler SHARED bindings/profiler.cpp)
+mullion_configure_target(test_profiler)
+target_link_libraries(test_profiler PRIVATE MPI::MPI_CXX)
+target_compile_features(test_profiler PRIVATE cxx_std_20)
+add_test_program(test_pmpi bindings/communicators_test.cpp bindings/datatypes_test.cpp bindings/drop_in_test.cpp)
+target_link_libraries(test_pmpi PRIVATE mullion_pmpi test_profiler test_support)
+
+foreach(ranks 1 2 3 5)
+  mullion_add_mpi_test(drop_in.on.${ranks} RANKS ${ranks} COMMAND test_pmpi)
+endforeach()
+mullion_add_mpi_test(drop_in.always.4 RANKS 4 ENVIRONMENT MULLION_PMPI=always COMMAND test_pmpi)
+mullion_add_mpi_test(drop_in.threads.2 RANKS 2 COMMAND test_pmpi --threads --gtest_filter=*Threads*)
+foreach(layout 2,2 3,1,2)
+  mullion_add_mpi_test(drop_in.always.hosts_${layout} HOSTS ${layout} ENVIRONMENT MULLION_PMPI=always COMMAND test_pmpi)
+endforeach()
+
+function(add_report_test name expected)
+  mullion_add_mpi_test(drop_in.report.${name} RANKS 2 ENVIRONMENT MULLION_REPORT=1 ${ARGN} EXPECT "${expected}"
+    COMMAND test_pmpi --gtest_filter=DropIn.SumsRightWhoeverTakesTheCall)
+endfunction()
+add_report_test(on "mullion: MPI_Allreduce handled 3 forwarded 1\n")
+add_report_test(off "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI=OFF)
+add_report_test(skip "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI_SKIP=bcast,MPI_Allreduce)
+add_report_test(bad_value "leaving all calls to MPI: MULLION_PMPI is .maybe.. use on, always or off" MULLION_PMPI=maybe)
+add_report_test(near_miss ".MULLION_TIMOUT. is not a setting. did you mean MULLION_TIMEOUT" MULLION_TIMOUT=1s)

@@ -1,0 +1,121 @@
+#include <cmath>
+#include <thread>
+
+#include "test/bindings/mpi_calls.hpp"
+
+namespace mullion::test {
+namespace {
+
+class Comm {
+ public:
+  explicit Comm(int colour = 0, int key = 0) { MPI_Comm_split(MPI_COMM_WORLD, colour, key, &handle_); }
+  Comm(const Comm&) = delete;
+  Comm& operator=(const Comm&) = delete;
+  ~Comm() { MPI_Comm_free(&handle_); }
+
+  operator MPI_Comm() const { return handle_; }
+
+ private:
+  MPI_Comm handle_ = MPI_COMM_NULL;
+};
+
+// One call so large that it earns a team at once.
+void earn_a_team(MPI_Comm comm) { EXPECT_TRUE(gives_right_result(comm, {Collective::broadcast, 120000})); }
+
+bool is_taken(MPI_Comm comm) {
+  return forwarded_by([&] { EXPECT_TRUE(gives_right_result(comm, {Collective::alltoall, 3})); }) == 0;
+}
+
+TEST(Communicators, ANewOneIsLeftToMpiUntilItHasEarnedATeam) {
+  if (ranks_in() == 1) GTEST_SKIP() << "needs two ranks";
+  const Comm comm{0, -rank_in()};
+  EXPECT_EQ(is_taken(comm), takes_all_it_can());
+  earn_a_team(comm);
+  EXPECT_TRUE(is_taken(comm));
+}
+
+TEST(Communicators, AFloatingPointSumHasTheSameBitsBeforeAndAfter) {
+  const Comm comm;
+  const auto sums = [&] {
+    std::vector<double> values(900);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::ldexp(1.0 / static_cast<double>(i + 3), rank_in() * 5 % 7);
+    for (const int count : {10, 890}) {
+      double* const data = &values[count == 10 ? 0 : 10];
+      EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_DOUBLE, MPI_SUM, comm); }), 0);
+    }
+    return values;
+  };
+  const std::vector<double> early = sums();
+  earn_a_team(comm);
+  EXPECT_TRUE(sums() == early);
+}
+
+TEST(Communicators, SiblingsAndReusedHandlesAreKeptApart) {
+  for (int colours = 1; colours <= 3; ++colours) {
+    const Comm comm{rank_in() % colours, colours == 2 ? -rank_in() : 0};
+    for (std::size_t call = 0; call < 27; ++call) {
+      const int root = static_cast<int>(call) % ranks_in(comm);
+      EXPECT_TRUE(gives_right_result(comm, {all_collectives[call % all_collectives.size()], call * call * 20, root}));
+    }
+  }
+}
+
+TEST(Communicators, AFreedOnesTeamServesTheNextSoTheCapIsNeverReached) {
+  if (ranks_in() != 2) GTEST_SKIP() << "needs two ranks: with more than cores, MPICH takes long to make communicators";
+  for (int round = 0; round < 40; ++round) {
+    const Comm comm;
+    earn_a_team(comm);
+    EXPECT_TRUE(is_taken(comm)) << round;
+  }
+}
+
+TEST(Communicators, BeyondTheCapTheyAreStillRight) {
+  if (ranks_in() != 2) GTEST_SKIP() << "needs two ranks: with more than cores, MPICH takes long to make communicators";
+  const std::array<Comm, 24> comms;
+  for (const Comm& comm : comms) earn_a_team(comm);
+  EXPECT_TRUE(is_taken(comms.front()));
+  EXPECT_EQ(is_taken(comms.back()), takes_all_it_can());
+}
+
+TEST(Communicators, FreeingOneWaitsForNobody) {
+  if (ranks_in() == 1) GTEST_SKIP() << "needs two ranks";
+  int token = rank_in() == 0 ? 7 : 0;
+  {
+    const Comm comm;
+    earn_a_team(comm);
+    if (rank_in() == 1) MPI_Recv(&token, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  if (rank_in() == 0) MPI_Send(&token, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  EXPECT_EQ(token, rank_in() <= 1 ? 7 : 0);
+}
+
+TEST(Communicators, AnIntercommunicatorIsLeftToMpi) {
+  if (ranks_in() == 1) GTEST_SKIP() << "needs two ranks";
+  const int side = rank_in() % 2;
+  const Comm half{side};
+  MPI_Comm bridge = MPI_COMM_NULL;
+  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - side, 0, &bridge);
+  const double one = 1;
+  double others = 0;
+  EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(&one, &others, 1, MPI_DOUBLE, MPI_SUM, bridge); }), 1);
+  EXPECT_EQ(others, ranks_in() - ranks_in(half));
+  MPI_Comm_free(&bridge);
+}
+
+TEST(Communicators, ThreadsMayEachUseTheirOwn) {
+  if (!has_threads()) GTEST_SKIP() << "needs --threads";
+  const std::array<Comm, 3> comms;
+  std::vector<std::thread> threads;
+  threads.reserve(comms.size());
+  for (const Comm& comm : comms) {
+    threads.emplace_back([&comm] {
+      for (std::size_t call = 0; call < 200; ++call) {
+        EXPECT_TRUE(gives_right_result(comm, {all_collectives[call % all_collectives.size()], call * 50}));
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
+}  // namespace
+}  // namespace mullion::test

@@ -1,0 +1,100 @@
+#include <array>
+
+#include "test/bindings/mpi_calls.hpp"
+
+namespace mullion::test {
+namespace {
+
+TEST(DropIn, TakesTheNineCollectivesAndGetsThemRight) {
+  int turn = 0;
+  const int forwarded = forwarded_by([&] {
+    for (const Collective collective : all_collectives) {
+      for (const std::size_t count : {0U, 1U, 100U, 3000U, 70001U}) {
+        for (const bool in_place : {false, true}) {
+          EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {collective, count, ++turn % ranks_in(), in_place}));
+        }
+      }
+    }
+  });
+  EXPECT_EQ(forwarded, 0);
+}
+
+// The tests of MULLION_REPORT count these calls.
+TEST(DropIn, SumsRightWhoeverTakesTheCall) {
+  for (int call = 0; call < 3; ++call) EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allreduce, 5}));
+  std::array<int, 2> value_and_rank{rank_in(), rank_in()};
+  MPI_Allreduce(MPI_IN_PLACE, value_and_rank.data(), 1, MPI_2INT, MPI_MAXLOC, MPI_COMM_WORLD);
+  EXPECT_EQ(value_and_rank[1], ranks_in() - 1);
+}
+
+template <class T>
+T reduced(T mine, MPI_Datatype type, MPI_Op op) {
+  EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, &mine, 1, type, op, MPI_COMM_WORLD); }), 0);
+  return mine;
+}
+
+TEST(DropIn, KnowsThePredefinedTypesAndOperators) {
+  const int rank = rank_in();
+  const int ranks = ranks_in();
+  EXPECT_EQ(reduced(rank + 0.5, MPI_DOUBLE, MPI_MAX), ranks - 0.5);
+  EXPECT_EQ(reduced(2.0F, MPI_FLOAT, MPI_PROD), static_cast<float>(1 << ranks));
+  EXPECT_EQ(reduced(static_cast<short>(-rank), MPI_SHORT, MPI_MIN), 1 - ranks);
+  EXPECT_EQ(reduced(rank == 0 ? ~0UL : 1UL, MPI_UNSIGNED_LONG, MPI_MAX), ~0UL);  // which both Debian MPIs get wrong
+  EXPECT_EQ(reduced(1LL << 40, MPI_LONG_LONG, MPI_SUM), ranks * (1LL << 40));
+  EXPECT_EQ(reduced(rank == 0, MPI_C_BOOL, MPI_LAND), ranks == 1);
+  EXPECT_EQ(reduced(rank == 0 ? 1 : 0, MPI_INT, MPI_LOR), 1);
+  EXPECT_EQ(reduced(1, MPI_INT, MPI_LXOR), ranks % 2);
+  EXPECT_EQ(reduced(1U << rank, MPI_UNSIGNED, MPI_BOR), (1U << ranks) - 1);
+  EXPECT_EQ(reduced(3U << rank, MPI_UNSIGNED, MPI_BXOR), 1 + (1U << ranks));
+  EXPECT_EQ(reduced(std::byte{6}, MPI_BYTE, MPI_BAND), std::byte{6});
+}
+
+TEST(DropIn, LeavesOtherOperatorsAndTypesToTheNextLibrary) {
+  MPI_Op add = MPI_OP_NULL;
+  MPI_Op_create([](void* in, void* sum, int* /*count*/, MPI_Datatype* /*type*/) { *static_cast<int*>(sum) += *static_cast<int*>(in); }, 1, &add);
+  int total = 1;
+  long double wide = 1;
+  EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT, add, MPI_COMM_WORLD); }), 1);
+  EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, &wide, 1, MPI_LONG_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }), 1);
+  EXPECT_EQ(total, ranks_in());
+  EXPECT_EQ(wide, ranks_in());
+  MPI_Op_free(&add);
+}
+
+int class_of(int status) {
+  int error_class = MPI_SUCCESS;
+  MPI_Error_class(status, &error_class);
+  return error_class;
+}
+
+TEST(DropIn, LeavesBadArgumentsForMpiToRefuse) {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  float value = 0;
+  EXPECT_EQ(class_of(MPI_Bcast(&value, 1, MPI_FLOAT, ranks_in(), MPI_COMM_WORLD)), MPI_ERR_ROOT);
+  EXPECT_EQ(class_of(MPI_Bcast(&value, -1, MPI_FLOAT, 0, MPI_COMM_WORLD)), MPI_ERR_COUNT);
+  EXPECT_EQ(class_of(MPI_Bcast(&value, 1, MPI_DATATYPE_NULL, 0, MPI_COMM_WORLD)), MPI_ERR_TYPE);
+  EXPECT_EQ(class_of(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_FLOAT, MPI_BAND, MPI_COMM_WORLD)), MPI_ERR_OP);
+  EXPECT_EQ(class_of(MPI_Barrier(MPI_COMM_NULL)), MPI_ERR_COMM);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+}
+
+TEST(DropIn, HandsAMismatchToTheCommunicatorsErrorHandler) {
+  if (ranks_in() != 2) GTEST_SKIP() << "needs two ranks, since a light team tells only a rank that receives";
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  std::array<double, 2> values{};
+  EXPECT_EQ(MPI_Allreduce(MPI_IN_PLACE, values.data(), 1 + rank_in(), MPI_DOUBLE, MPI_SUM, comm), MPI_ERR_OTHER);
+  MPI_Comm_free(&comm);
+}
+
+TEST(DropIn, ToleratesAnInputThatLiesInTheOutput) {
+  std::vector<int> all(static_cast<std::size_t>(ranks_in()));
+  int* const own = &all[static_cast<std::size_t>(rank_in())];
+  *own = rank_in() + 1;
+  MPI_Allgather(own, 1, MPI_INT, all.data(), 1, MPI_INT, MPI_COMM_WORLD);
+  for (int expected = 1; const int value : all) EXPECT_EQ(value, expected++);
+}
+
+}  // namespace
+}  // namespace mullion::test

@@ -1,0 +1,44 @@
+#include "test/bindings/profiler.hpp"
+
+#include <mpi.h>
+
+#include <atomic>
+
+namespace {
+
+std::atomic<int> calls{0};
+
+int counted(int status) {
+  ++calls;
+  return status;
+}
+
+}  // namespace
+
+int mullion::test::forwarded_calls() { return calls; }
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the MPIs do not agree on the names
+int MPI_Barrier(MPI_Comm c) { return counted(PMPI_Barrier(c)); }
+int MPI_Bcast(void* b, int n, MPI_Datatype t, int root, MPI_Comm c) { return counted(PMPI_Bcast(b, n, t, root, c)); }
+int MPI_Reduce(const void* s, void* r, int n, MPI_Datatype t, MPI_Op op, int root, MPI_Comm c) {
+  return counted(PMPI_Reduce(s, r, n, t, op, root, c));
+}
+int MPI_Allreduce(const void* s, void* r, int n, MPI_Datatype t, MPI_Op op, MPI_Comm c) {
+  return counted(PMPI_Allreduce(s, r, n, t, op, c));
+}
+int MPI_Reduce_scatter_block(const void* s, void* r, int n, MPI_Datatype t, MPI_Op op, MPI_Comm c) {
+  return counted(PMPI_Reduce_scatter_block(s, r, n, t, op, c));
+}
+int MPI_Allgather(const void* s, int m, MPI_Datatype u, void* r, int n, MPI_Datatype t, MPI_Comm c) {
+  return counted(PMPI_Allgather(s, m, u, r, n, t, c));
+}
+int MPI_Alltoall(const void* s, int m, MPI_Datatype u, void* r, int n, MPI_Datatype t, MPI_Comm c) {
+  return counted(PMPI_Alltoall(s, m, u, r, n, t, c));
+}
+int MPI_Gather(const void* s, int m, MPI_Datatype u, void* r, int n, MPI_Datatype t, int root, MPI_Comm c) {
+  return counted(PMPI_Gather(s, m, u, r, n, t, root, c));
+}
+int MPI_Scatter(const void* s, int m, MPI_Datatype u, void* r, int n, MPI_Datatype t, int root, MPI_Comm c) {
+  return counted(PMPI_Scatter(s, m, u, r, n, t, root, c));
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

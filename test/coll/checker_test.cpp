@@ -1,0 +1,188 @@
+#include "coll/check/checker.hpp"
+
+#include <gtest/gtest.h>
+
+#include "coll/algorithms/patterns.hpp"
+#include "lib/text.hpp"
+
+namespace mullion::detail {
+namespace {
+
+// One node, one rank a node, even nodes with a remainder, and ranks dealt out to uneven nodes.
+std::vector<Shape> shapes_for(const Algorithm& algorithm, int ranks) {
+  if (!algorithm.name.starts_with("hierarchical")) return {Shape::blocked(ranks, ranks)};
+  std::vector<int> dealt(at(ranks));
+  for (int rank = 0; rank < ranks; ++rank) dealt[at(rank)] = rank * rank % 7;
+  return {Shape::blocked(ranks, ranks), Shape::blocked(ranks, 1), Shape::blocked(ranks, 3), Shape{dealt}};
+}
+
+std::vector<Problem> problems_for(Collective collective, int ranks) {
+  if (collective == Collective::barrier) return {{}};
+  const CollectiveTraits& traits = traits_of(collective);
+  std::vector<Problem> problems;
+  for (int root = 0; root < (traits.rooted ? ranks : 1); root += ranks <= 12 ? 1 : ranks / 2 - 1) {
+    for (const bool in_place : {false, true}) {
+      problems.push_back({collective, 1001, root, in_place});
+      // Only a collective whose buffer is one block is cut into parts, of which some may be empty.
+      if (traits.input == Extent::one || traits.input == Extent::one_at_root) {
+        if (traits.output == Extent::one || traits.output == Extent::one_at_root) {
+          problems.push_back({collective, at(ranks + 1) / 3 + 1, root, in_place});
+        }
+      }
+    }
+  }
+  return problems;
+}
+
+class Catalogue : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(Catalogue, IsProvenFromOneToSixtyFourRanks) {
+  const Algorithm& algorithm = catalogue()[GetParam()];
+  for (int ranks = 1; ranks <= 64; ++ranks) {
+    for (const Shape& shape : shapes_for(algorithm, ranks)) {
+      for (const Problem& problem : problems_for(algorithm.collective, ranks)) {
+        const std::optional<FlawedSchedule> flaw = find_flaw(algorithm, shape, problem);
+        ASSERT_FALSE(flaw) << flaw->what() << ": " << ranks << " ranks on " << shape.nodes() << " nodes, count "
+                           << problem.count << ", root " << problem.root << (problem.in_place ? ", in place" : "");
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Every, Catalogue, testing::Range<std::size_t>(0, catalogue().size()), [](const auto& which) {
+  return text(catalogue()[which.param].collective, "_", catalogue()[which.param].name);
+});
+
+struct Trial {
+  Collective collective = Collective::allreduce;
+  int ranks = 3;
+  bool in_place = false;
+  Order order = Order::any;
+};
+
+void expect_flaw(Flaw kind, const std::string& words, Trial trial, Schedule::Recipe recipe) {
+  const Problem problem{trial.collective, trial.collective == Collective::barrier ? 0U : 60U, 0, trial.in_place};
+  const auto flaw = find_flaw({trial.collective, "flawed", recipe, trial.order}, Shape::blocked(trial.ranks, 1), problem);
+  ASSERT_TRUE(flaw) << "expected: " << words;
+  EXPECT_EQ(flaw->flaw(), kind) << flaw->what();
+  EXPECT_NE(std::string{flaw->what()}.find(words), std::string::npos) << flaw->what();
+}
+
+TEST(Checker, RejectsAMissingContribution) {
+  expect_flaw(Flaw::wrong_result, "2 contributions instead of 3", {}, [](Schedule& s) {
+    s.step().read(s.input()).to(s.ahead(1));
+    s.step().read(s.input()).from(s.behind(1)).write(s.output());
+  });
+}
+
+TEST(Checker, RejectsAContributionCountedTwice) {
+  expect_flaw(Flaw::wrong_result, "wrong contributions", {}, [](Schedule& s) {
+    s.step().read(s.input()).to(s.ahead(1));
+    s.step().read(s.input()).read(s.input()).from(s.behind(1)).write(s.output());
+  });
+}
+
+void own_first(Schedule& s) {
+  s.step().read(s.input()).to_all_others();
+  s.step().read(s.input()).from(s.behind(1)).from(s.behind(2)).write(s.output());
+}
+
+TEST(Checker, RejectsRanksThatCombineInDifferentOrders) {
+  expect_flaw(Flaw::wrong_result, "differs from rank 0's", {}, own_first);
+}
+
+TEST(Checker, RejectsAFalseClaimOfRankOrder) {
+  expect_flaw(Flaw::wrong_result, "out of order", {.order = Order::by_rank}, own_first);
+}
+
+TEST(Checker, RejectsBlocksInTheWrongPlaceOrNeverWritten) {
+  expect_flaw(Flaw::wrong_result, "wrong contributions", {Collective::allgather, 2}, [](Schedule& s) {
+    s.step().read(s.input()).write(s.output_block(s.ahead(1))).to(s.ahead(1));
+    s.step().from(s.ahead(1)).write(s.output_block(s.rank()));
+  });
+  expect_flaw(Flaw::wrong_result, "never written", {Collective::allgather}, [](Schedule& s) {
+    s.step().read(s.input()).to_all_others();
+    receive_all_blocks(s);
+  });
+}
+
+TEST(Checker, RejectsAWriteToTheInput) {
+  expect_flaw(Flaw::wrong_result, "writes outside the output", {}, [](Schedule& s) {
+    s.step().read(s.input()).to_all_others();
+    s.step().from_all(s.input()).write(s.input());
+  });
+}
+
+TEST(Checker, RejectsABarrierThatLetsARankLeaveEarly) {
+  expect_flaw(Flaw::wrong_result, "may leave the barrier", {Collective::barrier}, [](Schedule& s) {
+    s.step().to(s.ahead(1));
+    s.step().from(s.behind(1));
+  });
+}
+
+TEST(Checker, RejectsRanksThatAllReceiveFirst) {
+  expect_flaw(Flaw::deadlock, "can never run", {}, [](Schedule& s) {
+    s.step().from(s.behind(1)).read(s.input()).write(s.output()).to(s.ahead(1));
+  });
+}
+
+TEST(Checker, RejectsAMessageThatNobodyReceives) {
+  expect_flaw(Flaw::deadlock, "nobody receives", {}, [](Schedule& s) { s.step().read(s.input()).to(s.ahead(1)); });
+}
+
+TEST(Checker, RejectsAScheduleThatNeedsMoreSlotsThanTheSmallestPoolHas) {
+  constexpr Schedule::Recipe all_at_once = [](Schedule& s) {
+    for (int hops = 1; hops < s.size(); ++hops) s.step().read(s.input_block(s.ahead(hops))).to(s.ahead(hops));
+    s.step().from_all(s.input_block(s.rank())).write(s.output());
+  };
+  constexpr Collective collective = Collective::reduce_scatter;
+  EXPECT_FALSE(find_flaw({collective, "fits", all_at_once}, Shape::blocked(fewest_slots + 1, 1), {collective, 5}));
+  expect_flaw(Flaw::deadlock, "can never run", {collective, fewest_slots + 2}, all_at_once);
+}
+
+TEST(Checker, RejectsLoansThatWaitForEachOther) {
+  expect_flaw(Flaw::deadlock, "can never run", {.in_place = true}, [](Schedule& s) {
+    s.step().read(s.input()).to_all_others().lend();
+    s.step().from_all(s.input()).write(s.output());
+  });
+}
+
+TEST(Checker, RejectsLanesThatShareABlock) {
+  expect_flaw(Flaw::race, "on another lane", {Collective::broadcast}, [](Schedule& s) {
+    Schedule other = s.on_lane(Lane::second);
+    if (s.rank() == 0) s.step().read(s.input()).write(s.output()).to(1);
+    if (s.rank() == 1) s.step().from(0).write(s.output());
+    if (s.rank() == 1) other.step().read(s.output()).to(2);
+    if (s.rank() == 2) other.step().from(1).write(s.output());
+  });
+}
+
+TEST(Checker, RejectsAnInputReadAfterItWasOverwritten) {
+  expect_flaw(Flaw::race, "overwritten", {.ranks = 2, .in_place = true}, [](Schedule& s) {
+    if (s.rank() == 1) s.step().read(s.input()).to(0);
+    s.step().from_all(s.input()).write(s.output());
+    if (s.rank() == 0) s.step().read(s.input()).to(1);
+  });
+}
+
+TEST(Checker, RejectsAReadOfScratchThatNothingWrote) {
+  expect_flaw(Flaw::race, "nothing has written", {}, [](Schedule& s) { s.step().read(s.scratch(s.input())).write(s.output()); });
+}
+
+TEST(Checker, RejectsBlocksThatPartlyOverlap) {
+  expect_flaw(Flaw::race, "partly overlaps", {}, [](Schedule& s) {
+    s.step().read(s.input()).write(s.output());
+    s.step().read(s.output().part(1, 2)).to(s.ahead(1));
+  });
+}
+
+TEST(Checker, RejectsMessagesOfTheWrongSizeAndPeersThatDoNotExist) {
+  expect_flaw(Flaw::malformed, "other counts", {}, [](Schedule& s) {
+    s.step().read(s.input().part(0, 2)).to(s.ahead(1));
+    s.step().from(s.behind(1)).write(s.output());
+  });
+  expect_flaw(Flaw::malformed, "names rank 3", {}, [](Schedule& s) { s.step().read(s.input()).to(3); });
+}
+
+}  // namespace
+}  // namespace mullion::detail

@@ -1,0 +1,140 @@
+#include <thread>
+
+#include "lib/system/pages.hpp"
+#include "rma/team/team_state.hpp"
+#include "test/support/api_calls.hpp"
+
+namespace mullion::test {
+namespace {
+
+using detail::ChannelKind;
+using detail::TeamAccess;
+
+TEST(Teams, KeepMpisRanksAndOutliveTheirCommunicator) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm reversed = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
+  const Team team{reversed};
+  MPI_Comm_free(&reversed);
+  EXPECT_EQ(team.rank(), team.size() - 1 - rank);
+  EXPECT_TRUE(gives_right_result(team, {Collective::alltoall, 1000}));
+}
+
+TEST(Teams, ANullCommunicatorOrANegativeColourGivesOneThatTestsFalse) {
+  EXPECT_FALSE(Team{MPI_COMM_NULL});
+  const Team only_first = world().split(world().rank() == 0 ? 5 : -1, 0);
+  EXPECT_EQ(static_cast<bool>(only_first), world().rank() == 0);
+  expect_error(ErrorCode::invalid_argument, "empty", [] { barrier(Team{}); });
+}
+
+TEST(Teams, SiblingsMadeAtTheSameMomentHaveSeparateMemory) {
+  const int colour = world().rank() % 2;
+  const Team half = world().split(colour, -world().rank());
+  EXPECT_EQ(half.size(), (world().size() + 1 - colour) / 2);
+  EXPECT_EQ(half.rank(), half.size() - 1 - world().rank() / 2);
+  const SharedRegion<int> region{half, 1};
+  region.on((half.rank() + 1) % half.size()).put(0, colour + 1);
+  barrier(half);
+  for (int call = 0; call < 50; ++call) EXPECT_EQ(allreduce(half, region.local()[0], Op::sum), (colour + 1) * half.size());
+}
+
+TEST(Teams, NodesFollowTheSetting) {
+  const Team team{MPI_COMM_WORLD, {.ranks_per_node = 1}};
+  EXPECT_EQ(team.node().size(), 1);
+  const Team node = world().node();
+  EXPECT_EQ(node.node().size(), node.size());
+}
+
+TEST(Teams, EachPeerGetsTheChannelThatTheSettingsAllow) {
+  const auto kinds_under = [](const Settings& settings) {
+    const Team team{MPI_COMM_WORLD, settings};
+    const detail::TeamState& state = TeamAccess::state_of(team);
+    std::vector<std::pair<bool, ChannelKind>> kinds;
+    for (int peer = 0; peer < team.size(); ++peer) {
+      if (peer != team.rank()) kinds.emplace_back(state.roster.shape.same_node(peer, team.rank()), state.channels.kind_for(peer));
+    }
+    return kinds;
+  };
+  for (const auto& [near, kind] : kinds_under({Transport::automatic})) EXPECT_EQ(kind == ChannelKind::shared, near);
+  for (const auto& [near, kind] : kinds_under({Transport::rma})) EXPECT_EQ(kind, ChannelKind::rma);
+  for (const auto& [near, kind] : kinds_under({Transport::message})) EXPECT_EQ(kind, ChannelKind::message);
+}
+
+TEST(Teams, ASettingOnRankZeroServesAllAndAConflictFailsOnAll) {
+  const std::chrono::hours long_enough{1};
+  const Team team{MPI_COMM_WORLD, world().rank() == 0 ? Settings{.timeout = long_enough} : Settings{}};
+  EXPECT_EQ(TeamAccess::state_of(team).roster.settings.timeout, long_enough);
+
+  const bool is_last = world().rank() == world().size() - 1;
+  expect_error(ErrorCode::bad_setting, "\"-1\"", [&] { Team(MPI_COMM_WORLD, {.ranks_per_node = is_last ? -1 : 0}); });
+  if (world().size() == 1) return;
+  expect_error(ErrorCode::bad_setting, "MULLION_TIMEOUT is 2h on rank .* but 1h on rank 0",
+               [&] { Team(MPI_COMM_WORLD, {.timeout = is_last ? 2 * long_enough : long_enough}); });
+}
+
+TEST(Teams, OneThatAllHaveDroppedEndsWhenTheNextIsMade) {
+  std::optional<Team> team{Team{MPI_COMM_WORLD}};
+  const std::weak_ptr<detail::TeamState> state = TeamAccess::state_of(*team).weak_from_this();
+  const bool keeps_it = world().rank() == 0;
+  if (!keeps_it) team.reset();
+  barrier(Team{MPI_COMM_WORLD});
+  EXPECT_FALSE(state.expired());
+  team.reset();
+  barrier(Team{MPI_COMM_WORLD});
+  EXPECT_TRUE(state.expired());
+}
+
+TEST(Teams, AStaticOneAndItsRegionMayOutliveMpi) {
+  static const Team team{MPI_COMM_WORLD};
+  static const SharedRegion<int> region{team, 10};
+  static const Remote<int> remote = region.on(0);
+  EXPECT_EQ(remote.get(9), 0);  // The rest of this test is the process's clean exit.
+}
+
+TEST(Teams, WorkAcrossHostsWithoutAFlagAndARegionNamesTheFlag) {
+  EXPECT_TRUE(gives_right_result(world(), {Collective::allreduce, 100}));
+  try {
+    EXPECT_EQ(SharedRegion<int>(world(), 1).size(), 1U);
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), ErrorCode::unsupported);
+    EXPECT_THAT(error.what(), testing::HasSubstr("--mca osc sm,pt2pt"));
+  }
+  EXPECT_TRUE(gives_right_result(world(), {Collective::allreduce, 100}));
+}
+
+TEST(Teams, GoOnWhenSharedMemoryIsScarce) {
+  const std::size_t free_bytes = detail::free_shared_memory();
+  if (free_bytes > std::size_t{64} << 20U) GTEST_SKIP() << "needs a /dev/shm of 64 MiB, which ci/hosts can make";
+  expect_error(ErrorCode::out_of_memory, "/dev/shm", [] { SharedRegion<char>(world(), 32 << 20); });
+  std::vector<Team> teams;
+  for (int i = 0; i < 30; ++i) {  // with full pools, then small ones, then by messages
+    teams.emplace_back(MPI_COMM_WORLD);
+    EXPECT_TRUE(gives_right_result(teams.back(), {all_collectives[1 + teams.size() % 8], 30000}));
+  }
+  EXPECT_LT(TeamAccess::state_of(teams.back()).channels.pool().slot_bytes(), 32U << 10U);
+}
+
+TEST(Teams, ThreadsWithATeamEachAndOneRegionGetExactResults) {
+  if (!has_threads()) GTEST_SKIP() << "needs --threads";
+  constexpr int thread_count = 3;
+  const SharedRegion<int> region{world(), thread_count};
+  std::vector<Team> teams(thread_count);
+  for (Team& team : teams) team = Team{MPI_COMM_WORLD};
+  std::vector<std::thread> threads(thread_count);
+  for (int index = 0; index < thread_count; ++index) {
+    threads[detail::at(index)] = std::thread{[&, index] {
+      const Team team = teams[detail::at(index)].split(0);
+      for (std::size_t call = 0; call < 200; ++call) {
+        EXPECT_TRUE(gives_right_result(team, {all_collectives[call % all_collectives.size()], call * call}));
+      }
+      region.on((team.rank() + 1) % team.size()).put(index, index + 1);
+    }};
+  }
+  for (std::thread& thread : threads) thread.join();
+  barrier(world());
+  EXPECT_THAT(region.local(), testing::ElementsAre(1, 2, 3));
+}
+
+}  // namespace
+}  // namespace mullion::test

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/collective.hpp"
+
+namespace mullion::test {
+
+using detail::Collective;
+using Word = std::uint32_t;
+
+inline constexpr std::array all_collectives{
+    Collective::barrier,   Collective::broadcast, Collective::reduce, Collective::allreduce, Collective::reduce_scatter,
+    Collective::allgather, Collective::alltoall,  Collective::gather, Collective::scatter};
+
+/// One call. Reductions are sums.
+struct Case {
+  Collective collective = Collective::barrier;
+  std::size_t count = 0;  ///< words in a block
+  int root = 0;
+  bool in_place = false;
+};
+
+/// One rank's buffers for a case, and by plain arithmetic what they must hold afterwards.
+class Model {
+ public:
+  /// Lays the buffers out in `memory`, with guard words around them, or else in memory of its own.
+  Model(const Case& call, int rank, int ranks, std::span<Word> memory = {});
+
+  static std::size_t words_needed(std::size_t count, int ranks);
+
+  /// Empty if this rank has no use for it. In place, both are the one buffer.
+  [[nodiscard]] std::span<Word> input() const { return input_; }
+  [[nodiscard]] std::span<Word> output() const { return output_; }
+
+  /// The output is right, and nothing else has changed.
+  [[nodiscard]] testing::AssertionResult is_right() const;
+
+ private:
+  [[nodiscard]] Word given(int rank, std::size_t index) const;
+  [[nodiscard]] Word expected(std::size_t index) const;
+
+  Case call_;
+  int rank_;
+  int ranks_;
+  Word salt_;
+  std::vector<Word> own_memory_;
+  std::span<Word> memory_;
+  std::span<Word> input_;
+  std::span<Word> output_;
+  std::vector<Word> afterwards_;
+};
+
+}  // namespace mullion::test
