@@ -17,6 +17,7 @@ namespace {
 using detail::Collective;
 using Clock = std::chrono::steady_clock;
 
+constexpr std::size_t period = 1021;  // of the values
 constexpr std::size_t largest_batched = 512;
 constexpr std::size_t largest = std::size_t{16} << 20U;
 
@@ -81,15 +82,21 @@ class Cell {
 
  private:
   [[nodiscard]] float value(int rank, std::size_t index) const {
-    return static_cast<float>(static_cast<int>(static_cast<unsigned>(index) % 1024U) + 3 * rank + calls_ % 8);
+    return static_cast<float>(static_cast<int>(index % period) + first_value(rank));
   }
+  [[nodiscard]] int first_value(int rank) const { return 3 * rank + calls_ % 8; }
 
   // An unchanged source would stay in its reader's cache, and calls with a fixed root would overlap each other.
   void prepare_next_call() {
     ++calls_;
     if (++root_ == ranks_) root_ = 0;
     if (rank_ != root_ && (collective_ == Collective::broadcast || collective_ == Collective::scatter)) return;
-    for (std::size_t i = 0; i < input_.size(); ++i) input_[i] = value(rank_, i);
+    const int first = first_value(rank_);
+    for (std::size_t start = 0; start < input_.size(); start += period) {  // value(), in a loop that vectorises
+      float* const run = &input_[start];
+      const auto length = static_cast<int>(std::min(period, input_.size() - start));
+      for (int i = 0; i < length; ++i) run[i] = static_cast<float>(first + i);
+    }
   }
 
   // Small calls are timed as a batch, and others each by itself after a barrier, the same one for both sides.

@@ -15,11 +15,12 @@ std::span<const std::byte> bytes_of(const View& view) {
 
 class ArgumentChecker {
  public:
-  ArgumentChecker(const Arguments& arguments, int rank, int ranks) : arguments_(arguments), rank_(rank), ranks_(ranks) {}
+  ArgumentChecker(Collective collective, const Arguments& arguments, int rank, int ranks) : collective_(collective), arguments_(arguments), rank_(rank), ranks_(ranks) {}
 
   [[nodiscard]] Call check() const {
-    const auto& [collective, input, output, op, root, in_place] = arguments_;
-    const CollectiveTraits& traits = traits_of(collective);
+    const auto& [input, output, op, root, in_place] = arguments_;
+    if (collective_ == Collective::barrier) return {};
+    const CollectiveTraits& traits = traits_of(collective_);
     if (root < 0 || root >= ranks_) {
       refuse(ErrorCode::out_of_range, "the root is ", root, ", but the team has ranks 0 to ", ranks_ - 1);
     }
@@ -41,7 +42,7 @@ class ArgumentChecker {
     }
 
     // The output was found writable above, if this rank uses it.
-    return {{count * measure.element_size, root, Action::collective, collective, measure.type, op.kind()},
+    return {{count * measure.element_size, root, Action::collective, collective_, measure.type, op.kind()},
             static_cast<const std::byte*>(input.data),
             static_cast<std::byte*>(const_cast<void*>(output.data)),
             in_place};
@@ -49,8 +50,8 @@ class ArgumentChecker {
 
  private:
   template <class... Pieces>
-  [[noreturn, gnu::cold, gnu::noinline]] void refuse(ErrorCode code, const Pieces&... pieces) const {
-    fail(code, arguments_.collective, " on rank ", rank_, ": ", pieces...);
+  [[noreturn]] void refuse(ErrorCode code, Pieces... pieces) const {
+    fail(code, collective_, " on rank ", rank_, ": ", pieces...);
   }
 
   [[nodiscard]] std::size_t count_per_block(const View& view, std::size_t blocks) const {
@@ -96,6 +97,7 @@ class ArgumentChecker {
     }
   }
 
+  Collective collective_;
   const Arguments& arguments_;
   int rank_;
   int ranks_;
@@ -103,22 +105,31 @@ class ArgumentChecker {
 
 }  // namespace
 
-Call check_arguments(const Arguments& arguments, int rank, int ranks) {
-  return ArgumentChecker{arguments, rank, ranks}.check();
+Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks) {
+  return ArgumentChecker{collective, arguments, rank, ranks}.check();
 }
 
-void run_collective(const Team& team, const Arguments& arguments) {
+template <Collective C>
+[[gnu::flatten]] void run_collective(const Team& team, const Arguments& arguments) {
   TeamState& state = TeamAccess::state_of(team);
   Call call;
   try {
-    if (arguments.collective != Collective::barrier) {
-      call = check_arguments(arguments, state.roster.rank(), state.roster.size());
-    }
+    call = check_arguments(C, arguments, state.roster.rank(), state.roster.size());
   } catch (const Error&) {
     state.roster.monitor.refuse();
     throw;
   }
-  Engine::of(state).run(call);
+  Engine::of(state).run<C>(call);
 }
+
+template void run_collective<Collective::barrier>(const Team&, const Arguments&);
+template void run_collective<Collective::broadcast>(const Team&, const Arguments&);
+template void run_collective<Collective::reduce>(const Team&, const Arguments&);
+template void run_collective<Collective::allreduce>(const Team&, const Arguments&);
+template void run_collective<Collective::reduce_scatter>(const Team&, const Arguments&);
+template void run_collective<Collective::allgather>(const Team&, const Arguments&);
+template void run_collective<Collective::alltoall>(const Team&, const Arguments&);
+template void run_collective<Collective::gather>(const Team&, const Arguments&);
+template void run_collective<Collective::scatter>(const Team&, const Arguments&);
 
 }  // namespace mullion::detail

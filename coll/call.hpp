@@ -18,6 +18,6 @@ struct Call {
 };
 
 /// An Error if `arguments` do not fit each other or the team.
-Call check_arguments(const Arguments& arguments, int rank, int ranks);
+Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks);
 
 }  // namespace mullion::detail

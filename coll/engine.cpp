@@ -35,8 +35,9 @@ class Engine::Turn {
 
 Engine::Engine(TeamState& team)
     : monitor_(team.roster.monitor),
-      direct_(team.channels, team.roster.rank(), team.roster.size()),
       channels_(team.channels),
+      rank_(team.roster.rank()),
+      ranks_(team.roster.size()),
       plans_(team.roster.shape, team.roster.rank(), team.channels.pool().slot_bytes()),
       executor_(team.channels, team.roster.size()) {
   for (std::size_t i = 0; team.channels.board() != nullptr && i < direct_limits_.size(); ++i) {
@@ -44,10 +45,15 @@ Engine::Engine(TeamState& team)
   }
 }
 
+Engine& Engine::make(TeamState& team) {
+  team.collectives = std::make_unique<Engine>(team);
+  return static_cast<Engine&>(*team.collectives);
+}
+
 Engine::~Engine() { registry().withdraw(*this); }
 
 std::uint64_t Engine::start(const Call& call, Schedule::Recipe algorithm) {
-  const CallId& id = monitor_.enter(call.signature);
+  const CallId id = monitor_.enter(call.signature);
   {
     const Turn turn{*this};
     enqueue(call, id, algorithm);
@@ -73,7 +79,8 @@ bool Engine::advance() noexcept {
   return !queue_.empty();
 }
 
-void Engine::run_queued(const Call& call, const CallId& id) {
+void Engine::run_queued(Call call) {
+  const CallId id = monitor_.enter(call.signature);
   const Turn turn{*this};
   enqueue(call, id, nullptr);
   work_until(id.number);

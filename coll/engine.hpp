@@ -18,10 +18,7 @@ namespace mullion::detail {
 class Engine final : public PendingWork {
  public:
   static Engine& of(TeamState& team) {
-    if (!team.collectives) [[unlikely]] {
-      team.collectives = std::make_unique<Engine>(team);
-    }
-    return static_cast<Engine&>(*team.collectives);
+    return team.collectives ? static_cast<Engine&>(*team.collectives) : make(team);
   }
 
   explicit Engine(TeamState& team);
@@ -29,14 +26,15 @@ class Engine final : public PendingWork {
   Engine& operator=(const Engine&) = delete;
   ~Engine() override;
 
-  /// Returns when the call is complete.
+  /// Returns when the call is complete. A template, so that each entry point gets a direct path of its own.
+  template <Collective C>
   void run(const Call& call) {
-    const CallId& id = monitor_.enter(call.signature);
-    if (call.signature.bytes >= direct_limits_[index_of(call.signature.collective)]) return run_queued(call, id);
+    if (call.signature.bytes >= direct_limits_[index_of(C)]) return run_queued(call);
     if (unfinished_.load(std::memory_order_acquire)) [[unlikely]] {  // pairs with the store in finish_front()
       wait(last_queued_);
     }
-    direct_.run(call, id);
+    const CallId id = monitor_.enter(call.signature);
+    DirectCall{channels_, rank_, ranks_, call, id}.run<C>();
   }
 
   /// Starts a call with the given algorithm, or else the default, and returns its number. Any wait in the process
@@ -51,7 +49,8 @@ class Engine final : public PendingWork {
  private:
   class Turn;
 
-  void run_queued(const Call& call, const CallId& id);
+  static Engine& make(TeamState& team);
+  void run_queued(Call call);
   void enqueue(const Call& call, const CallId& id, Schedule::Recipe algorithm);
   bool work();
   void work_until(std::uint64_t number);
@@ -61,10 +60,11 @@ class Engine final : public PendingWork {
   Monitor& monitor_;
   std::array<std::size_t, collective_traits.size()> direct_limits_{};
   std::atomic<bool> unfinished_{false};
-  Direct direct_;
+  Channels& channels_;
+  int rank_;
+  int ranks_;
 
   std::atomic<bool> busy_{false};  // held for all below, by a Turn
-  Channels& channels_;
   PlanCache plans_;
   Executor executor_;
   std::vector<Task> queue_;

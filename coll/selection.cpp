@@ -44,7 +44,7 @@ Schedule::Recipe for_reduce(const Situation& s) {
 }
 
 Schedule::Recipe for_allreduce(const Situation& s) {
-  if (s.ranks == 2 || (s.one_node() && s.few_ranks() && !s.large())) return allreduce::linear;
+  if (s.one_node() ? s.few_ranks() && !s.large() : s.ranks == 2) return allreduce::linear;
   if (!s.large()) return s.one_rank_a_node() ? allreduce::knomial : allreduce::hierarchical;
   if (s.one_node()) return s.bytes / s.ranks >= kibibyte / 4 ? allreduce::two_shot : allreduce::hierarchical;
   return s.one_rank_a_node() && s.bytes / s.ranks > 64 * kibibyte ? allreduce::ring : allreduce::hierarchical_dbt;

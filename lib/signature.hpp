@@ -24,8 +24,19 @@ struct Signature {
   DType type = DType::byte;
   Op::Kind op = Op::Kind::sum;
 
+  // By shifts and not through memory: a wide load of narrow stores waits for every earlier store, a peer's flag too.
   using Words = std::array<std::uint64_t, 2>;
-  [[nodiscard]] Words words() const { return std::bit_cast<Words>(*this); }
+  [[nodiscard]] Words words() const {
+    const auto at_bit = [](auto field, unsigned bit) { return static_cast<std::uint64_t>(field) << bit; };
+    return {bytes, static_cast<std::uint32_t>(root) | at_bit(action, 32) | at_bit(collective, 40) | at_bit(type, 48) |
+                       at_bit(op, 56)};
+  }
+
+  static Signature from_words(Words words) {
+    const auto byte_at = [&](unsigned bit) { return static_cast<std::uint8_t>(words[1] >> bit); };
+    return {words[0], static_cast<std::int32_t>(words[1]), Action{byte_at(32)}, Collective{byte_at(40)},
+            DType{byte_at(48)}, Op::Kind{byte_at(56)}};
+  }
 
   friend bool operator==(const Signature&, const Signature&) = default;
 };

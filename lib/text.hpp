@@ -28,9 +28,9 @@ std::string text(const Pieces&... pieces) {
   return result;
 }
 
-/// Throws an Error. Kept out of line, so that a check costs its caller one branch.
+/// Throws an Error. Out of line and by value, so that a check costs its caller one branch.
 template <class... Pieces>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, const Pieces&... pieces) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, Pieces... pieces) {
   throw Error{code, text(pieces...)};
 }
 

@@ -23,7 +23,7 @@ bool writes_output(const Call& call, int rank) {
 
 }  // namespace
 
-void run_awkward(DropIn& drop_in, TeamState& team, Call call, const Side& input, const Side& output) {
+void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output, void (*run)(Engine&, const Call&)) {
   Packer& packer = *drop_in.packer;
   const int rank = team.roster.rank();
   std::vector<std::byte> packed_input;
@@ -51,10 +51,10 @@ void run_awkward(DropIn& drop_in, TeamState& team, Call call, const Side& input,
     throw;
   }
 
-  Engine::of(team).run(call);
+  run(Engine::of(team), call);
   if (!output.is_plain() && writes_output(call, rank)) packer.unpack(output.buffer, output.blocks, packed_output);
 }
 
-bool is_better_left_to_mpi(const TeamState& /*team*/, const Signature& /*signature*/) { return false; }
+bool is_better_left_to_mpi(const TeamState& /*team*/, Signature /*signature*/) { return false; }
 
 }  // namespace mullion::detail

@@ -42,10 +42,11 @@ struct Side {
 };
 
 /// Runs a call whose buffers have gaps, overlap, or disagree in size. In place, `output` is the one buffer.
-void run_awkward(DropIn& drop_in, TeamState& team, Call call, const Side& input, const Side& output);
+void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
+ void (*run)(Engine&, const Call&));
 
 /// Whether the system's MPI is known to be the faster for this call.
-bool is_better_left_to_mpi(const TeamState& team, const Signature& signature);
+bool is_better_left_to_mpi(const TeamState& team, Signature signature);
 
 /// False if the call is left to MPI.
 template <Collective C>
@@ -87,16 +88,16 @@ bool try_run(DropIn& drop_in, const MpiCall& mpi) {
 
   const bool sizes_agree = input.blocks == 0 || output.blocks == 0 || input.block_bytes == output.block_bytes;
   if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes())) [[likely]] {
-    Engine::of(*team).run(call);
+    Engine::of(*team).run<C>(call);
   } else {
-    run_awkward(drop_in, *team, call, input, output);
+    run_awkward(drop_in, *team, call, input, output, [](Engine& engine, const Call& plain) { engine.run<C>(plain); });
   }
   return true;
 }
 
 /// MPI's status for the call, or empty if it is left to MPI.
 template <Collective C>
-[[gnu::always_inline]] inline std::optional<int> take(const MpiCall& mpi) noexcept {
+[[gnu::flatten]] std::optional<int> take(const MpiCall& mpi) noexcept {
   DropIn* const drop_in = DropIn::current();
   if (drop_in == nullptr) return std::nullopt;
   std::optional<int> status;

@@ -45,7 +45,7 @@ StepBuilder combine_around_ring(Schedule& s);
 /// Receives the other ranks' output blocks from the left and passes them on. This rank's own has been sent.
 void pass_around_ring(Schedule& s);
 
-/// Receives every other rank's output block straight from that rank.
+/// Receives every other rank's output block straight from that rank, by put.
 void receive_all_blocks(Schedule& s);
 
 /// The blocks of `count` ranks from `first` on around the ring, as `block_of` gives them.

@@ -124,6 +124,12 @@ class Simulation {
     if (!std::ranges::equal(message.values, step.counts, {}, &Value::count)) {
       flaw(Flaw::malformed, rank, index, text("expects other counts than rank ", peer, " sends"));
     }
+    const auto is_this_link = [&](const Invitation& to) { return to.link.index() == Link{peer, step.lane}.index(); };
+    const bool sent_by_put = plans_[at(peer)].steps[message.step].by_put;
+    if (sent_by_put != (step.by_put && step.receivers.empty()) ||
+        (sent_by_put && std::ranges::count_if(plans_[at(rank)].invitations, is_this_link) != 1)) {
+      flaw(Flaw::race, rank, index, text("and rank ", peer, " do not agree on the one message that goes by put"));
+    }
     std::vector<bool>& heard = outcomes_[at(rank)].heard_from;
     for (std::size_t i = 0; i < message.heard_from.size(); ++i) heard[i] = heard[i] || message.heard_from[i];
     return std::move(message.values);

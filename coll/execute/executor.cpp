@@ -5,17 +5,30 @@
 #include <utility>
 
 namespace mullion::detail {
+namespace {
+
+// An output this large would leave the cache before the program reads it.
+constexpr std::size_t smallest_streamed_output = std::size_t{12} << 20U;
+
+}  // namespace
 
 void Executor::begin(const Task& task) {
   call_ = task.call;
   id_ = task.id;
   plan_ = task.plan.get();
   reduction_ = &reduction_of(call_.signature);
+  const std::size_t output_blocks = blocks_in(traits_of(call_.signature.collective).output, ranks_, true);
+  output_stores_ = call_.signature.bytes * output_blocks >= smallest_streamed_output ? Stores::streaming : Stores::cached;
 
   const std::size_t scratch = plan_->scratch_frame * std::min(plan_->rounds, rounds_in_flight) * reduction_->partial_size;
   if (scratch > scratch_bytes_) {
     scratch_ = std::make_unique_for_overwrite<Bytes::element_type[]>(scratch);  // NOLINT(modernize-avoid-c-arrays)
     scratch_bytes_ = scratch;
+  }
+  for (const auto& [link, target] : plan_->invitations) {
+    SharedChannel* const channel = channels_.shared_with(link.peer);
+    if (channel == nullptr) continue;
+    channel->invite(link, target ? std::span{address_of(*target, 0), target->count * reduction_->element_size} : std::span<std::byte>{}, id_);
   }
   if (sources_.size() < plan_->sources) sources_.resize(plan_->sources);
   if (std::exchange(has_lent_, false)) loans_.clear();
@@ -123,7 +136,13 @@ bool Executor::reserve(std::size_t index, const Work& work) {
   const std::byte* const lendable = step.loan ? address_of(*step.loan, state.round) : nullptr;
   state.carriage =
       step.counts.size() > 1 ? Carriage::staged : channels_.carriage_for(step.receivers, bytes_of(work), lendable);
-  if (state.carriage == Carriage::staged) {
+  if (state.carriage == Carriage::lent && step.by_put) {
+    for (const Link link : step.receivers) {
+      if (channels_.shared_with(link.peer)->has_answered(link, id_)) continue;
+      if (awaited_ == any_rank) awaited_ = link.peer;
+      return false;
+    }
+  } else if (state.carriage == Carriage::staged) {
     state.slot = channels_.pool().acquire(seniority_of(index));
     if (state.slot == nullptr) {
       if (awaited_ == any_rank) awaited_ = channels_.pool().awaited_reader().value_or(any_rank);

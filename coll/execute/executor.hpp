@@ -95,6 +95,7 @@ class Executor {
   CallId id_;
   const StepGraph* plan_ = nullptr;
   const Reduction* reduction_ = nullptr;
+  Stores output_stores_ = Stores::cached;
 
   std::vector<StepState> steps_;
   std::vector<SourceState> sources_;

@@ -101,8 +101,9 @@ void Executor::produce(const Work& work, std::byte* packed) {
     std::byte* const result = packed != nullptr ? packed + done * size : address_of(step.target[piece], round);
     if (!work.copies) {
       reduction_->kernel({result, work.form, ranks_}, operands, length);
-    } else if (result != operands.front().data) {
-      copy_bytes(result, operands.front().data, length * size);
+    } else if (result != operands.front().data) {  // unless it was fetched or put there
+      const bool streams = output_stores_ == Stores::streaming && packed == nullptr && step.target[piece].area == Area::output && (step.receivers.empty() || !step.sources.front().peer);
+      (streams ? kernels().stream : copy_bytes)(result, operands.front().data, length * size);
     }
     done += length;
   }
@@ -130,7 +131,12 @@ void Executor::send(const Work& work, const std::byte* data) {
   }
   for (std::size_t i = 0; i < step.receivers.size(); ++i) {
     const Link link = step.receivers[i];
-    const Ticket ticket = channels_.to(link.peer).send(link, {{data, bytes}, work.form, state.carriage}, id_);
+    const Parcel parcel{{data, bytes}, work.form, state.carriage};
+    if (state.carriage == Carriage::lent && step.by_put &&
+        channels_.shared_with(link.peer)->try_put(link, parcel, state.round * plan_->slice * reduction_->element_size, output_stores_, id_)) {
+      continue;
+    }
+    const Ticket ticket = channels_.to(link.peer).send(link, parcel, id_);
     if (state.carriage != Carriage::lent) continue;
     loans_[step.first_receiver + i][state.round % rounds_in_flight] = ticket;
     has_lent_ = true;

@@ -93,6 +93,7 @@ class Compiler {
     };
     PlannedStep& added = graph_.steps.emplace_back();
     added.lane = step.lane;
+    added.by_put = step.by_put;
     added.target = pick(step.target);
     for (const std::size_t piece : pieces) added.counts.push_back(counts[piece]);
     for (const Source& source : step.sources) added.sources.push_back({source.peer, pick(source.blocks)});
@@ -105,6 +106,17 @@ class Compiler {
     if (!added.receivers.empty()) graph_.sending_steps.push_back(index);
     order_messages(index);
     order_accesses(index);
+    if (added.by_put && added.receivers.empty()) invite(index);
+  }
+
+  void invite(std::size_t index) {
+    const PlannedStep& step = graph_.steps[index];
+    if (step.sources.size() != 1 || !step.sources.front().peer || step.target.size() != 1) {
+      throw FlawedSchedule{Flaw::malformed, "a step that receives by put must do nothing else"};
+    }
+    const Block target = step.target.front();
+    const bool is_free = target.area == Area::output && use_of(target, index).first_user == index;
+    graph_.invitations.push_back({{*step.sources.front().peer, step.lane}, is_free ? std::optional{target} : std::nullopt});
   }
 
   void order_messages(std::size_t index) {

@@ -24,6 +24,7 @@ struct PlannedStep {
   Lane lane = Lane::first;
   std::vector<std::size_t> counts;  ///< of its blocks, none of them 0
   std::optional<Block> loan;        ///< what it sends, if that may be read in place
+  bool by_put = false;
 
   std::vector<Dependency> after;
   std::vector<std::size_t> dependents;
@@ -33,11 +34,18 @@ struct PlannedStep {
   std::size_t first_receiver = 0;  ///< likewise
 };
 
+/// What a rank tells the sender of a message that goes by put, as the call begins.
+struct Invitation {
+  Link link;
+  std::optional<Block> target;  ///< empty if an earlier step uses it, so that it must not be written yet
+};
+
 /// A schedule made ready to run. Round k runs every step on slice k of its blocks, and a step runs as soon as its
 /// dependencies allow: those of its data, and those that keep each link's messages in the order of round and step.
 struct StepGraph {
   std::vector<PlannedStep> steps;
   std::vector<std::size_t> sending_steps;
+  std::vector<Invitation> invitations;
   std::size_t slice = 0;  ///< elements
   std::size_t rounds = 1;
   std::size_t scratch_frame = 0;  ///< elements of scratch for one round; scratch offsets are within it

@@ -66,6 +66,11 @@ StepBuilder& StepBuilder::lend() {
   return *this;
 }
 
+StepBuilder& StepBuilder::by_put() {
+  step().by_put = true;
+  return *this;
+}
+
 std::vector<Step> Schedule::build(Recipe recipe, const Shape& shape, int rank, const Problem& problem) {
   Draft draft{shape, rank, problem, problem.input(rank, shape.size()), problem.output(rank, shape.size())};
   Schedule schedule{draft};

@@ -48,6 +48,10 @@ class StepBuilder {
   /// the same, because waiting for its readers before the overwrite cannot deadlock.
   StepBuilder& lend();
 
+  /// Where both ends of a message lie in regions, the receiver normally reads it in place. This has the sender write it
+  /// in place instead. Both say so, for one message of a link: the sender, and a step that does nothing but receive it.
+  StepBuilder& by_put();
+
  private:
   friend class Schedule;
   StepBuilder(const Schedule& schedule, std::size_t index) : schedule_(schedule), index_(index) {}

@@ -57,6 +57,7 @@ struct Step {
   Blocks target;
   std::vector<int> receivers;
   bool lends_before_overwrite = false;
+  bool by_put = false;
 };
 
 enum class Flaw : std::uint8_t { malformed, wrong_result, deadlock, race };

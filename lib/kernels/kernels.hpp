@@ -32,6 +32,9 @@ struct Result {
 using ReduceKernel = void (*)(Result result, std::span<const Operand> operands, std::size_t count);
 using CopyKernel = void (*)(std::byte* to, const std::byte* from, std::size_t bytes);
 
+/// Whether stores go through the cache or past it.
+enum class Stores : std::uint8_t { cached, streaming };
+
 /// An operator on a type.
 struct Reduction {
   ReduceKernel kernel = nullptr;
@@ -75,12 +78,14 @@ inline bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) 
 /// Copies between ranges that do not overlap. Beyond small sizes glibc's memcpy turns to `rep movsb`, which on some
 /// processors is ten times slower from another core's cache.
 inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
-  constexpr std::size_t small = 1024;
-  if (bytes > small) {
-    kernels().copy(to, from, bytes);
-  } else if (bytes > 0) {
-    std::memcpy(to, from, bytes);
-  }
+  const auto from_both_ends = [&](std::size_t width) {
+    std::memcpy(to, from, width);
+    std::memcpy(to + bytes - width, from + bytes - width, width);
+  };
+  if (bytes > 1024) return kernels().copy(to, from, bytes);
+  if (bytes >= 32 && bytes <= 64) return from_both_ends(32);
+  if (bytes >= 8 && bytes <= 16) return from_both_ends(8);
+  if (bytes > 0) std::memcpy(to, from, bytes);
 }
 
 }  // namespace mullion::detail

@@ -126,8 +126,6 @@ struct VectorLoop {
   }
 };
 
-enum class Stores : std::uint8_t { cached, streaming };
-
 // Stores whole cache lines, between a head and a tail of less than one.
 template <Stores S>
 void vector_copy(std::byte* to, const std::byte* from, std::size_t bytes) {

@@ -46,7 +46,12 @@ class Board {
   /// Waits for the `length` bytes that `rank` posted for `call`.
   const std::byte* read(int rank, const CallId& call, std::size_t length) {
     std::byte* const cell = cell_of(rank, call);
-    wait_until(monitor_, rank, [&] { return flag_of(cell).load(std::memory_order_acquire) == call.digest; });
+    const std::size_t early_end = std::min(payload_offset(length) + length, cache_line + most_prefetched);
+    wait_until(monitor_, rank, [&] {
+      if (flag_of(cell).load(std::memory_order_acquire) == call.digest) return true;
+      for (std::size_t line = cache_line; line < early_end; line += cache_line) __builtin_prefetch(cell + line);
+      return false;
+    });
     return cell + payload_offset(length);
   }
 
@@ -54,6 +59,9 @@ class Board {
   void note_all_entered(const CallId& call) { all_entered_ = call.number; }
 
  private:
+  // While a reader waits it keeps asking for this much, which then arrives together with the flag.
+  static constexpr std::size_t most_prefetched = 512;
+
   // What fits travels in the flag's own cache line.
   static constexpr std::size_t payload_offset(std::size_t length) {
     constexpr std::size_t beside_flag = sizeof(std::uint64_t);
@@ -64,8 +72,11 @@ class Board {
     return *reinterpret_cast<std::atomic<std::uint64_t>*>(cell);
   }
 
+  // Triangular numbers visit every cell, in an order that hardware prefetchers do not follow. They would fetch cells
+  // before they are written, which costs the writer a third more.
   [[nodiscard]] std::byte* cell_of(int rank, const CallId& call) const {
-    return members_[static_cast<std::size_t>(rank)].cells + call.number % cells * cell_bytes;
+    const std::size_t turn = call.number % cells;
+    return members_[static_cast<std::size_t>(rank)].cells + turn * (turn + 1) / 2 % cells * cell_bytes;
   }
 
   // A rank that has entered a later call is done with the cells of this one.

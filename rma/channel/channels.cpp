@@ -6,7 +6,6 @@
 #include "rma/channel/message_channel.hpp"
 #include "rma/channel/probe.hpp"
 #include "rma/channel/rma_channel.hpp"
-#include "rma/channel/shared_channel.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/registry.hpp"
 

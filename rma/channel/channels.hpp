@@ -7,6 +7,7 @@
 #include "lib/kernels/publisher.hpp"
 #include "rma/channel/board.hpp"
 #include "rma/channel/channel.hpp"
+#include "rma/channel/shared_channel.hpp"
 #include "rma/channel/slot_pool.hpp"
 #include "rma/memory/heap.hpp"
 #include "rma/memory/segment.hpp"
@@ -29,7 +30,11 @@ class Channels {
   /// Collective, and all ranks must have arrived.
   void close();
 
-  [[nodiscard]] Channel& to(int peer) const { return is_near(peer) ? *near_ : *far_; }
+  [[nodiscard]] Channel& to(int peer) const { return is_near(peer) ? static_cast<Channel&>(*near_) : *far_; }
+
+  /// Null if the peer has another kind.
+  [[nodiscard]] SharedChannel* shared_with(int peer) const { return is_near(peer) ? near_.get() : nullptr; }
+
   [[nodiscard]] ChannelKind kind_for(int peer) const { return is_near(peer) ? ChannelKind::shared : far_kind_; }
 
   /// Null unless the whole team shares memory. The same on all ranks.
@@ -52,6 +57,7 @@ class Channels {
 
   /// Gives up all receives.
   void abandon() noexcept {
+    if (near_) near_->abandon();
     if (far_) far_->abandon();
   }
 
@@ -69,7 +75,7 @@ class Channels {
   Roster& roster_;
   const Heap& heap_;
   std::optional<Board> board_;
-  std::unique_ptr<Channel> near_;
+  std::unique_ptr<SharedChannel> near_;
   std::unique_ptr<Channel> far_;
   ChannelKind far_kind_ = ChannelKind::message;
   SlotPool pool_;

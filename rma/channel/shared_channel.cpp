@@ -1,6 +1,7 @@
 #include "rma/channel/shared_channel.hpp"
 
-#include <cstring>
+#include <chrono>
+#include <thread>
 
 namespace mullion::detail {
 namespace {
@@ -8,10 +9,17 @@ namespace {
 // Below this, a copy costs less than waiting for the reader.
 constexpr std::size_t smallest_loan = 1024;
 
+// In the order of the triangular numbers, for the reason that Board gives.
+template <class Envelope>
+Envelope& envelope_for(Envelope* ring, Ticket ticket, std::size_t credits) {
+  const std::size_t turn = ticket & (credits - 1);
+  return ring[(turn * (turn + 1) / 2) & (credits - 1)];
+}
+
 }  // namespace
 
 std::size_t SharedChannel::flag_bytes(std::size_t node_size, std::size_t credits) {
-  return node_size * lane_count * (flag_spacing + credits * sizeof(Envelope));
+  return node_size * lane_count * (sizeof(Flags) + credits * sizeof(Envelope));
 }
 
 SharedChannel::SharedChannel(int rank, const Shape& shape, std::span<const Member> members, std::size_t credits,
@@ -29,9 +37,9 @@ SharedChannel::SharedChannel(int rank, const Shape& shape, std::span<const Membe
     for (const Lane lane : {Lane::first, Lane::second}) {
       std::byte* const theirs = flags(peer, me, lane);
       const std::byte* const mine = flags(me, peer, lane);
-      links_.push_back({reinterpret_cast<Envelope*>(theirs + flag_spacing),
-                        reinterpret_cast<const Envelope*>(mine + flag_spacing), reinterpret_cast<Receipt*>(theirs),
-                        reinterpret_cast<const Receipt*>(mine), members[at(peer)]});
+      links_.push_back({reinterpret_cast<Envelope*>(theirs + sizeof(Flags)),
+                        reinterpret_cast<const Envelope*>(mine + sizeof(Flags)), reinterpret_cast<Flags*>(theirs),
+                        reinterpret_cast<const Flags*>(mine), members[at(peer)]});
     }
   }
 }
@@ -49,21 +57,25 @@ bool SharedChannel::has_credit(Link link) {
 
 Ticket SharedChannel::send(Link link, const Parcel& parcel, const CallId& call) {
   Ends& ends = ends_of(link);
-  const Ticket ticket = ++ends.sent;
-  HeapAddress place{0, static_cast<std::size_t>(parcel.bytes.data() - own_slots_)};
-  if (parcel.carriage == Carriage::lent) place = heap_.locate(parcel.bytes).value_or(place);
+  if (parcel.carriage == Carriage::enclosed) return post(ends, parcel, Place::envelope, {}, call);
+  if (parcel.carriage == Carriage::lent) {
+    return post(ends, parcel, Place::senders_region, heap_.locate(parcel.bytes).value(), call);
+  }
+  return post(ends, parcel, Place::senders_slot, {0, static_cast<std::size_t>(parcel.bytes.data() - own_slots_)}, call);
+}
 
-  // The reader is polling this line, so nothing slow comes between the stores.
-  Envelope& envelope = ends.outgoing[ticket & (credits_ - 1)];
-  if (parcel.carriage == Carriage::enclosed) {
+Ticket SharedChannel::post(Ends& ends, const Parcel& parcel, Place place, HeapAddress address, const CallId& call) const {
+  const Ticket ticket = ++ends.sent;
+  Envelope& envelope = envelope_for(ends.outgoing, ticket, credits_);
+  if (place == Place::envelope) {
     copy_bytes(envelope.enclosed.data(), parcel.bytes.data(), parcel.bytes.size());
   } else {
-    envelope.offset = place.offset;
+    envelope.offset = address.offset;
   }
   envelope.digest = call.digest;
   envelope.form = parcel.form;
-  envelope.carriage = parcel.carriage;
-  envelope.segment = place.segment;
+  envelope.place = place;
+  envelope.segment = address.segment;
   envelope.ticket.store(ticket, std::memory_order_release);  // pairs with the load in peek()
   return ticket;
 }
@@ -71,7 +83,7 @@ Ticket SharedChannel::send(Link link, const Parcel& parcel, const CallId& call) 
 bool SharedChannel::is_consumed(Link link, Ticket ticket) {
   Ends& ends = ends_of(link);
   if (ends.known_consumed < ticket) {
-    ends.known_consumed = ends.receipt_from_peer->consumed.load(std::memory_order_acquire);  // pairs with release()
+    ends.known_consumed = ends.mine->consumed.load(std::memory_order_acquire);  // pairs with release()
   }
   return ends.known_consumed >= ticket;
 }
@@ -79,18 +91,19 @@ bool SharedChannel::is_consumed(Link link, Ticket ticket) {
 const Arrival* SharedChannel::peek(Link link, const CallId& call) {
   Ends& ends = ends_of(link);
   const Ticket ticket = ends.received + 1;
-  const Envelope& envelope = ends.incoming[ticket & (credits_ - 1)];
-  if (envelope.ticket.load(std::memory_order_acquire) != ticket) return nullptr;  // pairs with the store in send()
+  const Envelope& envelope = envelope_for(ends.incoming, ticket, credits_);
+  if (envelope.ticket.load(std::memory_order_acquire) != ticket) return nullptr;  // pairs with the store in post()
   if (envelope.digest != call.digest) monitor_.diverged(call, link.peer, std::nullopt);
 
   ends.arrival.form = envelope.form;
-  ends.borrowed = envelope.carriage == Carriage::lent;
-  if (envelope.carriage == Carriage::enclosed) {
+  ends.borrowed = envelope.place == Place::senders_region;
+  if (envelope.place == Place::envelope) {
     ends.arrival.data = envelope.enclosed.data();
-  } else if (ends.borrowed) {
-    ends.arrival.data = heap_.segment(envelope.segment).mapped(shape_.local_rank(link.peer)) + envelope.offset;
-  } else {
+  } else if (envelope.place == Place::senders_slot) {
     ends.arrival.data = ends.peer.slots + envelope.offset;
+  } else {
+    const Segment& segment = heap_.segment(envelope.segment);
+    ends.arrival.data = (ends.borrowed ? segment.mapped(shape_.local_rank(link.peer)) : segment.local().data()) + envelope.offset;
   }
   return &ends.arrival;
 }
@@ -99,7 +112,44 @@ void SharedChannel::release(Link link) {
   Ends& ends = ends_of(link);
   // A lender that has thrown may already have changed what it lent.
   if (ends.borrowed && ends.peer.status->is_broken()) monitor_.check();
-  ends.receipt_for_peer->consumed.store(++ends.received, std::memory_order_release);  // pairs with is_consumed()
+  ends.theirs->consumed.store(++ends.received, std::memory_order_release);  // pairs with is_consumed()
+}
+
+void SharedChannel::invite(Link link, std::span<std::byte> block, const CallId& call) {
+  Flags& flags = *ends_of(link).theirs;
+  const std::optional<HeapAddress> address = block.size() >= smallest_loan ? heap_.locate(block) : std::nullopt;
+  flags.invited_to = address.value_or(HeapAddress{});
+  flags.invited.store(address.has_value(), std::memory_order_relaxed);
+  flags.answered_digest.store(call.digest, std::memory_order_release);  // pairs with has_answered()
+}
+
+bool SharedChannel::has_answered(Link link, const CallId& call) {
+  return ends_of(link).mine->answered_digest.load(std::memory_order_acquire) == call.digest;  // pairs with invite()
+}
+
+bool SharedChannel::try_put(Link link, const Parcel& parcel, std::size_t offset, Stores stores, const CallId& call) {
+  Ends& ends = ends_of(link);
+  // Sequentially consistent, as in abandon(): either this sees the invitation withdrawn, or that sees the put.
+  ends.theirs->is_putting.store(true);
+  const bool invited = ends.mine->invited.load();
+  const HeapAddress address{ends.mine->invited_to.segment, ends.mine->invited_to.offset + offset};
+  if (invited) {
+    std::byte* const to = heap_.segment(address.segment).mapped(shape_.local_rank(link.peer)) + address.offset;
+    stores == Stores::streaming ? kernels().stream(to, parcel.bytes.data(), parcel.bytes.size())
+                                : putter_.copy(to, parcel.bytes.data(), parcel.bytes.size());
+    post(ends, parcel, Place::receivers_region, address, call);
+  }
+  ends.theirs->is_putting.store(false, std::memory_order_release);  // pairs with the load in abandon()
+  return invited;
+}
+
+// A put takes microseconds, so a peer that is still in one after seconds has died.
+void SharedChannel::abandon() noexcept {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{5};
+  for (Ends& ends : links_) {
+    ends.theirs->invited.store(false);
+    while (ends.mine->is_putting.load() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  }
 }
 
 }  // namespace mullion::detail

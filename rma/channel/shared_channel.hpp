@@ -4,6 +4,7 @@
 #include <atomic>
 #include <vector>
 
+#include "lib/kernels/publisher.hpp"
 #include "rma/channel/channel.hpp"
 #include "rma/memory/heap.hpp"
 #include "rma/watch/monitor.hpp"
@@ -11,7 +12,7 @@
 namespace mullion::detail {
 
 /// The channel within a node. A message is one cache line, which the sender writes into the receiver's memory. It holds
-/// the bytes, or says where in the sender's slots or regions they are.
+/// the bytes, or says where they are: in the sender's slots or regions, or already in the receiver's region.
 class SharedChannel final : public Channel {
  public:
   /// What the channel needs of one rank of the node, as this process maps it.
@@ -35,14 +36,26 @@ class SharedChannel final : public Channel {
   bool fetch(Link /*link*/, std::byte* /*into*/) override { return true; }
   void release(Link link) override;
   std::optional<int> dependent_peer() override { return std::nullopt; }
-  void abandon() noexcept override {}
+  void abandon() noexcept override;
+
+  /// Tells a peer whether it may write `block` during this call. It may if that lies in a region.
+  void invite(Link link, std::span<std::byte> block, const CallId& call);
+
+  /// Whether the peer has told this rank so, one way or the other.
+  bool has_answered(Link link, const CallId& call);
+
+  /// Sends `parcel` by writing it `offset` bytes into the block that the peer named. False if it named none.
+  /// Needs credit and an answer.
+  bool try_put(Link link, const Parcel& parcel, std::size_t offset, Stores stores, const CallId& call);
 
  private:
+  enum class Place : std::uint8_t { envelope, senders_slot, senders_region, receivers_region };
+
   struct alignas(cache_line) Envelope {
     std::atomic<Ticket> ticket;
     std::uint64_t digest;
     Form form;
-    Carriage carriage;
+    Place place;
     std::uint32_t segment;
     union {
       std::size_t offset;
@@ -52,15 +65,19 @@ class SharedChannel final : public Channel {
   static_assert(sizeof(Envelope) == cache_line);
 
   /// One rank's flags for one link. The peer writes them all. The envelopes follow.
-  struct alignas(cache_line) Receipt {
-    std::atomic<Ticket> consumed;
+  struct Flags {
+    alignas(flag_spacing) std::atomic<Ticket> consumed;
+    alignas(flag_spacing) std::atomic<std::uint64_t> answered_digest;
+    std::atomic<bool> invited;
+    HeapAddress invited_to;
+    alignas(flag_spacing) std::atomic<bool> is_putting;
   };
 
   struct Ends {
     Envelope* outgoing;
     const Envelope* incoming;
-    Receipt* receipt_for_peer;
-    const Receipt* receipt_from_peer;
+    Flags* theirs;
+    const Flags* mine;
     Member peer;
     Ticket sent = 0;
     Ticket known_consumed = 0;
@@ -71,12 +88,15 @@ class SharedChannel final : public Channel {
 
   Ends& ends_of(Link link) { return links_[Link{shape_.local_rank(link.peer), link.lane}.index()]; }
 
+  Ticket post(Ends& ends, const Parcel& parcel, Place place, HeapAddress address, const CallId& call) const;
+
   const Shape& shape_;
   const Heap& heap_;
   Monitor& monitor_;
   const std::byte* own_slots_;
   std::size_t credits_;
   std::vector<Ends> links_;
+  Publisher putter_;  // of its own, since outputs are in other caches than slots
 };
 
 }  // namespace mullion::detail

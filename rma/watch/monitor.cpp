@@ -49,11 +49,11 @@ void Monitor::inspect(int awaited, std::chrono::nanoseconds waited) {
                              : awaited != any_rank       ? text("rank ", awaited)
                                                          : text("the other ranks");
     const Error error{ErrorCode::timeout,
-                      text(status_->recall(number).value_or(CallId{}), ": rank ", rank_, " waited ",
+                      text(current(), ": rank ", rank_, " waited ",
                            duration_text(patience_.timeout), " (MULLION_TIMEOUT) for ", whom)};
     publish({error, number});
   }
-  if (status_->is_broken()) throw status_->cause().error();
+  if (status_->is_broken()) throw_cause();
 
   if (waited > wait_before_asking && awaited != any_rank && status_of(awaited) == nullptr &&
       std::exchange(last_call_told_, number) != number) {
@@ -64,7 +64,7 @@ void Monitor::inspect(int awaited, std::chrono::nanoseconds waited) {
 void Monitor::check() {
   const std::lock_guard lock{mutex_};
   survey(every_call);
-  if (status_->is_broken()) throw status_->cause().error();
+  if (status_->is_broken()) throw_cause();
 }
 
 void Monitor::diverged(const CallId& mine, int peer, const std::optional<CallId>& theirs) {
@@ -72,7 +72,7 @@ void Monitor::diverged(const CallId& mine, int peer, const std::optional<CallId>
   survey(mine.number);
   if (theirs) compare(peer, *theirs);
   publish({Error{ErrorCode::mismatch, describe_mismatch(rank_, mine, peer, theirs.value_or(mine))}, mine.number});
-  throw status_->cause().error();
+  throw_cause();
 }
 
 void Monitor::break_off(const Error& error, std::uint64_t first_lost_call) noexcept {
@@ -115,6 +115,8 @@ void Monitor::close(const Error& error) {
   status_ = private_status_.get();
 }
 
+void Monitor::throw_cause() const { throw status_->cause().error(); }
+
 const Status* Monitor::status_of(int rank) const {
   const auto found = std::ranges::lower_bound(neighbours_, rank, {}, &Neighbour::rank);
   return found != neighbours_.end() && found->rank == rank ? found->status : nullptr;
@@ -123,7 +125,7 @@ const Status* Monitor::status_of(int rank) const {
 // With a handshake, so that the team's end can tell when no notice is under way any more.
 void Monitor::tell(int peer, Notice::Kind kind) {
   if (postbox_ == nullptr) return;
-  const Notice notice{kind, rank_, status_->recall(status_->entered()).value_or(CallId{}),
+  const Notice notice{kind, rank_, current(),
                       kind == Notice::Kind::broken ? status_->cause() : Cause{}};
   outbox_.send(*postbox_, peer, Topic::notice, std::as_bytes(std::span{&notice, 1}), Handshake::on_receipt);
 }
@@ -177,10 +179,10 @@ void Monitor::compare(int peer, const CallId& theirs) {
 }
 
 void Monitor::notice_departure(int peer, std::uint64_t last_call) {
-  const std::optional<CallId> mine = status_->recall(status_->entered());
-  if (!mine || mine->number <= last_call || status_->is_broken()) return;
+  const CallId mine = current();
+  if (mine.number <= last_call || status_->is_broken()) return;
   const std::string when = last_call == 0 ? "before its first call" : text("after call #", last_call);
-  publish({Error{ErrorCode::aborted, text(*mine, ": rank ", peer, " left the team ", when, ", so rank ", rank_,
+  publish({Error{ErrorCode::aborted, text(mine, ": rank ", peer, " left the team ", when, ", so rank ", rank_,
                                           " would wait for ever")},
            last_call + 1});
 }

@@ -41,19 +41,23 @@ class Monitor {
   void use_node_memory(Status& own, std::vector<Neighbour> neighbours);
 
   /// Takes the team's next call number. An Error if the team is broken.
-  const CallId& enter(const Signature& signature) {
+  CallId enter(const Signature& signature) {
     if (status_->is_broken()) [[unlikely]] {
-      throw status_->cause().error();
+      throw_cause();
     }
-    current_ = current_.next(signature);
-    status_->record(current_);
-    return current_;
+    const CallId call = CallId{number_, digest_, {}}.next(signature);
+    number_ = call.number;
+    digest_ = call.digest;
+    status_->record(call);
+    return call;
   }
 
   /// Takes a number for a call whose arguments were bad. If every rank's were, the team goes on.
   void refuse();
 
-  [[nodiscard]] const CallId& current() const { return current_; }
+  /// The last call entered.
+  [[nodiscard]] CallId current() const { return status_->recall(status_->entered()).value_or(CallId{}); }
+
   [[nodiscard]] bool is_broken() const { return status_->is_broken(); }
   [[nodiscard]] Patience& patience() { return patience_; }
 
@@ -93,6 +97,7 @@ class Monitor {
     Cause cause;
   };
 
+  [[noreturn]] void throw_cause() const;
   [[nodiscard]] const Status* status_of(int rank) const;
   void tell(int peer, Notice::Kind kind);
   void tell_remote_ranks(Notice::Kind kind, int most);
@@ -104,7 +109,8 @@ class Monitor {
   void notice_departure(int peer, std::uint64_t last_call);
   void survey(std::uint64_t horizon);
 
-  CallId current_;
+  std::uint64_t number_ = 0;
+  std::uint64_t digest_ = 0;
   Status* status_;
   Patience patience_;
   int rank_;

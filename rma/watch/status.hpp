@@ -59,7 +59,7 @@ class Status {
     const Signature::Words words{entry.signature[0].load(std::memory_order_acquire),
                                  entry.signature[1].load(std::memory_order_acquire)};
     if (entry.number.load(std::memory_order_relaxed) != number) return std::nullopt;
-    return CallId{number, digest, std::bit_cast<Signature>(words)};
+    return CallId{number, digest, Signature::from_words(words)};
   }
 
   void leave() { left_.store(true, std::memory_order_release); }  // pairs with has_left()

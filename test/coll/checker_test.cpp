@@ -101,7 +101,14 @@ TEST(Checker, RejectsBlocksInTheWrongPlaceOrNeverWritten) {
     s.step().from(s.ahead(1)).write(s.output_block(s.rank()));
   });
   expect_flaw(Flaw::wrong_result, "never written", {Collective::allgather}, [](Schedule& s) {
-    s.step().read(s.input()).to_all_others();
+    s.step().read(s.input()).to_all_others().by_put();
+    receive_all_blocks(s);
+  });
+}
+
+TEST(Checker, RejectsAPutThatOnlyOneEndKnowsOf) {
+  expect_flaw(Flaw::race, "goes by put", {Collective::allgather}, [](Schedule& s) {
+    s.step().read(s.input()).write(s.output_block(s.rank())).to_all_others();
     receive_all_blocks(s);
   });
 }

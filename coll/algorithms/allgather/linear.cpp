@@ -5,7 +5,7 @@ namespace mullion::detail::algorithms::allgather {
 
 // Every rank sends its block to all: one step. On a node it is written once, so this is best there.
 void linear(Schedule& s) {
-  s.step().read(s.input()).write(s.output_block(s.rank())).to_all_others();
+  s.step().read(s.input()).write(s.output_block(s.rank())).to_all_others().by_put();
   receive_all_blocks(s);
 }
 

@@ -8,8 +8,8 @@ void pairwise(Schedule& s) {
   for (int sum = 0; sum < s.size(); ++sum) {
     const int partner = (sum - s.rank() + s.size()) % s.size();
     if (partner == s.rank()) continue;
-    s.step().read(s.input_block(partner)).to(partner);
-    s.step().from(partner).write(s.output_block(partner));
+    s.step().read(s.input_block(partner)).to(partner).by_put();
+    s.step().from(partner).write(s.output_block(partner)).by_put();
   }
   s.step().read(s.input_block(s.rank())).write(s.output_block(s.rank()));
 }

@@ -9,7 +9,7 @@ void linear(Schedule& s) {
     s.step().read(s.input()).write(s.output_block(s.rank()));
     receive_all_blocks(s);
   } else {
-    s.step().read(s.input()).to(s.root());
+    s.step().read(s.input()).to(s.root()).by_put();
   }
 }
 

@@ -30,7 +30,6 @@ inline View view_of(const Buffer& buffer) {
 
 /// A call as the program made it, not yet checked.
 struct Arguments {
-  Collective collective = Collective::barrier;
   View input{};
   View output{};
   Op op = Op::sum;
@@ -38,16 +37,18 @@ struct Arguments {
   bool in_place = false;
 };
 
+/// Compiled into the library for each collective.
+template <Collective C>
 void run_collective(const Team& team, const Arguments& arguments);
 
-template <class In, class Out>
-void run(const Team& team, Collective collective, In& input, Out& output, int root = 0, Op op = Op::sum) {
-  run_collective(team, {collective, view_of(elements_of(input)), view_of(elements_of(output)), op, root, false});
+template <Collective C, class In, class Out>
+void run(const Team& team, In& input, Out& output, int root = 0, Op op = Op::sum) {
+  run_collective<C>(team, {view_of(elements_of(input)), view_of(elements_of(output)), op, root, false});
 }
 
-template <class B>
-void run(const Team& team, Collective collective, InPlace<B> data, int root = 0, Op op = Op::sum) {
-  run_collective(team, {collective, view_of(data.elements), view_of(data.elements), op, root, true});
+template <Collective C, class B>
+void run(const Team& team, InPlace<B> data, int root = 0, Op op = Op::sum) {
+  run_collective<C>(team, {view_of(data.elements), view_of(data.elements), op, root, true});
 }
 
 }  // namespace mullion::detail
