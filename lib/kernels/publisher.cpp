@@ -27,7 +27,7 @@ void Publisher::trial(std::byte* to, const std::byte* from, std::size_t bytes) {
   const auto streamed = timed(kernels().stream, to + sample, from + sample, sample);
 
   // Streaming also slows the reader, so it has to win clearly. A result that would change the choice is tried again.
-  votes_ = std::clamp(votes_ + (2 * cached > 3 * streamed ? 1 : -1), 0, most_votes);
+  votes_ = std::clamp(votes_ + (cached > 2 * streamed ? 1 : -1), 0, most_votes);
   copies_until_trial_ = votes_ == 0 || votes_ == most_votes ? copies_between_trials : 2;
   (streaming() ? kernels().stream : kernels().copy)(to + 2 * sample, from + 2 * sample, bytes - 2 * sample);
 }
