@@ -92,9 +92,10 @@ class RatioReporter : public benchmark::BenchmarkReporter {
 
 void add_cell(const std::string& name, std::function<Match()> prepare) {
   // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark keeps it
-  benchmark::RegisterBenchmark(name.c_str(), [prepare = std::move(prepare)](benchmark::State& state) {
-    measure(state, prepare());
-  })->Iterations(rounds)->UseManualTime();
+  benchmark::RegisterBenchmark(name.c_str(),
+                               [prepare = std::move(prepare)](benchmark::State& state) { measure(state, prepare()); })
+      ->Iterations(rounds)
+      ->UseManualTime();
 }
 
 int run_cells(int argc, char** argv) {

@@ -15,7 +15,8 @@ std::span<const std::byte> bytes_of(const View& view) {
 
 class ArgumentChecker {
  public:
-  ArgumentChecker(Collective collective, const Arguments& arguments, int rank, int ranks) : collective_(collective), arguments_(arguments), rank_(rank), ranks_(ranks) {}
+  ArgumentChecker(Collective collective, const Arguments& arguments, int rank, int ranks)
+      : collective_(collective), arguments_(arguments), rank_(rank), ranks_(ranks) {}
 
   [[nodiscard]] Call check() const {
     const auto& [input, output, op, root, in_place] = arguments_;
@@ -35,7 +36,8 @@ class ArgumentChecker {
                                                                    : input_blocks);
     if (input_blocks > 0) check_memory("input", input);
     if (output_blocks > 0) check_memory("output", output);
-    if (output_blocks > 0 && !output.writable) refuse(ErrorCode::invalid_argument, "the output is a Buffer of const memory");
+    if (output_blocks > 0 && !output.writable)
+      refuse(ErrorCode::invalid_argument, "the output is a Buffer of const memory");
     if (!in_place && input_blocks > 0 && output_blocks > 0) check_pair(count, input_blocks, output_blocks);
     if (traits.reduces && !op.fits(measure.type)) {
       refuse(ErrorCode::invalid_argument, "Op::", op, " is not defined on ", measure.type);
@@ -77,16 +79,16 @@ class ArgumentChecker {
     std::size_t needed = 0;
     if (!__builtin_mul_overflow(count, blocks, &needed) && view.count == needed) return;
     if (blocks == 1) refuse(ErrorCode::invalid_argument, "the input has ", view.count, " elements, the output ", count);
-    refuse(ErrorCode::invalid_argument, "the ", role, " has ", view.count, " elements, but ", blocks, " blocks of ", count,
-           " make ", needed);
+    refuse(ErrorCode::invalid_argument, "the ", role, " has ", view.count, " elements, but ", blocks, " blocks of ",
+           count, " make ", needed);
   }
 
   void check_pair(std::size_t count, std::size_t input_blocks, std::size_t output_blocks) const {
     const View& input = arguments_.input;
     const View& output = arguments_.output;
     if (input.type != output.type || input.element_size != output.element_size) {
-      refuse(ErrorCode::invalid_argument, "the input holds ", input.type, " (size ", input.element_size, "), the output ",
-             output.type, " (size ", output.element_size, ")");
+      refuse(ErrorCode::invalid_argument, "the input holds ", input.type, " (size ", input.element_size,
+             "), the output ", output.type, " (size ", output.element_size, ")");
     }
     check_size("input", input, count, input_blocks);
     check_size("output", output, count, output_blocks);

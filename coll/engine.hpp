@@ -17,9 +17,7 @@ namespace mullion::detail {
 /// Runs one team's collectives, in call order, from one queue.
 class Engine final : public PendingWork {
  public:
-  static Engine& of(TeamState& team) {
-    return team.collectives ? static_cast<Engine&>(*team.collectives) : make(team);
-  }
+  static Engine& of(TeamState& team) { return team.collectives ? static_cast<Engine&>(*team.collectives) : make(team); }
 
   explicit Engine(TeamState& team);
   Engine(const Engine&) = delete;

@@ -34,8 +34,12 @@ struct Signature {
 
   static Signature from_words(Words words) {
     const auto byte_at = [&](unsigned bit) { return static_cast<std::uint8_t>(words[1] >> bit); };
-    return {words[0], static_cast<std::int32_t>(words[1]), Action{byte_at(32)}, Collective{byte_at(40)},
-            DType{byte_at(48)}, Op::Kind{byte_at(56)}};
+    return {words[0],
+            static_cast<std::int32_t>(words[1]),
+            Action{byte_at(32)},
+            Collective{byte_at(40)},
+            DType{byte_at(48)},
+            Op::Kind{byte_at(56)}};
   }
 
   friend bool operator==(const Signature&, const Signature&) = default;

@@ -14,10 +14,10 @@ namespace mullion::detail {
 
 /// What the drop-in needs to know of a datatype.
 struct TypeInfo {
-  std::size_t size = 0;          ///< bytes of data in one element
-  DType type = DType::byte;      ///< for reductions
-  bool dense = false;            ///< whether elements are those bytes in order, without gaps
-  std::uint16_t operators = 0;   ///< a bit for each Op::Kind that the drop-in takes on it
+  std::size_t size = 0;         ///< bytes of data in one element
+  DType type = DType::byte;     ///< for reductions
+  bool dense = false;           ///< whether elements are those bytes in order, without gaps
+  std::uint16_t operators = 0;  ///< a bit for each Op::Kind that the drop-in takes on it
 
   [[nodiscard]] bool reduces_with(Op op) const { return ((operators >> static_cast<unsigned>(op.kind())) & 1U) != 0; }
 };

@@ -46,7 +46,8 @@ int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm
   return next_in_link_order<PMPI_Bcast>("MPI_Bcast")(buffer, count, datatype, root, comm);
 }
 
-int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm) {
+int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root,
+               MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, count, datatype}, {recvbuf, count, datatype}, root, op};
   if (const auto status = take<Collective::reduce>(call)) return *status;
   return next_in_link_order<PMPI_Reduce>("MPI_Reduce")(sendbuf, recvbuf, count, datatype, op, root, comm);
@@ -62,35 +63,40 @@ int MPI_Reduce_scatter_block(const void* sendbuf, void* recvbuf, int recvcount, 
                              MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, recvcount, datatype}, {recvbuf, recvcount, datatype}, 0, op};
   if (const auto status = take<Collective::reduce_scatter>(call)) return *status;
-  return next_in_link_order<PMPI_Reduce_scatter_block>("MPI_Reduce_scatter_block")(sendbuf, recvbuf, recvcount, datatype, op, comm);
+  return next_in_link_order<PMPI_Reduce_scatter_block>("MPI_Reduce_scatter_block")(sendbuf, recvbuf, recvcount,
+                                                                                   datatype, op, comm);
 }
 
 int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                   MPI_Datatype recvtype, MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}};
   if (const auto status = take<Collective::allgather>(call)) return *status;
-  return next_in_link_order<PMPI_Allgather>("MPI_Allgather")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+  return next_in_link_order<PMPI_Allgather>("MPI_Allgather")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype,
+                                                             comm);
 }
 
 int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                  MPI_Datatype recvtype, MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}};
   if (const auto status = take<Collective::alltoall>(call)) return *status;
-  return next_in_link_order<PMPI_Alltoall>("MPI_Alltoall")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+  return next_in_link_order<PMPI_Alltoall>("MPI_Alltoall")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype,
+                                                           comm);
 }
 
 int MPI_Gather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                MPI_Datatype recvtype, int root, MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, root};
   if (const auto status = take<Collective::gather>(call)) return *status;
-  return next_in_link_order<PMPI_Gather>("MPI_Gather")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm);
+  return next_in_link_order<PMPI_Gather>("MPI_Gather")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root,
+                                                       comm);
 }
 
 int MPI_Scatter(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                 MPI_Datatype recvtype, int root, MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, root};
   if (const auto status = take<Collective::scatter>(call)) return *status;
-  return next_in_link_order<PMPI_Scatter>("MPI_Scatter")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm);
+  return next_in_link_order<PMPI_Scatter>("MPI_Scatter")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype,
+                                                         root, comm);
 }
 
 }  // extern "C"

@@ -43,10 +43,10 @@ struct Side {
 
 /// Runs a call whose buffers have gaps, overlap, or disagree in size. In place, `output` is the one buffer.
 void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
- void (*run)(Engine&, const Call&));
+                 void (*run)(Engine&, const Call&));
 
-/// Whether the system's MPI is known to be the faster for this call.
-bool is_better_left_to_mpi(const TeamState& team, Signature signature);
+/// Whether the system's MPI is the faster for this call, on a team that spans nodes.
+bool is_better_left_to_mpi(Signature signature);
 
 /// False if the call is left to MPI.
 template <Collective C>
@@ -67,8 +67,10 @@ bool try_run(DropIn& drop_in, const MpiCall& mpi) {
   if (!input.describe(drop_in.datatypes) || !output.describe(drop_in.datatypes)) return false;
 
   const Side& measure = input.blocks > 0 ? input : output;
-  Call call{{measure.block_bytes, mpi.root, Action::collective, C}, (in_place ? output : input).bytes().data(),
-            output.bytes().data(), in_place};
+  Call call{{measure.block_bytes, mpi.root, Action::collective, C},
+            (in_place ? output : input).bytes().data(),
+            output.bytes().data(),
+            in_place};
   bool must_take = drop_in.mode() == DropInMode::always;
   if constexpr (traits.reduces) {
     const std::optional<Op> op = Datatypes::translate(mpi.op);
@@ -82,7 +84,7 @@ bool try_run(DropIn& drop_in, const MpiCall& mpi) {
   TeamState* const team =
       drop_in.teams->team_for(*record, call.signature.bytes, must_take ? Teams::Need::always : Teams::Need::if_earned);
   if (team == nullptr) return false;
-  if (team->roster.shape.nodes() > 1 && drop_in.mode() == DropInMode::on && is_better_left_to_mpi(*team, call.signature)) {
+  if (team->roster.shape.nodes() > 1 && drop_in.mode() == DropInMode::on && is_better_left_to_mpi(call.signature)) {
     return false;
   }
 

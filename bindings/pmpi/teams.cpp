@@ -160,7 +160,8 @@ bool Teams::adopt_idle(Record& record) {
     const Group members{record.communicator};
     claimed = claim([&](const Roster& other) { return Group{other.all.get()}.compare(members) == MPI_IDENT; });
   }
-  const std::uint64_t id = minimum(roster, claimed != nullptr ? TeamAccess::state_of(claimed->team).roster.id : no_opinion);
+  const std::uint64_t id =
+      minimum(roster, claimed != nullptr ? TeamAccess::state_of(claimed->team).roster.id : no_opinion);
   if (id == no_opinion) return false;
   if (record.rank != 0) claimed = claim([&](const Roster& other) { return other.id == id; });
 

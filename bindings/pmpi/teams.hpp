@@ -13,7 +13,8 @@ namespace mullion::detail {
 
 /// Gives the program's communicators their teams. Those are costly and communicators may be many and brief, so each
 /// starts with none, gets a light team when it needs one, and a full one only once it has earned it.
-/// Every decision depends only on the calls made on the communicator, or is agreed, and so is the same on all its ranks.
+/// Every decision depends only on the calls made on the communicator, or is agreed, and so is the same on all its
+/// ranks.
 class Teams {
  public:
   struct Pooled {
@@ -45,7 +46,9 @@ class Teams {
   ~Teams() = default;
 
   /// Null if MPI would refuse the communicator.
-  Record* find(MPI_Comm communicator) { return communicator == MPI_COMM_WORLD ? &world_record_ : look_up(communicator); }
+  Record* find(MPI_Comm communicator) {
+    return communicator == MPI_COMM_WORLD ? &world_record_ : look_up(communicator);
+  }
 
   /// The team for a call of `bytes`, or null if the call is left to MPI. Collective.
   TeamState* team_for(Record& record, std::size_t bytes, Need need) {

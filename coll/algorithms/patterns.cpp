@@ -96,7 +96,8 @@ void pass_around_ring(Schedule& s) {
 }
 
 void receive_all_blocks(Schedule& s) {
-  for (int hops = 1; hops < s.size(); ++hops) s.step().from(s.behind(hops)).write(s.output_block(s.behind(hops))).by_put();
+  for (int hops = 1; hops < s.size(); ++hops)
+    s.step().from(s.behind(hops)).write(s.output_block(s.behind(hops))).by_put();
 }
 
 }  // namespace mullion::detail

@@ -92,7 +92,8 @@ bool prove(const Algorithm& algorithm, const Shape& shape, const Problem& proble
   bool has_lists = false;
   for (int rank = 0; rank < shape.size(); ++rank) {
     plans.push_back(compile(Schedule::build(algorithm.recipe, shape, rank, problem), slice));
-    has_lists |= std::ranges::any_of(plans.back().steps, [](const PlannedStep& step) { return step.counts.size() > 1; });
+    has_lists |=
+        std::ranges::any_of(plans.back().steps, [](const PlannedStep& step) { return step.counts.size() > 1; });
   }
   Symbols symbols;
   const std::vector<Outcome> outcomes = simulate(plans, problem, symbols);
@@ -106,7 +107,8 @@ bool prove(const Algorithm& algorithm, const Shape& shape, const Problem& proble
 std::optional<FlawedSchedule> find_flaw(const Algorithm& algorithm, const Shape& shape, const Problem& problem) {
   try {
     // Lists of blocks travel whole where slots are large, and one block at a time where they are small.
-    if (prove(algorithm, shape, problem, std::numeric_limits<std::size_t>::max() / 2)) prove(algorithm, shape, problem, 1);
+    if (prove(algorithm, shape, problem, std::numeric_limits<std::size_t>::max() / 2))
+      prove(algorithm, shape, problem, 1);
     return std::nullopt;
   } catch (const FlawedSchedule& flaw) {
     return flaw;

@@ -78,11 +78,12 @@ class Simulation {
     const PlannedStep& step = plan.steps[index];
     const RankState& state = ranks_[at(rank)];
     using std::ranges::all_of;
-    const bool may_send = step.receivers.empty() ||
-                          (plan.sending_steps[state.sends_done] == index && state.slots_held < fewest_slots);
+    const bool may_send =
+        step.receivers.empty() || (plan.sending_steps[state.sends_done] == index && state.slots_held < fewest_slots);
     return may_send && all_of(step.after, [&](Dependency on) { return on.lag > 0 || state.done[on.step]; }) &&
            all_of(step.lenders, [&](std::size_t lender) { return state.unread[lender] == 0; }) &&
-           all_of(step.receivers, [&](Link link) { return queue(rank, link.peer, link.lane).size() < fewest_credits; }) &&
+           all_of(step.receivers,
+                  [&](Link link) { return queue(rank, link.peer, link.lane).size() < fewest_credits; }) &&
            all_of(step.sources, [&](const Source& s) { return !s.peer || !queue(*s.peer, rank, step.lane).empty(); });
   }
 

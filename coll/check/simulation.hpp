@@ -22,8 +22,8 @@ struct Outcome {
 };
 
 /// Runs one round of all ranks' plans on symbols, with as little as any channel provides: `fewest_slots`,
-/// `fewest_credits`, a slot for every message, and every possible loan made as well. More can only let steps run sooner,
-/// and a round that finishes leaves nothing behind for the next. So what finishes here finishes everywhere.
+/// `fewest_credits`, a slot for every message, and every possible loan made as well. More can only let steps run
+/// sooner, and a round that finishes leaves nothing behind for the next. So what finishes here finishes everywhere.
 /// Throws FlawedSchedule.
 std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, const Problem& problem, Symbols& symbols);
 

@@ -26,8 +26,9 @@ class DirectCall {
 
   template <Collective C>
   void run() {
-    if constexpr (C == Collective::barrier) return barrier();
-    if (bytes_ == 0) return;
+    if (C != Collective::barrier && bytes_ == 0) return;
+    if (!traits_of(C).rooted && ranks_ == 2 && bytes_ <= sizeof(std::uint64_t)) return swap_with_peer<C>();
+    if constexpr (C == Collective::barrier) barrier();
     if constexpr (C == Collective::broadcast) broadcast();
     if constexpr (C == Collective::reduce) reduce();
     if constexpr (C == Collective::allreduce) allreduce();
@@ -39,6 +40,25 @@ class DirectCall {
   }
 
  private:
+  template <Collective C>
+  void swap_with_peer() {
+    constexpr CollectiveTraits traits = traits_of(C);
+    const int peer = 1 - rank_;
+    const std::byte* const own = traits.input == Extent::all || (call_.in_place && C == Collective::allgather)
+                                     ? input_block(rank_)
+                                     : call_.input;
+    std::uint64_t word = 0;
+    copy(reinterpret_cast<std::byte*>(&word), traits.input == Extent::all ? input_block(peer) : own);
+    word = board_.swap(id_, word);
+    const auto* const theirs = reinterpret_cast<const std::byte*>(&word);
+    if constexpr (traits.reduces) {
+      combine([&](int i) { return i == (C == Collective::allreduce ? rank_ : 0) ? own : theirs; });
+    } else {
+      if (!call_.in_place) copy(output_block(rank_), own);
+      copy(output_block(peer), theirs);
+    }
+  }
+
   void barrier() {
     board_.draft(id_, 0);
     board_.post(id_);

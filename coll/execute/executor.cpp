@@ -18,9 +18,11 @@ void Executor::begin(const Task& task) {
   plan_ = task.plan.get();
   reduction_ = &reduction_of(call_.signature);
   const std::size_t output_blocks = blocks_in(traits_of(call_.signature.collective).output, ranks_, true);
-  output_stores_ = call_.signature.bytes * output_blocks >= smallest_streamed_output ? Stores::streaming : Stores::cached;
+  output_stores_ =
+      call_.signature.bytes * output_blocks >= smallest_streamed_output ? Stores::streaming : Stores::cached;
 
-  const std::size_t scratch = plan_->scratch_frame * std::min(plan_->rounds, rounds_in_flight) * reduction_->partial_size;
+  const std::size_t scratch =
+      plan_->scratch_frame * std::min(plan_->rounds, rounds_in_flight) * reduction_->partial_size;
   if (scratch > scratch_bytes_) {
     scratch_ = std::make_unique_for_overwrite<Bytes::element_type[]>(scratch);  // NOLINT(modernize-avoid-c-arrays)
     scratch_bytes_ = scratch;
@@ -28,7 +30,10 @@ void Executor::begin(const Task& task) {
   for (const auto& [link, target] : plan_->invitations) {
     SharedChannel* const channel = channels_.shared_with(link.peer);
     if (channel == nullptr) continue;
-    channel->invite(link, target ? std::span{address_of(*target, 0), target->count * reduction_->element_size} : std::span<std::byte>{}, id_);
+    channel->invite(
+        link,
+        target ? std::span{address_of(*target, 0), target->count * reduction_->element_size} : std::span<std::byte>{},
+        id_);
   }
   if (sources_.size() < plan_->sources) sources_.resize(plan_->sources);
   if (std::exchange(has_lent_, false)) loans_.clear();
@@ -72,7 +77,8 @@ void Executor::wake(std::size_t index) {
   active_.push_back(index);
 }
 
-// A step takes hold of nothing until all its sources are there, and once it holds all that it needs it is sure to finish.
+// A step takes hold of nothing until all its sources are there, and once it holds all that it needs it is sure to
+// finish.
 bool Executor::attempt(std::size_t index) {
   const PlannedStep& step = plan_->steps[index];
   StepState& state = steps_[index];

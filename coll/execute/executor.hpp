@@ -25,8 +25,8 @@ struct Task {
 
 enum class Progress : std::uint8_t { none, some, finished };
 
-/// Runs one plan at a time on the host. It keeps the steps whose dependencies are met in a list, and tries each in turn,
-/// so a step that waits for a peer delays only those that depend on it.
+/// Runs one plan at a time on the host. It keeps the steps whose dependencies are met in a list, and tries each in
+/// turn, so a step that waits for a peer delays only those that depend on it.
 class Executor {
  public:
   Executor(Channels& channels, int ranks) : channels_(channels), ranks_(ranks) {}

@@ -95,14 +95,17 @@ void Executor::produce(const Work& work, std::byte* packed) {
     for (std::size_t i = 0; i < operands.size(); ++i) {
       const auto [message, form] = work.sources[i].operand;
       const Source& source = step.sources[i];
-      operands[i] = {source.peer ? message + done * reduction_->size_of(form) : address_of(source.blocks[piece], round), form};
+      operands[i] = {source.peer ? message + done * reduction_->size_of(form) : address_of(source.blocks[piece], round),
+                     form};
     }
     const std::size_t size = reduction_->size_of(work.form);
     std::byte* const result = packed != nullptr ? packed + done * size : address_of(step.target[piece], round);
     if (!work.copies) {
       reduction_->kernel({result, work.form, ranks_}, operands, length);
     } else if (result != operands.front().data) {  // unless it was fetched or put there
-      const bool streams = output_stores_ == Stores::streaming && packed == nullptr && step.target[piece].area == Area::output && (step.receivers.empty() || !step.sources.front().peer);
+      const bool streams = output_stores_ == Stores::streaming && packed == nullptr &&
+                           step.target[piece].area == Area::output &&
+                           (step.receivers.empty() || !step.sources.front().peer);
       (streams ? kernels().stream : copy_bytes)(result, operands.front().data, length * size);
     }
     done += length;
@@ -133,7 +136,8 @@ void Executor::send(const Work& work, const std::byte* data) {
     const Link link = step.receivers[i];
     const Parcel parcel{{data, bytes}, work.form, state.carriage};
     if (state.carriage == Carriage::lent && step.by_put &&
-        channels_.shared_with(link.peer)->try_put(link, parcel, state.round * plan_->slice * reduction_->element_size, output_stores_, id_)) {
+        channels_.shared_with(link.peer)->try_put(link, parcel, state.round * plan_->slice * reduction_->element_size,
+                                                  output_stores_, id_)) {
       continue;
     }
     const Ticket ticket = channels_.to(link.peer).send(link, parcel, id_);

@@ -12,7 +12,8 @@ namespace mullion::detail {
 /// The plans of a team's recent calls.
 class PlanCache {
  public:
-  PlanCache(const Shape& shape, int rank, std::size_t slot_bytes) : shape_(shape), slot_bytes_(slot_bytes), rank_(rank) {}
+  PlanCache(const Shape& shape, int rank, std::size_t slot_bytes)
+      : shape_(shape), slot_bytes_(slot_bytes), rank_(rank) {}
 
   /// This rank's plan for `call` under `algorithm`, or else the default. It allocates only the first time.
   std::shared_ptr<const StepGraph> find(const Call& call, Schedule::Recipe algorithm);

@@ -100,7 +100,7 @@ class Compiler {
     for (const int peer : step.receivers) added.receivers.push_back({peer, step.lane});
     added.first_source = std::exchange(graph_.sources, graph_.sources + added.sources.size());
     added.first_receiver = std::exchange(graph_.receivers, graph_.receivers + added.receivers.size());
-    lends_before_overwrite_.push_back(step.lends_before_overwrite);
+    lending_.push_back(step.lending);
 
     const std::size_t index = graph_.steps.size() - 1;
     if (!added.receivers.empty()) graph_.sending_steps.push_back(index);
@@ -116,7 +116,8 @@ class Compiler {
     }
     const Block target = step.target.front();
     const bool is_free = target.area == Area::output && use_of(target, index).first_user == index;
-    graph_.invitations.push_back({{*step.sources.front().peer, step.lane}, is_free ? std::optional{target} : std::nullopt});
+    graph_.invitations.push_back(
+        {{*step.sources.front().peer, step.lane}, is_free ? std::optional{target} : std::nullopt});
   }
 
   void order_messages(std::size_t index) {
@@ -149,7 +150,7 @@ class Compiler {
     }
     for (const Block& block : step.target) overwrite(use_of(block, index), index);
 
-    if (step.receivers.empty() || step.counts.size() != 1) return;
+    if (step.receivers.empty() || step.counts.size() != 1 || lending_[index] == Lending::never) return;
     const Blocks& only_source = step.sources.front().blocks;
     const Blocks& sent = step.sources.size() == 1 && !only_source.empty() && only_source.front().area != Area::scratch
                              ? only_source
@@ -163,7 +164,7 @@ class Compiler {
     if (use.writer) depend(index, *use.writer);
     for (const std::size_t reader : std::exchange(use.readers, {})) depend(index, reader);
     for (const std::size_t lender : std::exchange(use.lenders, {})) {
-      if (lends_before_overwrite_[lender]) {
+      if (lending_[lender] == Lending::always) {
         graph_.steps[index].lenders.push_back(lender);
         depend(lender, index, rounds_in_flight);
       } else {
@@ -204,7 +205,7 @@ class Compiler {
   }
 
   StepGraph graph_;
-  std::vector<bool> lends_before_overwrite_;
+  std::vector<Lending> lending_;  // by step
   std::map<std::pair<Area, std::size_t>, Use> blocks_;
   std::map<std::pair<Direction, std::size_t>, LinkEnds> links_;
   std::array<std::optional<std::size_t>, lane_count> last_signal_;

@@ -61,8 +61,8 @@ StepBuilder& StepBuilder::to_all_others() {
   return *this;
 }
 
-StepBuilder& StepBuilder::lend() {
-  step().lends_before_overwrite = true;
+StepBuilder& StepBuilder::lend(Lending lending) {
+  step().lending = lending;
   return *this;
 }
 

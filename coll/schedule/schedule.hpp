@@ -44,9 +44,9 @@ class StepBuilder {
   StepBuilder& to(std::span<const int> peers);
   StepBuilder& to_all_others();
 
-  /// A block that is overwritten later is normally copied out to be sent. This says that it may be read in place all
-  /// the same, because waiting for its readers before the overwrite cannot deadlock.
-  StepBuilder& lend();
+  /// A block that is overwritten later is normally copied out to be sent. Lending::always says that waiting for its
+  /// readers before the overwrite cannot deadlock.
+  StepBuilder& lend(Lending lending = Lending::always);
 
   /// Where both ends of a message lie in regions, the receiver normally reads it in place. This has the sender write it
   /// in place instead. Both say so, for one message of a link: the sender, and a step that does nothing but receive it.

@@ -38,7 +38,8 @@ struct Block {
 };
 
 inline bool contains(const Block& whole, const Block& part) {
-  return part.area == whole.area && part.offset >= whole.offset && part.offset + part.count <= whole.offset + whole.count;
+  return part.area == whole.area && part.offset >= whole.offset &&
+         part.offset + part.count <= whole.offset + whole.count;
 }
 
 using Blocks = std::vector<Block>;
@@ -49,6 +50,9 @@ struct Source {
   Blocks blocks;
 };
 
+/// When peers may read a step's block in place, if it lies in a region.
+enum class Lending : std::uint8_t { never, unless_overwritten, always };
+
 /// Combines its sources in order, and delivers the result to its target and its receivers. All its lists of blocks
 /// have the same counts. A step without blocks is a signal; a lane's signals run in the order written.
 struct Step {
@@ -56,7 +60,7 @@ struct Step {
   std::vector<Source> sources;
   Blocks target;
   std::vector<int> receivers;
-  bool lends_before_overwrite = false;
+  Lending lending = Lending::unless_overwritten;
   bool by_put = false;
 };
 

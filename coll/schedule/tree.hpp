@@ -14,7 +14,8 @@ struct Tree {
   std::vector<int> children;
 };
 
-/// Depth ceil(log_radix(size)). A subtree is its top rank and the next few around the ring. Smaller subtrees come first.
+/// Depth ceil(log_radix(size)). A subtree is its top rank and the next few around the ring. Smaller subtrees come
+/// first.
 Tree knomial_tree(int rank, int size, int root, int radix);
 
 /// How many ranks the subtree of `rank` has in that tree.

@@ -17,7 +17,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace mullion::detail::HWY_NAMESPACE {
 
-#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
+#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || \
+    (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -55,7 +56,9 @@ HWY_INLINE V combine_vectors(D d, V a, V b) {
   } else if constexpr (K == Kind::bit_and || K == Kind::bit_or || K == Kind::bit_xor) {
     return K == Kind::bit_and ? hn::And(a, b) : K == Kind::bit_or ? hn::Or(a, b) : hn::Xor(a, b);
   } else {
-    constexpr Kind bitwise = K == Kind::logical_and ? Kind::bit_and : K == Kind::logical_or ? Kind::bit_or : Kind::bit_xor;
+    constexpr Kind bitwise = K == Kind::logical_and  ? Kind::bit_and
+                             : K == Kind::logical_or ? Kind::bit_or
+                                                     : Kind::bit_xor;
     const V one = hn::Set(d, 1);
     return combine_vectors<bitwise>(d, hn::Min(a, one), hn::Min(b, one));
   }

@@ -23,7 +23,7 @@ class FreeList {
 
   Gaps::iterator remove(Gaps::iterator gap);
 
-  Gaps by_offset_;                                        // offset -> bytes; no two gaps touch
+  Gaps by_offset_;                                         // offset -> bytes; no two gaps touch
   std::set<std::pair<std::size_t, std::size_t>> by_size_;  // the same gaps as (bytes, offset)
 };
 

@@ -75,7 +75,8 @@ void release_pages(std::span<std::byte> memory) {
 }
 
 Mapping::Mapping(std::size_t bytes) {
-  void* const address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* const address =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (address != MAP_FAILED) pages_ = {static_cast<std::byte*>(address), Unmap{bytes}};
 }
 

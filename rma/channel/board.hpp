@@ -19,7 +19,7 @@ class Board {
   static constexpr std::size_t capacity = 4096;
   static constexpr std::size_t cells = 32;
   static constexpr std::size_t cell_bytes = flag_spacing + capacity;
-  static constexpr std::size_t bytes = cells * cell_bytes;
+  static constexpr std::size_t bytes = cells * cell_bytes + flag_spacing;
   static_assert(cells <= Status::calls_kept, "a rank that runs ahead must still remember the call that went wrong");
 
   /// One rank, as this process maps it.
@@ -53,6 +53,23 @@ class Board {
       return false;
     });
     return cell + payload_offset(length);
+  }
+
+  /// For a team of two: gives the peer `mine`, and returns what it gave. Both write to the same cache line, so it
+  /// changes hands once a call, and not twice as a cell does. A rank is never two swaps ahead, so two places each
+  /// suffice.
+  std::uint64_t swap(const CallId& call, std::uint64_t mine) {
+    struct Place {
+      std::atomic<std::uint64_t> flag;
+      std::uint64_t word;
+    };
+    auto* const places = reinterpret_cast<Place*>(members_.front().cells + cells * cell_bytes) + 2 * (++swaps_ % 2);
+    const Place& theirs = places[1 - rank_];
+    places[rank_].word = mine;
+    places[rank_].flag.store(call.digest, std::memory_order_release);  // pairs with the peer's load below
+    wait_until(monitor_, 1 - rank_, [&] { return theirs.flag.load(std::memory_order_acquire) == call.digest; });
+    note_all_entered(call);
+    return theirs.word;
   }
 
   /// This rank has read every peer's cell for `call`.
@@ -92,6 +109,7 @@ class Board {
   std::vector<Member> members_;
   Monitor& monitor_;
   std::uint64_t all_entered_ = 0;
+  std::uint64_t swaps_ = 0;
   int rank_;
 };
 

@@ -7,7 +7,9 @@ namespace {
 // slow peer.
 constexpr Ticket letters_per_handshake = 256;
 
-Topic on_lane(Topic topic, Link link) { return static_cast<Topic>(static_cast<int>(topic) + static_cast<int>(link.lane)); }
+Topic on_lane(Topic topic, Link link) {
+  return static_cast<Topic>(static_cast<int>(topic) + static_cast<int>(link.lane));
+}
 
 }  // namespace
 
@@ -21,8 +23,7 @@ Ticket MessageChannel::send(Link link, const Parcel& parcel, const CallId& call)
   const LetterHeader header{call, parcel.bytes.size()};
   const std::byte* const letter = parcel.bytes.data() - sizeof header;
   const Handshake handshake = departure.ticket % letters_per_handshake == 0 ? Handshake::on_receipt : Handshake::none;
-  departure.letter =
-      postbox_.send(link.peer, on_lane(Topic::letter, link), {letter, header.letter_bytes()}, handshake);
+  departure.letter = postbox_.send(link.peer, on_lane(Topic::letter, link), {letter, header.letter_bytes()}, handshake);
   if (header.has_body()) departure.body = postbox_.send(link.peer, on_lane(Topic::body, link), parcel.bytes);
   return departure.ticket;
 }

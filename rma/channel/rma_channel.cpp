@@ -15,9 +15,10 @@ RmaChannel::RmaChannel(const Postbox& postbox, const Window& window, std::byte* 
 
 Ticket RmaChannel::send(Link link, const Parcel& parcel, const CallId& call) {
   const Ticket ticket = next_ticket(link);
-  const Bell bell{static_cast<std::uint32_t>(LetterHeader{call, parcel.bytes.size()}.letter_bytes()),
-                  static_cast<std::uint16_t>(static_cast<std::size_t>(parcel.bytes.data() - base_ - 1) / pool_.stride()),
-                  static_cast<std::uint16_t>(ticket)};
+  const Bell bell{
+      static_cast<std::uint32_t>(LetterHeader{call, parcel.bytes.size()}.letter_bytes()),
+      static_cast<std::uint16_t>(static_cast<std::size_t>(parcel.bytes.data() - base_ - 1) / pool_.stride()),
+      static_cast<std::uint16_t>(ticket)};
   window_.sync();
   update(link, ticket % credits * sizeof(Bell), {WordUpdate::Kind::replace, std::bit_cast<std::uint64_t>(bell)});
   unfetched_.emplace_back(link, ticket);

@@ -64,7 +64,8 @@ Ticket SharedChannel::send(Link link, const Parcel& parcel, const CallId& call) 
   return post(ends, parcel, Place::senders_slot, {0, static_cast<std::size_t>(parcel.bytes.data() - own_slots_)}, call);
 }
 
-Ticket SharedChannel::post(Ends& ends, const Parcel& parcel, Place place, HeapAddress address, const CallId& call) const {
+Ticket SharedChannel::post(Ends& ends, const Parcel& parcel, Place place, HeapAddress address,
+                           const CallId& call) const {
   const Ticket ticket = ++ends.sent;
   Envelope& envelope = envelope_for(ends.outgoing, ticket, credits_);
   if (place == Place::envelope) {
@@ -103,7 +104,8 @@ const Arrival* SharedChannel::peek(Link link, const CallId& call) {
     ends.arrival.data = ends.peer.slots + envelope.offset;
   } else {
     const Segment& segment = heap_.segment(envelope.segment);
-    ends.arrival.data = (ends.borrowed ? segment.mapped(shape_.local_rank(link.peer)) : segment.local().data()) + envelope.offset;
+    ends.arrival.data =
+        (ends.borrowed ? segment.mapped(shape_.local_rank(link.peer)) : segment.local().data()) + envelope.offset;
   }
   return &ends.arrival;
 }

@@ -20,8 +20,8 @@ struct PoolGeometry {
   [[nodiscard]] constexpr std::size_t bytes() const { return slots * stride(); }
 };
 
-/// Whether a send is the rank's oldest. Only that may take the last `fewest_slots`, so that sends which run ahead cannot
-/// starve the ones that their readers are waiting for.
+/// Whether a send is the rank's oldest. Only that may take the last `fewest_slots`, so that sends which run ahead
+/// cannot starve the ones that their readers are waiting for.
 enum class Seniority : std::uint8_t { oldest, ahead };
 
 /// Which free slot is taken next.
@@ -30,7 +30,8 @@ enum class Rotation : std::uint8_t {
   round_robin,   ///< lets a slot drop out of its readers' caches first, which halves the cost of writing it again
 };
 
-/// The buffers in which one rank stages what it sends. A slot is written once, for any number of readers on any channels.
+/// The buffers in which one rank stages what it sends. A slot is written once, for any number of readers on any
+/// channels.
 class SlotPool {
  public:
   class Slot {

@@ -23,9 +23,9 @@ MpiRequest Postbox::send(int peer, Topic topic, std::span<const std::byte> bytes
   const Address to = address_of(peer);
   const auto start = handshake == Handshake::none ? PMPI_Isend : PMPI_Issend;
   MpiRequest request;
-  check_mpi(
-      start(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, to.rank, tag_of(to, topic), carrier_, request.out()),
-      "MPI_Isend");
+  check_mpi(start(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, to.rank, tag_of(to, topic), carrier_,
+                  request.out()),
+            "MPI_Isend");
   return request;
 }
 

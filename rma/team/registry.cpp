@@ -17,7 +17,8 @@ Registry& registry() {
 
 void Registry::hook_finalize() {
   const std::lock_guard lock{mutex_};
-  if (finalized_ || !mpi_is_running()) fail(ErrorCode::mpi, "a team can be made only between MPI_Init and MPI_Finalize");
+  if (finalized_ || !mpi_is_running())
+    fail(ErrorCode::mpi, "a team can be made only between MPI_Init and MPI_Finalize");
   if (!hooked_) call_in_finalize(end_all_teams, this);
   hooked_ = true;
 }

@@ -10,7 +10,8 @@ using detail::TeamAccess;
 Team TeamAccess::enrol(MPI_Comm communicator, const Settings& settings) {
   registry().hook_finalize();
   if (communicator == MPI_COMM_NULL) return {};
-  if (is_intercommunicator(communicator)) fail(ErrorCode::invalid_argument, "a team cannot be made from an intercommunicator");
+  if (is_intercommunicator(communicator))
+    fail(ErrorCode::invalid_argument, "a team cannot be made from an intercommunicator");
 
   const auto state = std::make_shared<TeamState>(communicator, settings);
   registry().add(state);

@@ -42,18 +42,20 @@ struct TeamAccess {
   static Team enrol(MPI_Comm communicator, const Settings& settings);
 
   static TeamState& state_of(const Team& team) {
-    if (!team) fail(ErrorCode::invalid_argument, "this team is empty: made from MPI_COMM_NULL, by a negative colour, "
-                                                 "or moved from");
+    if (!team)
+      fail(ErrorCode::invalid_argument,
+           "this team is empty: made from MPI_COMM_NULL, by a negative colour, "
+           "or moved from");
     return *team.state_;
   }
 
   static const std::shared_ptr<TeamState>& handle_of(const Team& team) { return team.state_; }
 };
 
-/// A team of some ranks of `carrier` that sends its messages on the carrier's communicator. It takes no communication to
-/// make and nothing from MPI, and its results have the same bits as an ordinary team's. It has no regions, and notices
-/// a mismatch only in the data that it receives. `addresses` holds each rank's rank in `carrier`, and tags that are free
-/// there.
+/// A team of some ranks of `carrier` that sends its messages on the carrier's communicator. It takes no communication
+/// to make and nothing from MPI, and its results have the same bits as an ordinary team's. It has no regions, and
+/// notices a mismatch only in the data that it receives. `addresses` holds each rank's rank in `carrier`, and tags that
+/// are free there.
 std::unique_ptr<TeamState> make_light_team(TeamState& carrier, int rank, std::vector<Address> addresses);
 
 }  // namespace mullion::detail

@@ -48,9 +48,8 @@ void Monitor::inspect(int awaited, std::chrono::nanoseconds waited) {
     const std::string whom = absent != neighbours_.end() ? text("rank ", absent->rank, ", which has not arrived")
                              : awaited != any_rank       ? text("rank ", awaited)
                                                          : text("the other ranks");
-    const Error error{ErrorCode::timeout,
-                      text(current(), ": rank ", rank_, " waited ",
-                           duration_text(patience_.timeout), " (MULLION_TIMEOUT) for ", whom)};
+    const Error error{ErrorCode::timeout, text(current(), ": rank ", rank_, " waited ",
+                                               duration_text(patience_.timeout), " (MULLION_TIMEOUT) for ", whom)};
     publish({error, number});
   }
   if (status_->is_broken()) throw_cause();
@@ -125,8 +124,7 @@ const Status* Monitor::status_of(int rank) const {
 // With a handshake, so that the team's end can tell when no notice is under way any more.
 void Monitor::tell(int peer, Notice::Kind kind) {
   if (postbox_ == nullptr) return;
-  const Notice notice{kind, rank_, current(),
-                      kind == Notice::Kind::broken ? status_->cause() : Cause{}};
+  const Notice notice{kind, rank_, current(), kind == Notice::Kind::broken ? status_->cause() : Cause{}};
   outbox_.send(*postbox_, peer, Topic::notice, std::as_bytes(std::span{&notice, 1}), Handshake::on_receipt);
 }
 
@@ -182,8 +180,8 @@ void Monitor::notice_departure(int peer, std::uint64_t last_call) {
   const CallId mine = current();
   if (mine.number <= last_call || status_->is_broken()) return;
   const std::string when = last_call == 0 ? "before its first call" : text("after call #", last_call);
-  publish({Error{ErrorCode::aborted, text(mine, ": rank ", peer, " left the team ", when, ", so rank ", rank_,
-                                          " would wait for ever")},
+  publish({Error{ErrorCode::aborted,
+                 text(mine, ": rank ", peer, " left the team ", when, ", so rank ", rank_, " would wait for ever")},
            last_call + 1});
 }
 

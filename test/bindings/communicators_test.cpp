@@ -38,7 +38,8 @@ TEST(Communicators, AFloatingPointSumHasTheSameBitsBeforeAndAfter) {
   const Comm comm;
   const auto sums = [&] {
     std::vector<double> values(900);
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::ldexp(1.0 / static_cast<double>(i + 3), rank_in() * 5 % 7);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = std::ldexp(1.0 / static_cast<double>(i + 3), rank_in() * 5 % 7);
     for (const int count : {10, 890}) {
       double* const data = &values[count == 10 ? 0 : 10];
       EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_DOUBLE, MPI_SUM, comm); }), 0);

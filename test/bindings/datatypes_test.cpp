@@ -15,7 +15,9 @@ class Layout {
   static constexpr int kinds = 5;
 
   Layout(int which, std::span<const Word> words, std::size_t block)
-      : kind_(static_cast<Kind>(which % kinds)), memory_(2 * words.size() + 1, gap), count_(static_cast<int>(block / 2)) {
+      : kind_(static_cast<Kind>(which % kinds)),
+        memory_(2 * words.size() + 1, gap),
+        count_(static_cast<int>(block / 2)) {
     for (std::size_t i = 0; i < words.size(); ++i) memory_[place_of(i)] = words[i];
     const std::array swapped{1, 0};
     MPI_Aint address = 0;
@@ -66,8 +68,8 @@ void expect_right_with_layouts(Case call, int turn) {
 
 TEST(Datatypes, RanksMayDescribeTheSameBytesInDifferentWays) {
   const int forwarded = forwarded_by([] {
-    for (const Collective collective :
-         {Collective::broadcast, Collective::allgather, Collective::alltoall, Collective::gather, Collective::scatter}) {
+    for (const Collective collective : {Collective::broadcast, Collective::allgather, Collective::alltoall,
+                                        Collective::gather, Collective::scatter}) {
       for (int turn = 0; turn < 2 * Layout::kinds; ++turn) {
         for (const std::size_t count : {0U, 6U, 20000U}) {
           expect_right_with_layouts({collective, count, turn % ranks_in(), turn >= Layout::kinds}, turn);

@@ -51,7 +51,9 @@ TEST(DropIn, KnowsThePredefinedTypesAndOperators) {
 
 TEST(DropIn, LeavesOtherOperatorsAndTypesToTheNextLibrary) {
   MPI_Op add = MPI_OP_NULL;
-  MPI_Op_create([](void* in, void* sum, int* /*count*/, MPI_Datatype* /*type*/) { *static_cast<int*>(sum) += *static_cast<int*>(in); }, 1, &add);
+  MPI_Op_create([](void* in, void* sum, int* /*count*/,
+                   MPI_Datatype* /*type*/) { *static_cast<int*>(sum) += *static_cast<int*>(in); },
+                1, &add);
   int total = 1;
   long double wide = 1;
   EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT, add, MPI_COMM_WORLD); }), 1);

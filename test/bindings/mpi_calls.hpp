@@ -56,8 +56,10 @@ inline int call_mpi(MPI_Comm comm, const Case& call, Typed in, Typed out) {
     case Collective::allreduce: return MPI_Allreduce(in.address, out.address, out.count, out.type, MPI_SUM, comm);
     case Collective::reduce_scatter:
       return MPI_Reduce_scatter_block(in.address, out.address, out.count, out.type, MPI_SUM, comm);
-    case Collective::allgather: return MPI_Allgather(in.address, in.count, in.type, out.address, out.count, out.type, comm);
-    case Collective::alltoall: return MPI_Alltoall(in.address, in.count, in.type, out.address, out.count, out.type, comm);
+    case Collective::allgather:
+      return MPI_Allgather(in.address, in.count, in.type, out.address, out.count, out.type, comm);
+    case Collective::alltoall:
+      return MPI_Alltoall(in.address, in.count, in.type, out.address, out.count, out.type, comm);
     case Collective::gather:
       return MPI_Gather(in.address, in.count, in.type, out.address, out.count, out.type, call.root, comm);
     case Collective::scatter:
@@ -70,8 +72,9 @@ inline testing::AssertionResult gives_right_result(MPI_Comm comm, Case call) {
   call.in_place |= call.collective == Collective::broadcast;
   const Model model{call, rank_in(comm), ranks_in(comm)};
   const auto count = static_cast<int>(call.count);
-  EXPECT_EQ(call_mpi(comm, call, {model.input().data(), count, MPI_UINT32_T}, {model.output().data(), count, MPI_UINT32_T}),
-            MPI_SUCCESS);
+  EXPECT_EQ(
+      call_mpi(comm, call, {model.input().data(), count, MPI_UINT32_T}, {model.output().data(), count, MPI_UINT32_T}),
+      MPI_SUCCESS);
   return model.is_right();
 }
 

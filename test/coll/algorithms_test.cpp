@@ -17,9 +17,10 @@ void expect_all_right(std::span<Word> memory) {
   int turn = 0;
   for (const Algorithm& algorithm : detail::catalogue()) {
     const Collective collective = algorithm.collective;
-    const bool is_one_block = collective == Collective::broadcast || collective == Collective::reduce ||
-                              collective == Collective::allreduce;
-    for (const std::size_t count : {std::size_t{2}, std::size_t{700}, is_one_block ? whole_buffer_words : block_words}) {
+    const bool is_one_block =
+        collective == Collective::broadcast || collective == Collective::reduce || collective == Collective::allreduce;
+    for (const std::size_t count :
+         {std::size_t{2}, std::size_t{700}, is_one_block ? whole_buffer_words : block_words}) {
       for (const bool in_place : {false, true}) {
         if (count > 700 && in_place == memory.empty()) continue;  // the largest runs once in each test
         const Case call{collective, count, detail::traits_of(collective).rooted ? ++turn % team.size() : 0, in_place};

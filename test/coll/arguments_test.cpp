@@ -12,7 +12,8 @@ template <class T, class O>
 concept Reducible = requires(Team team, std::vector<T> data, O op) {
   allreduce(team, inplace(data), op);
 };
-static_assert(Reducible<float, decltype(Op::avg)> && Reducible<unsigned, decltype(Op::bit_and)> && Reducible<float, Op>);
+static_assert(Reducible<float, decltype(Op::avg)> && Reducible<unsigned, decltype(Op::bit_and)> &&
+              Reducible<float, Op>);
 static_assert(!Reducible<float, decltype(Op::bit_and)> && !Reducible<int, decltype(Op::avg)>);
 static_assert(!Reducible<std::array<int, 2>, Op>);
 
@@ -21,7 +22,8 @@ concept Gatherable = requires(Team team, In input, Out output) {
   allgather(team, input, output);
 };
 static_assert(Gatherable<const std::vector<int>, std::span<int>> && Gatherable<SharedRegion<int>, Buffer>);
-static_assert(!Gatherable<std::vector<int>, const std::vector<int>> && !Gatherable<std::vector<int>, std::vector<float>>);
+static_assert(!Gatherable<std::vector<int>, const std::vector<int>> &&
+              !Gatherable<std::vector<int>, std::vector<float>>);
 static_assert(!Scalar<std::span<int>> && !Scalar<std::array<int, 2>> && !Scalar<Buffer> && !Scalar<int*>);
 
 // Every rank makes the same mistake, so the team must still work afterwards.
@@ -76,7 +78,9 @@ TEST_F(Arguments, RunTimeTypesAreCheckedAtRunTime) {
   const Buffer floats{output.data(), output.size(), DType::float32};
   expect_error(bad, "holds int32.*output float32", [&] { allreduce(team, input, floats, Op::sum); });
   expect_error(bad, "Op::bit_or is not defined on float32", [&] { allreduce(team, inplace(floats), Op::bit_or); });
-  expect_error(bad, "const", [&] { allreduce(team, input, Buffer{std::as_const(output).data(), 4, DType::int32}, Op::sum); });
+  expect_error(bad, "const", [&] {
+    allreduce(team, input, Buffer{std::as_const(output).data(), 4, DType::int32}, Op::sum);
+  });
   expect_error(bad, "null pointer with a count of 4", [&] { broadcast(team, Buffer{nullptr, 4, DType::int32}, 0); });
 }
 

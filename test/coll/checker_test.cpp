@@ -62,7 +62,8 @@ struct Trial {
 
 void expect_flaw(Flaw kind, const std::string& words, Trial trial, Schedule::Recipe recipe) {
   const Problem problem{trial.collective, trial.collective == Collective::barrier ? 0U : 60U, 0, trial.in_place};
-  const auto flaw = find_flaw({trial.collective, "flawed", recipe, trial.order}, Shape::blocked(trial.ranks, 1), problem);
+  const auto flaw =
+      find_flaw({trial.collective, "flawed", recipe, trial.order}, Shape::blocked(trial.ranks, 1), problem);
   ASSERT_TRUE(flaw) << "expected: " << words;
   EXPECT_EQ(flaw->flaw(), kind) << flaw->what();
   EXPECT_NE(std::string{flaw->what()}.find(words), std::string::npos) << flaw->what();
@@ -128,9 +129,8 @@ TEST(Checker, RejectsABarrierThatLetsARankLeaveEarly) {
 }
 
 TEST(Checker, RejectsRanksThatAllReceiveFirst) {
-  expect_flaw(Flaw::deadlock, "can never run", {}, [](Schedule& s) {
-    s.step().from(s.behind(1)).read(s.input()).write(s.output()).to(s.ahead(1));
-  });
+  expect_flaw(Flaw::deadlock, "can never run", {},
+              [](Schedule& s) { s.step().from(s.behind(1)).read(s.input()).write(s.output()).to(s.ahead(1)); });
 }
 
 TEST(Checker, RejectsAMessageThatNobodyReceives) {
@@ -173,7 +173,8 @@ TEST(Checker, RejectsAnInputReadAfterItWasOverwritten) {
 }
 
 TEST(Checker, RejectsAReadOfScratchThatNothingWrote) {
-  expect_flaw(Flaw::race, "nothing has written", {}, [](Schedule& s) { s.step().read(s.scratch(s.input())).write(s.output()); });
+  expect_flaw(Flaw::race, "nothing has written", {},
+              [](Schedule& s) { s.step().read(s.scratch(s.input())).write(s.output()); });
 }
 
 TEST(Checker, RejectsBlocksThatPartlyOverlap) {

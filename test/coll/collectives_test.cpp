@@ -30,7 +30,8 @@ TEST(Collectives, DefaultsAreRightOnRegions) {
 }
 
 TEST(Collectives, AreRightForEveryRoot) {
-  for (const Collective collective : {Collective::broadcast, Collective::reduce, Collective::gather, Collective::scatter}) {
+  for (const Collective collective :
+       {Collective::broadcast, Collective::reduce, Collective::gather, Collective::scatter}) {
     for (int root = 0; root < world().size(); ++root) {
       for (const std::size_t count : {5U, 2000U}) EXPECT_TRUE(gives_right_result(world(), {collective, count, root}));
     }
@@ -41,7 +42,9 @@ TEST(Collectives, RandomSequencesAreRightWhenOnlySomeRanksUseRegionsOrWorkInPlac
   const Team& team = world();
   const auto region = region_for_models(team, 1U << 14U);
   check_property(120, Shrinking::off, [&] {
-    const auto on_this_rank = [&] { return ((draw(0U, 0xffffU) >> static_cast<unsigned>(team.rank() % 16)) & 1U) != 0; };
+    const auto on_this_rank = [&] {
+      return ((draw(0U, 0xffffU) >> static_cast<unsigned>(team.rank() % 16)) & 1U) != 0;
+    };
     const Case call{all_collectives[draw<std::size_t>(0, all_collectives.size() - 1)],
                     draw<std::size_t>(0, std::size_t{1} << draw(0U, 14U)), draw(0, team.size() - 1), on_this_rank()};
     EXPECT_TRUE(gives_right_result(team, call, on_this_rank() && region ? region->local() : std::span<Word>{}));

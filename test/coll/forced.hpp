@@ -12,9 +12,9 @@ inline detail::Engine& engine_of(const Team& team) { return detail::Engine::of(d
 template <class T>
 std::uint64_t start(const Team& team, const Case& call, std::span<T> input, std::span<T> output,
                     detail::Schedule::Recipe algorithm = nullptr, Op op = Op::sum) {
-  const detail::Arguments arguments{detail::view_of(input), detail::view_of(output), op,
-                                    call.root,       call.in_place};
-  return engine_of(team).start(detail::check_arguments(call.collective, arguments, team.rank(), team.size()), algorithm);
+  const detail::Arguments arguments{detail::view_of(input), detail::view_of(output), op, call.root, call.in_place};
+  return engine_of(team).start(detail::check_arguments(call.collective, arguments, team.rank(), team.size()),
+                               algorithm);
 }
 
 }  // namespace mullion::test

@@ -16,8 +16,8 @@ const Algorithm* find(Schedule::Recipe recipe) {
 
 TEST(Selection, PicksAnAlgorithmOfTheRightCollectiveAndHasAUseForEach) {
   std::vector<const Algorithm*> picked;
-  for (const Shape& shape : {Shape::blocked(2, 2), Shape::blocked(8, 8), Shape::blocked(128, 128), Shape::blocked(64, 1),
-                             Shape::blocked(1024, 32)}) {
+  for (const Shape& shape : {Shape::blocked(2, 2), Shape::blocked(8, 8), Shape::blocked(128, 128),
+                             Shape::blocked(64, 1), Shape::blocked(1024, 32)}) {
     for (std::size_t index = 0; index < collective_traits.size(); ++index) {
       for (std::size_t bytes = 1; bytes < std::size_t{1} << 40U; bytes *= 4) {
         picked.push_back(find(select_algorithm(static_cast<Collective>(index), shape, bytes)));

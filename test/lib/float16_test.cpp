@@ -10,7 +10,8 @@ namespace {
 TEST(Float16, EveryFiniteValueIsWhatItsFieldsSay) {
   for (int bits = 0; bits < 0x7c00; ++bits) {
     const int exponent = bits / 1024;
-    const float expected = std::ldexp(static_cast<float>(bits % 1024 + (exponent > 0 ? 1024 : 0)), std::max(exponent, 1) - 25);
+    const float expected =
+        std::ldexp(static_cast<float>(bits % 1024 + (exponent > 0 ? 1024 : 0)), std::max(exponent, 1) - 25);
     ASSERT_EQ(float{Float16::from_bits(static_cast<std::uint16_t>(bits))}, expected) << bits;
     ASSERT_EQ(float{Float16::from_bits(static_cast<std::uint16_t>(bits + 0x8000))}, -expected) << bits;
   }

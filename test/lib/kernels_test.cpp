@@ -39,8 +39,11 @@ void expect_reduction(Op op, std::initializer_list<T> values, T expected) {
     std::vector<T> result(count);
     const Result into{reinterpret_cast<std::byte*>(result.data()), Form::element, static_cast<int>(values.size())};
     set.reduction(dtype_of<T>, op).kernel(into, operands, count);
-    const auto is_right = [&](T value) { return value == expected || (std::isnan(1.0 * value) && std::isnan(1.0 * expected)); };
-    EXPECT_TRUE(std::ranges::all_of(result, is_right)) << set.target << " " << to_string(op) << " " << to_string(dtype_of<T>);
+    const auto is_right = [&](T value) {
+      return value == expected || (std::isnan(1.0 * value) && std::isnan(1.0 * expected));
+    };
+    EXPECT_TRUE(std::ranges::all_of(result, is_right))
+        << set.target << " " << to_string(op) << " " << to_string(dtype_of<T>);
   }
 }
 

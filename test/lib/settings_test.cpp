@@ -76,19 +76,20 @@ TEST(Settings, ARankWithoutOneTakesRankZerosAndAConflictIsAnError) {
 }
 
 TEST(Settings, OnlyNearMissesOfANameGetAWarning) {
-  const std::vector<std::string_view> variables{"MULLION_TRANSPROT=rma", "mullion_report=1", "MULION_PMPI=off",
-                                                "MULLION_TIMEOUT=1s",    "MULLION_DIR=/opt", "MULLION_ROOT=/opt",
-                                                "PATH=/bin"};
+  const std::vector<std::string_view> variables{
+      "MULLION_TRANSPROT=rma", "mullion_report=1",  "MULION_PMPI=off", "MULLION_TIMEOUT=1s",
+      "MULLION_DIR=/opt",      "MULLION_ROOT=/opt", "PATH=/bin"};
   using testing::EndsWith;
-  EXPECT_THAT(detail::near_misses(variables),
-              testing::ElementsAre(EndsWith("MULLION_TRANSPORT?"), EndsWith("MULLION_REPORT?"), EndsWith("MULLION_PMPI?")));
+  EXPECT_THAT(
+      detail::near_misses(variables),
+      testing::ElementsAre(EndsWith("MULLION_TRANSPORT?"), EndsWith("MULLION_REPORT?"), EndsWith("MULLION_PMPI?")));
 }
 
 TEST(Settings, TheManualHasTheCurrentTable) {
   std::ostringstream page;
   page << std::ifstream{MULLION_DOCS "/settings.md"}.rdbuf();
-  EXPECT_NE(page.str().find(detail::settings_manual()), std::string::npos)
-      << "docs/settings.md should hold:\n" << detail::settings_manual();
+  EXPECT_NE(page.str().find(detail::settings_manual()), std::string::npos) << "docs/settings.md should hold:\n"
+                                                                           << detail::settings_manual();
 }
 
 }  // namespace

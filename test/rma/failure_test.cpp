@@ -36,7 +36,8 @@ TEST_F(Failures, AnotherCountIsNamedAndNothingIsWrittenOutsideABuffer) {
     team = Team{MPI_COMM_WORLD};
     barrier(team);
     std::vector<float> data(count + 100, 1.0F);
-    expect_mismatch(odd_rank + " passed " + to_string(count) + " float32", "passed " + to_string(count + 24) + " float32",
+    expect_mismatch(odd_rank + " passed " + to_string(count) + " float32",
+                    "passed " + to_string(count + 24) + " float32",
                     [&] { allreduce(team, inplace(std::span{data}.first(is_odd ? count : count + 24)), Op::sum); });
     expect_error(ErrorCode::mismatch, "^allreduce #2: ", [&] { team.check(); });
     EXPECT_THAT(std::span{data}.subspan(is_odd ? count : count + 24), testing::Each(1.0F));
@@ -49,7 +50,8 @@ TEST_F(Failures, CountsSoDifferentThatTheAlgorithmsDifferAreNamed) {
 }
 
 TEST_F(Failures, AnotherTypeIsNamed) {
-  expect_mismatch("1 float32", "1 int32", [&] { is_odd ? void(allreduce(team, 1.0F, Op::sum)) : void(allreduce(team, 1, Op::sum)); });
+  expect_mismatch("1 float32", "1 int32",
+                  [&] { is_odd ? void(allreduce(team, 1.0F, Op::sum)) : void(allreduce(team, 1, Op::sum)); });
 }
 
 TEST_F(Failures, AnotherOperatorIsNamed) {
@@ -67,7 +69,8 @@ TEST_F(Failures, RanksThatAllWaitForAnotherRootAreNamed) {
 }
 
 TEST_F(Failures, AnotherCollectiveIsNamed) {
-  expect_mismatch(odd_rank + " called barrier", "called allreduce", [&] { is_odd ? barrier(team) : void(allreduce(team, 1, Op::sum)); });
+  expect_mismatch(odd_rank + " called barrier", "called allreduce",
+                  [&] { is_odd ? barrier(team) : void(allreduce(team, 1, Op::sum)); });
 }
 
 TEST_F(Failures, AnAllocationThatMeetsACollectiveIsNamed) {
@@ -77,7 +80,8 @@ TEST_F(Failures, AnAllocationThatMeetsACollectiveIsNamed) {
 TEST_F(Failures, OneRanksBadArgumentsLeaveNobodyHanging) {
   std::vector<int> input(4);
   std::vector<int> output(is_odd ? 3 : 4);
-  expect_error(is_odd ? ErrorCode::invalid_argument : ErrorCode::mismatch, is_odd ? "the output 3" : odd_rank + ".*bad arguments",
+  expect_error(is_odd ? ErrorCode::invalid_argument : ErrorCode::mismatch,
+               is_odd ? "the output 3" : odd_rank + ".*bad arguments",
                [&] { allreduce(team, input, output, Op::sum); });
   meet();
 }

@@ -49,7 +49,8 @@ TEST(Regions, PartsMayBeUnequalOrEmpty) {
   }
   region.on(owner).put(999 - world().rank(), 1);
   barrier(world());
-  EXPECT_EQ(std::accumulate(region.local().begin(), region.local().end(), 0), world().rank() == owner ? world().size() : 0);
+  EXPECT_EQ(std::accumulate(region.local().begin(), region.local().end(), 0),
+            world().rank() == owner ? world().size() : 0);
 }
 
 TEST(Regions, AreAlignedForTheirType) {
@@ -68,7 +69,8 @@ TEST(Regions, ABadRankOrOffsetIsAnErrorWithTheNumbersThatWritesNothing) {
   std::vector<int> four(4, 7);
   expect_error(range, "rank -1, but the team has ranks 0 to", [&] { return region.on(-1); });
   expect_error(range, "part of rank " + to_string(world().size()), [&] { return region.on(world().size()); });
-  expect_error(range, "1 element at offset 10 .* the 10 in the part of rank " + to_string(right()), [&] { remote.put(10, 7); });
+  expect_error(range, "1 element at offset 10 .* the 10 in the part of rank " + to_string(right()),
+               [&] { remote.put(10, 7); });
   expect_error(range, "offset -1 ", [&] { remote.put(-1, 7); });
   expect_error(range, "4 elements at offset 7 ", [&] { remote.put(7, four); });
   expect_error(range, "offset 18446744073709551614 ", [&] { remote.put(~std::size_t{1}, four); });

@@ -36,7 +36,8 @@ TEST(Teams, SiblingsMadeAtTheSameMomentHaveSeparateMemory) {
   const SharedRegion<int> region{half, 1};
   region.on((half.rank() + 1) % half.size()).put(0, colour + 1);
   barrier(half);
-  for (int call = 0; call < 50; ++call) EXPECT_EQ(allreduce(half, region.local()[0], Op::sum), (colour + 1) * half.size());
+  for (int call = 0; call < 50; ++call)
+    EXPECT_EQ(allreduce(half, region.local()[0], Op::sum), (colour + 1) * half.size());
 }
 
 TEST(Teams, NodesFollowTheSetting) {
@@ -52,7 +53,8 @@ TEST(Teams, EachPeerGetsTheChannelThatTheSettingsAllow) {
     const detail::TeamState& state = TeamAccess::state_of(team);
     std::vector<std::pair<bool, ChannelKind>> kinds;
     for (int peer = 0; peer < team.size(); ++peer) {
-      if (peer != team.rank()) kinds.emplace_back(state.roster.shape.same_node(peer, team.rank()), state.channels.kind_for(peer));
+      if (peer != team.rank())
+        kinds.emplace_back(state.roster.shape.same_node(peer, team.rank()), state.channels.kind_for(peer));
     }
     return kinds;
   };

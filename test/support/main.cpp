@@ -16,8 +16,8 @@ class FailurePrinter : public testing::EmptyTestEventListener {
 
   void OnTestPartResult(const testing::TestPartResult& result) override {
     if (!result.failed()) return;
-    std::fprintf(stderr, "rank %d FAILED at %s:%d\n%s\n", rank_, result.file_name() != nullptr ? result.file_name() : "?",
-                 result.line_number(), result.message());
+    std::fprintf(stderr, "rank %d FAILED at %s:%d\n%s\n", rank_,
+                 result.file_name() != nullptr ? result.file_name() : "?", result.line_number(), result.message());
   }
 
  private:

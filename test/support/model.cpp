@@ -57,7 +57,8 @@ Model::Model(const Case& call, int rank, int ranks, std::span<Word> memory)
   afterwards_.assign(memory_.begin(), memory_.end());
   for (std::size_t i = 0; i < outputs; ++i) afterwards_[output_start + i] = expected(i);
 
-  input_ = call.in_place ? memory_.subspan(guard_words, std::max(inputs, outputs)) : memory_.subspan(input_start, inputs);
+  input_ =
+      call.in_place ? memory_.subspan(guard_words, std::max(inputs, outputs)) : memory_.subspan(input_start, inputs);
   output_ = call.in_place ? input_ : memory_.subspan(output_start, outputs);
 }
 
@@ -91,9 +92,10 @@ Word Model::expected(std::size_t index) const {
 testing::AssertionResult Model::is_right() const {
   const auto [found, wanted] = std::ranges::mismatch(memory_, afterwards_);
   if (found == memory_.end()) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << to_string(call_.collective) << " of " << call_.count << " with root " << call_.root
-                                     << (call_.in_place ? ", in place" : "") << ": word " << found - memory_.begin()
-                                     << " on rank " << rank_ << " is " << *found << ", not " << *wanted;
+  return testing::AssertionFailure() << to_string(call_.collective) << " of " << call_.count << " with root "
+                                     << call_.root << (call_.in_place ? ", in place" : "") << ": word "
+                                     << found - memory_.begin() << " on rank " << rank_ << " is " << *found << ", not "
+                                     << *wanted;
 }
 
 }  // namespace mullion::test

@@ -15,9 +15,9 @@ namespace mullion::test {
 using detail::Collective;
 using Word = std::uint32_t;
 
-inline constexpr std::array all_collectives{
-    Collective::barrier,   Collective::broadcast, Collective::reduce, Collective::allreduce, Collective::reduce_scatter,
-    Collective::allgather, Collective::alltoall,  Collective::gather, Collective::scatter};
+inline constexpr std::array all_collectives{Collective::barrier,   Collective::broadcast,      Collective::reduce,
+                                            Collective::allreduce, Collective::reduce_scatter, Collective::allgather,
+                                            Collective::alltoall,  Collective::gather,         Collective::scatter};
 
 /// One call. Reductions are sums.
 struct Case {

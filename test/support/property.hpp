@@ -17,7 +17,8 @@ void check_property(int cases, Shrinking shrinking, Property&& property) {
   parameters.seed = 20;
   parameters.maxSuccess = cases;
   parameters.disableShrinking = shrinking == Shrinking::off;
-  const auto result = rc::detail::checkTestable(std::forward<Property>(property), rc::detail::TestMetadata{}, parameters);
+  const auto result =
+      rc::detail::checkTestable(std::forward<Property>(property), rc::detail::TestMetadata{}, parameters);
   std::ostringstream report;
   rc::detail::printResultMessage(result, report);
   EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << report.str();

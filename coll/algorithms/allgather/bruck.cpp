@@ -5,7 +5,8 @@
 
 namespace mullion::detail::algorithms::allgather {
 
-// Each step doubles the blocks that a rank has: ceil(log2 P) steps, P - 1 blocks sent. Best for small data on many ranks.
+// Each step doubles the blocks that a rank has: ceil(log2 P) steps, P - 1 blocks sent. Best for small data on many
+// ranks.
 void bruck(Schedule& s) {
   const auto out = [&](int rank) { return s.output_block(rank); };
   s.step().read(s.input()).write(out(s.rank()));

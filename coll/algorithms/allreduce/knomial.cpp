@@ -5,8 +5,6 @@ namespace mullion::detail::algorithms::allreduce {
 
 // Recursive multiplying: ceil(log_k P) steps of n(k-1) elements, and two more for ranks beyond whole groups. Best for
 // small data with one rank on each node.
-void knomial(Schedule& s) {
-  recursive_exchange(s, s.input(), s.output(), network_radix);
-}
+void knomial(Schedule& s) { recursive_exchange(s, s.input(), s.output(), network_radix); }
 
 }  // namespace mullion::detail::algorithms::allreduce

@@ -7,7 +7,8 @@ namespace mullion::detail::algorithms::broadcast {
 // rank on each node.
 void dbt(Schedule& s) {
   on_both_lanes(s, [](Schedule& lane, Lane which, auto half) {
-    broadcast_down(lane, rooted_twin_tree(lane.rank(), lane.size(), lane.root(), which), half(lane.input()), half(lane.output()));
+    broadcast_down(lane, rooted_twin_tree(lane.rank(), lane.size(), lane.root(), which), half(lane.input()),
+                   half(lane.output()));
   });
 }
 

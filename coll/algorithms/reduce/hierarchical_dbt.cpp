@@ -3,12 +3,14 @@
 
 namespace mullion::detail::algorithms::reduce {
 
-// Up a k-nomial tree on each node, then each half up a binary tree over the nodes. Best for large data on several nodes.
+// Up a k-nomial tree on each node, then each half up a binary tree over the nodes. Best for large data on several
+// nodes.
 void hierarchical_dbt(Schedule& s) {
   on_both_lanes(s, [](Schedule& lane, Lane which, auto half) {
     const Block sum = reduce_on_node(lane, half(lane.input()));
     if (auto leaders = lane.across_nodes()) {
-      reduce_up(*leaders, rooted_twin_tree(leaders->rank(), leaders->size(), leaders->root(), which), sum, half(lane.output()));
+      reduce_up(*leaders, rooted_twin_tree(leaders->rank(), leaders->size(), leaders->root(), which), sum,
+                half(lane.output()));
     }
   });
 }

@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# What the scripts in ci/ share. They run in the project's root.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+jobs=$(nproc)
+
+# Chooses the MPI: openmpi or mpich for Debian's packages, or nothing for the one whose mpicxx is first on the PATH.
+# Sets mpi, mpicxx, mpiexec and build.
+choose_mpi() {
+  mpi=${1:-default}
+  case $mpi in
+    default) mpicxx=mpicxx mpiexec=mpiexec ;;
+    openmpi | mpich) mpicxx=mpicxx.$mpi mpiexec=mpiexec.$mpi ;;
+    *)
+      echo "unknown MPI '$mpi': use openmpi, mpich, or nothing for the one on the PATH" >&2
+      exit 2
+      ;;
+  esac
+  build=build/$mpi
+}
+
+# Configures $build for the chosen MPI, with any further options for CMake.
+configure() {
+  cmake -S . -B "$build" -DMPI_CXX_COMPILER="$(command -v "$mpicxx")" -DMPIEXEC_EXECUTABLE="$(command -v "$mpiexec")" \
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
+}
+
+# Builds the given targets, or all.
+compile() {
+  cmake --build "$build" --parallel "$jobs" ${1:+--target "$@"}
+}
+
+# launch RANKS PROGRAM...: each rank gets a core of its own, if there are enough.
+launch() {
+  local ranks=$1 options=()
+  shift
+  if "$mpiexec" --version 2>&1 | grep -qE 'Open ?(MPI|RTE)'; then
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    options=(--oversubscribe)
+  elif ((ranks <= jobs)); then
+    options=(-bind-to core)
+  fi
+  "$mpiexec" "${options[@]}" -n "$ranks" "$@"
+}
