@@ -151,11 +151,12 @@ class Compiler {
     for (const Block& block : step.target) overwrite(use_of(block, index), index);
 
     if (step.receivers.empty() || step.counts.size() != 1 || lending_[index] == Lending::never) return;
-    const Blocks& only_source = step.sources.front().blocks;
-    const Blocks& sent = step.sources.size() == 1 && !only_source.empty() && only_source.front().area != Area::scratch
-                             ? only_source
-                             : step.target;
-    if (sent.empty() || sent.front().area == Area::scratch) return;
+    const auto is_scratch = [](const Blocks& blocks) {
+      return !blocks.empty() && blocks.front().area == Area::scratch;
+    };
+    const Blocks& source = step.sources.front().blocks;
+    const Blocks& sent = step.sources.size() == 1 && !source.empty() && !is_scratch(source) ? source : step.target;
+    if (sent.empty() || is_scratch(step.target)) return;
     step.loan = sent.front();
     use_of(sent.front(), index).lenders.push_back(index);
   }

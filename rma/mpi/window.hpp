@@ -58,7 +58,7 @@ class Window {
   /// At most 1 GiB.
   [[nodiscard]] MpiRequest start_get(Target target, std::span<std::byte> bytes) const;
 
-  /// The request finishes once the target has been updated, so no blocking flush is needed.
+  /// The request finishes when the target has answered, and so has the update: no blocking flush is needed.
   [[nodiscard]] MpiRequest start_update(Target target, WordUpdate& update) const;
 
   /// Orders this process's loads and stores with RMA calls on its own part.

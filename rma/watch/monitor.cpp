@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <limits>
+#include <thread>
 
 #include "lib/settings/settings.hpp"
 #include "lib/text.hpp"
@@ -19,6 +20,7 @@ constexpr int every_rank = std::numeric_limits<int>::max();
 constexpr int nearest_ranks = 64;
 
 constexpr auto wait_before_asking = 100ms;
+constexpr auto wait_for_diagnosis = 1s;
 
 }  // namespace
 
@@ -56,7 +58,7 @@ void Monitor::inspect(int awaited, std::chrono::nanoseconds waited) {
 
   if (waited > wait_before_asking && awaited != any_rank && status_of(awaited) == nullptr &&
       std::exchange(last_call_told_, number) != number) {
-    tell(awaited, Notice::Kind::in_call);
+    tell(awaited, Notice::Kind::in_call, current());
   }
 }
 
@@ -70,6 +72,11 @@ void Monitor::diverged(const CallId& mine, int peer, const std::optional<CallId>
   const std::lock_guard lock{mutex_};
   survey(mine.number);
   if (theirs) compare(peer, *theirs);
+  const auto deadline = std::chrono::steady_clock::now() + wait_for_diagnosis;
+  while (has_told_history_ && !status_->is_broken() && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::yield();
+    survey(every_call);
+  }
   publish({Error{ErrorCode::mismatch, describe_mismatch(rank_, mine, peer, theirs.value_or(mine))}, mine.number});
   throw_cause();
 }
@@ -99,7 +106,7 @@ bool Monitor::wind_down() {
   survey(status_->entered());
   for (auto entry = heard_.begin(); entry != heard_.end(); entry = heard_.erase(entry)) {
     if (entry->second.kind == Notice::Kind::in_call && !status_->is_broken()) {
-      tell(entry->second.rank, Notice::Kind::left);
+      tell(entry->second.rank, Notice::Kind::left, current());
     }
   }
   return outbox_.empty();
@@ -122,9 +129,9 @@ const Status* Monitor::status_of(int rank) const {
 }
 
 // With a handshake, so that the team's end can tell when no notice is under way any more.
-void Monitor::tell(int peer, Notice::Kind kind) {
+void Monitor::tell(int peer, Notice::Kind kind, const CallId& call) {
   if (postbox_ == nullptr) return;
-  const Notice notice{kind, rank_, current(), kind == Notice::Kind::broken ? status_->cause() : Cause{}};
+  const Notice notice{kind, rank_, call, kind == Notice::Kind::broken ? status_->cause() : Cause{}};
   outbox_.send(*postbox_, peer, Topic::notice, std::as_bytes(std::span{&notice, 1}), Handshake::on_receipt);
 }
 
@@ -133,7 +140,7 @@ void Monitor::tell_remote_ranks(Notice::Kind kind, int most) {
   for (int hops = 1; hops < postbox_->size() && most > 0; ++hops) {
     const int peer = (rank_ + hops) % postbox_->size();
     if (status_of(peer) != nullptr) continue;
-    tell(peer, kind);
+    tell(peer, kind, current());
     --most;
   }
   outbox_.empty();
@@ -173,6 +180,14 @@ void Monitor::compare(int peer, const Status& theirs) {
 void Monitor::compare(int peer, const CallId& theirs) {
   const std::optional<CallId> mine = status_->recall(theirs.number);
   if (!mine || mine->digest == theirs.digest || status_->is_broken()) return;
+  if (mine->signature == theirs.signature && status_of(peer) == nullptr && postbox_ != nullptr &&
+      !std::exchange(has_told_history_, true)) {
+    // They differed earlier. Given this rank's calls, oldest first, the peer can say where.
+    for (std::uint64_t back = std::min(theirs.number, Status::calls_kept); back > 0; --back) {
+      if (const auto call = status_->recall(theirs.number + 1 - back)) tell(peer, Notice::Kind::in_call, *call);
+    }
+    return;
+  }
   publish({Error{ErrorCode::mismatch, describe_mismatch(rank_, *mine, peer, theirs)}, mine->number});
 }
 

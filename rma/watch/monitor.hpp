@@ -99,7 +99,7 @@ class Monitor {
 
   [[noreturn]] void throw_cause() const;
   [[nodiscard]] const Status* status_of(int rank) const;
-  void tell(int peer, Notice::Kind kind);
+  void tell(int peer, Notice::Kind kind, const CallId& call);
   void tell_remote_ranks(Notice::Kind kind, int most);
   void read_notices();
   void publish(const Cause& cause);
@@ -122,6 +122,7 @@ class Monitor {
   Outbox outbox_;
   std::multimap<std::uint64_t, Notice> heard_;  // by the first call of ours to which each matters
   std::uint64_t last_call_told_ = 0;
+  bool has_told_history_ = false;
 };
 
 }  // namespace mullion::detail

@@ -63,6 +63,19 @@ TEST_F(Failures, TwoRanksThatBothSendAsRootAreNamed) {
   expect_mismatch("root " + to_string(last), "root 0", [&] { broadcast(team, value, is_odd ? last : 0); });
 }
 
+TEST_F(Failures, AMistakeInWhichAllOnlySentIsNamedByALaterCall) {
+  const Team pair = team.split(world().rank() < 2 ? 0 : -1);
+  if (!pair) return;
+  // A root on the rma channel waits for its receiver, and so finds the mistake at once.
+  expect_error(ErrorCode::mismatch, "^gather #2: .*root 0.*root 1|^gather #2: .*root 1.*root 0", [&] {
+    std::array<int, 1> value{};
+    barrier(pair);
+    gather(pair, inplace(value), 1 - pair.rank());
+    for (int call = 0; call < 3; ++call) broadcast(pair, value, pair.rank());
+    barrier(pair);
+  });
+}
+
 TEST_F(Failures, RanksThatAllWaitForAnotherRootAreNamed) {
   int value = 0;
   expect_mismatch("root " + to_string(last), "root 0", [&] { broadcast(team, value, is_odd ? 0 : last); });

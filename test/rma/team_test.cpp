@@ -1,3 +1,4 @@
+#include <set>
 #include <thread>
 
 #include "lib/system/pages.hpp"
@@ -110,11 +111,14 @@ TEST(Teams, GoOnWhenSharedMemoryIsScarce) {
   if (free_bytes > std::size_t{64} << 20U) GTEST_SKIP() << "needs a /dev/shm of 64 MiB, which ci/hosts can make";
   expect_error(ErrorCode::out_of_memory, "/dev/shm", [] { SharedRegion<char>(world(), 32 << 20); });
   std::vector<Team> teams;
-  for (int i = 0; i < 30; ++i) {  // with full pools, then small ones, then by messages
-    teams.emplace_back(MPI_COMM_WORLD);
-    EXPECT_TRUE(gives_right_result(teams.back(), {all_collectives[1 + teams.size() % 8], 30000}));
+  std::set<std::pair<ChannelKind, std::size_t>> ways;
+  for (int i = 0; i < 30; ++i) {
+    const Team& team = teams.emplace_back(MPI_COMM_WORLD);
+    EXPECT_TRUE(gives_right_result(team, {all_collectives[1 + teams.size() % 8], 30000}));
+    detail::Channels& channels = TeamAccess::state_of(team).channels;
+    ways.emplace(channels.kind_for((team.rank() + 1) % team.size()), channels.pool().slot_bytes());
   }
-  EXPECT_LT(TeamAccess::state_of(teams.back()).channels.pool().slot_bytes(), 32U << 10U);
+  EXPECT_EQ(ways.size(), 3U) << "first full pools, then small ones, then messages";
 }
 
 TEST(Teams, ThreadsWithATeamEachAndOneRegionGetExactResults) {
