@@ -31,7 +31,7 @@ mullion_configure_target(test_ucx_workaround)
 
 # The C++ API.
 add_test_program(test_api
-  rma/failure_test.cpp rma/region_test.cpp rma/team_test.cpp
+  rma/failure_test.cpp rma/region_test.cpp rma/team_test.cpp rma/view_test.cpp
   coll/algorithms_test.cpp coll/arguments_test.cpp coll/collectives_test.cpp coll/numbers_test.cpp)
 target_link_libraries(test_api PRIVATE test_support)
 

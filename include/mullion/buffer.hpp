@@ -68,6 +68,10 @@ struct ElementTraits<std::span<T>> {
 template <class B>
 using ElementOf = typename ElementTraits<Elements<B>>::type;
 
+/// What a contiguous std::vector can be made of.
+template <class T>
+concept VectorElement = std::default_initializable<T> && !std::same_as<T, bool>;
+
 }  // namespace detail
 
 /// A contiguous range, a region (meaning its local part) or a Buffer.

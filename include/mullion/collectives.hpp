@@ -2,7 +2,6 @@
 
 #include <mullion/detail/arguments.hpp>
 
-#include <array>
 #include <span>
 
 // Every function here is collective: all ranks of the team call it, in the same order, with the same count, type,
@@ -53,20 +52,6 @@ void allreduce(const Team& team, const In& input, Out&& output, O op) {
 template <class B, OperatorFor<detail::ElementOf<B>> O>
 void allreduce(const Team& team, InPlace<B> data, O op) {
   detail::run<detail::Collective::allreduce>(team, data, 0, op);
-}
-
-/// Returns the combination of all ranks' `value`.
-template <Scalar T, OperatorFor<T> O>
-[[nodiscard]] T allreduce(const Team& team, T value, O op) {
-  allreduce(team, inplace(std::span{&value, 1}), op);
-  return value;
-}
-
-/// Returns the combination of all ranks' `values`, element by element.
-template <Element T, std::size_t N, OperatorFor<T> O>
-[[nodiscard]] std::array<T, N> allreduce(const Team& team, std::array<T, N> values, O op) {
-  allreduce(team, inplace(values), op);
-  return values;
 }
 
 /// Combines all ranks' inputs, which hold one block for each rank, and gives block r of the result to rank r.

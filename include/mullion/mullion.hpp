@@ -10,5 +10,6 @@
 #include <mullion/op.hpp>
 #include <mullion/region.hpp>
 #include <mullion/remote.hpp>
+#include <mullion/results.hpp>
 #include <mullion/settings.hpp>
 #include <mullion/team.hpp>

@@ -8,11 +8,12 @@
 #include <bit>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 namespace mullion {
 
 template <Element T>
-class SharedRegion;
+class Region;
 
 /// One rank's part of a region, as any rank of the team sees it. It keeps the region alive. Nothing here is collective,
 /// and an access outside the part is an Error that has touched nothing.
@@ -29,6 +30,9 @@ class Remote {
 
   /// Elements in the part.
   [[nodiscard]] std::size_t size() const { return part_.count; }
+
+  /// The part's first element, if plain loads and stores reach it, as they do within a node; otherwise null.
+  [[nodiscard]] T* direct() const { return part_.reaches(0, 0) ? reinterpret_cast<T*>(part_.address) : nullptr; }
 
   /// Writes one element. It is visible at the target on return.
   void put(Count offset, const T& value) const {
@@ -65,8 +69,16 @@ class Remote {
     detail::get_bytes(part_, offset, std::as_writable_bytes(detail::elements_of(values)));
   }
 
+  /// Reads `count` elements from `offset` on into a new vector.
+  [[nodiscard]] std::vector<T> get(Count offset, Count count) const requires detail::VectorElement<T> {
+    detail::check_range("get", part_, offset, count);
+    std::vector<T> values(count.value());
+    get(offset, values);
+    return values;
+  }
+
  private:
-  friend class SharedRegion<T>;
+  friend class Region<T>;
   explicit Remote(detail::Part part) : part_(std::move(part)) {}
 
   detail::Part part_;

@@ -1,4 +1,5 @@
 #include <array>
+#include <numeric>
 #include <thread>
 
 #include "test/support/api_calls.hpp"
@@ -101,6 +102,24 @@ TEST(Collectives, TakeScalarsArraysStructsAndRunTimeTypes) {
   std::vector<float> sums(4);
   allreduce(team, Buffer{given.data(), 4, DType::float32}, Buffer{sums.data(), 4, DType::float32}, Op{Op::sum});
   EXPECT_THAT(sums, testing::Each(2.0F * static_cast<float>(ranks)));
+}
+
+TEST(Collectives, ReturnAVectorWhenGivenNoOutput) {
+  using Ints = std::vector<int>;
+  const Team& team = world();
+  const int rank = team.rank();
+  const int ranks = team.size();
+  const int root = ranks - 1;
+  Ints counting(static_cast<std::size_t>(ranks));
+  std::iota(counting.begin(), counting.end(), 0);
+
+  EXPECT_EQ(allreduce(team, Ints{1, rank}, Op::max), (Ints{1, root}));
+  EXPECT_EQ(reduce(team, Ints{2}, Op::sum, root), rank == root ? Ints{2 * ranks} : Ints{});
+  EXPECT_EQ(reduce_scatter(team, counting, Op::sum), Ints{rank * ranks});
+  EXPECT_EQ(allgather(team, rank), counting);
+  EXPECT_EQ(alltoall(team, counting), Ints(counting.size(), rank));
+  EXPECT_EQ(gather(team, rank, root), rank == root ? counting : Ints{});
+  EXPECT_EQ(scatter(team, rank == root ? counting : Ints{}, root), Ints{rank});
 }
 
 TEST(Collectives, TheProgramsOwnMessagesMoveOnDuringABarrier) {
