@@ -13,13 +13,28 @@ std::uint16_t operators_on(DType type) {
   return static_cast<std::uint16_t>(bits);
 }
 
-int combiner_of(MPI_Datatype datatype) {
-  int integers = 0;
-  int addresses = 0;
-  int datatypes = 0;
+struct Envelope {
   int combiner = MPI_UNDEFINED;
-  PMPI_Type_get_envelope(datatype, &integers, &addresses, &datatypes, &combiner);
-  return combiner;
+  bool has_large_counts = false;
+};
+
+Envelope envelope_of(MPI_Datatype datatype) {
+  Envelope envelope;
+#if MPI_VERSION >= 4  // where the older function aborts on a type made with large counts
+  MPI_Count ignored = 0;
+  MPI_Count large_counts = 0;
+  PMPI_Type_get_envelope_c(datatype, &ignored, &ignored, &large_counts, &ignored, &envelope.combiner);
+  envelope.has_large_counts = large_counts > 0;
+#else
+  int ignored = 0;
+  PMPI_Type_get_envelope(datatype, &ignored, &ignored, &ignored, &envelope.combiner);
+#endif
+  return envelope;
+}
+
+bool is_predefined(int combiner) {
+  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_INTEGER ||
+         combiner == MPI_COMBINER_F90_COMPLEX;
 }
 
 // A type without gaps may still reorder its bytes, so only plain repetitions of a predefined type count.
@@ -31,14 +46,15 @@ bool is_dense(MPI_Datatype datatype) {
   PMPI_Type_get_extent_x(datatype, &lower_bound, &extent);
   if (lower_bound != 0 || extent != size) return false;
 
-  const int combiner = combiner_of(datatype);
-  if (combiner != MPI_COMBINER_CONTIGUOUS && combiner != MPI_COMBINER_DUP) return combiner == MPI_COMBINER_NAMED;
+  const auto [combiner, has_large_counts] = envelope_of(datatype);
+  if (has_large_counts) return false;
+  if (combiner != MPI_COMBINER_CONTIGUOUS && combiner != MPI_COMBINER_DUP) return is_predefined(combiner);
   int repetitions = 0;
   MPI_Aint no_address = 0;
   MPI_Datatype inner = MPI_DATATYPE_NULL;
   if (PMPI_Type_get_contents(datatype, 1, 0, 1, &repetitions, &no_address, &inner) != MPI_SUCCESS) return false;
   const bool dense = is_dense(inner);
-  if (combiner_of(inner) != MPI_COMBINER_NAMED) PMPI_Type_free(&inner);
+  if (!is_predefined(envelope_of(inner).combiner)) PMPI_Type_free(&inner);
   return dense;
 }
 

@@ -10,7 +10,7 @@ void DropIn::start() noexcept {
   try {
     static Immortal<DropIn> instance;
     instance.value.set_up();
-    current_.store(&instance.value, std::memory_order_release);  // pairs with the load in current()
+    running.store(&instance.value, std::memory_order_release);  // pairs with the load in current()
   } catch (const std::exception& failure) {
     int rank = 0;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -36,7 +36,7 @@ void DropIn::set_up() {
 
 int DropIn::stop(MPI_Comm /*communicator*/, int /*key*/, void* value, void* /*extra*/) {
   DropIn& self = *static_cast<DropIn*>(value);
-  current_.store(nullptr);
+  running.store(nullptr);
   self.packer.reset();
   self.report.print();
   return MPI_SUCCESS;

@@ -17,7 +17,7 @@ class DropIn {
   static void start() noexcept;
 
   /// Null before MPI_Init, after MPI_Finalize has begun, and if start() failed.
-  static DropIn* current() { return current_.load(std::memory_order_acquire); }  // pairs with the store in start()
+  static DropIn* current() { return running.load(std::memory_order_acquire); }  // pairs with the store in start()
 
   /// Prints why a call failed, hands it to the communicator's error handler, and returns MPI's code for it.
   static int raise(MPI_Comm communicator, const std::exception& failure) noexcept;
@@ -34,7 +34,7 @@ class DropIn {
   static int stop(MPI_Comm communicator, int key, void* value, void* extra);
   void set_up();
 
-  static inline std::atomic<DropIn*> current_{nullptr};
+  static inline std::atomic<DropIn*> running{nullptr};
 
   CollectiveSet skipped_;
   DropInMode mode_ = DropInMode::on;

@@ -56,13 +56,4 @@ void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side o
   if (!output.is_plain() && writes_output(call, rank)) packer.unpack(output.buffer, output.blocks, packed_output);
 }
 
-// Between nodes MPI moves large blocks without a copy, which the message channel does not.
-bool is_better_left_to_mpi(Signature signature) {
-  constexpr std::size_t smallest_left = std::size_t{128} << 10U;
-  // MPICH 4.0 and Open MPI 4.1 compare some unsigned types as signed.
-  const bool orders_unsigned = (signature.op == Op::Kind::min || signature.op == Op::Kind::max) &&
-                               signature.type >= DType::uint8 && signature.type <= DType::uint64;
-  return signature.bytes >= smallest_left && !orders_unsigned;
-}
-
 }  // namespace mullion::detail

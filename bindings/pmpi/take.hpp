@@ -45,8 +45,15 @@ struct Side {
 void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
                  void (*run)(Engine&, const Call&));
 
-/// Whether the system's MPI is the faster for this call, on a team that spans nodes.
-bool is_better_left_to_mpi(Signature signature);
+/// Whether MPI may give another answer than ours, and not just another rounding: MPICH 4.0 and Open MPI 4.1 order some
+/// unsigned types as signed, and lose NaNs.
+constexpr bool mpi_may_err(Signature signature) {
+  const bool is_signed = signature.type >= DType::int8 && signature.type <= DType::int64;
+  return (signature.op == Op::Kind::min || signature.op == Op::Kind::max) && !is_signed;
+}
+
+/// Between nodes MPI moves large blocks without a copy, which the message channel does not.
+inline constexpr std::size_t smallest_left_between_nodes = std::size_t{128} << 10U;
 
 /// False if the call is left to MPI.
 template <Collective C>
@@ -72,21 +79,21 @@ bool try_run(DropIn& drop_in, const MpiCall& mpi) {
             output.bytes().data(),
             in_place};
   bool must_take = drop_in.mode() == DropInMode::always;
+  bool must_not_switch = false;
   if constexpr (traits.reduces) {
     const std::optional<Op> op = Datatypes::translate(mpi.op);
     if (!op || !measure.type.reduces_with(*op)) return false;
     call.signature.type = measure.type.type;
     call.signature.op = op->kind();
+    must_take |= mpi_may_err(call.signature);
     // MPI's rounding differs from ours, and a reduction's bits must not change when its communicator earns a team.
-    must_take |= measure.type.type == DType::float32 || measure.type.type == DType::float64;
+    must_not_switch = measure.type.type == DType::float32 || measure.type.type == DType::float64;
   }
 
-  TeamState* const team =
-      drop_in.teams->team_for(*record, call.signature.bytes, must_take ? Teams::Need::always : Teams::Need::if_earned);
+  const Teams::Need need = must_take || must_not_switch ? Teams::Need::always : Teams::Need::if_earned;
+  TeamState* const team = drop_in.teams->team_for(*record, call.signature.bytes, need);
   if (team == nullptr) return false;
-  if (team->roster.shape.nodes() > 1 && drop_in.mode() == DropInMode::on && is_better_left_to_mpi(call.signature)) {
-    return false;
-  }
+  if (!must_take && call.signature.bytes >= smallest_left_between_nodes && team->roster.shape.nodes() > 1) return false;
 
   const bool sizes_agree = input.blocks == 0 || output.blocks == 0 || input.block_bytes == output.block_bytes;
   if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes())) [[likely]] {

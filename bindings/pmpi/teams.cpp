@@ -66,9 +66,9 @@ int Teams::forget(MPI_Comm /*communicator*/, int /*key*/, void* value, void* ext
   const std::unique_ptr<Record> record{static_cast<Record*>(value)};
   ++self.communicators_freed_;
   const std::lock_guard lock{self.mutex_};
-  if (record->pooled != nullptr) record->pooled->idle = !record->full->roster.monitor.is_broken();
-  if (record->light && record->light->roster.monitor.is_broken()) {
-    self.broken_.push_back(std::move(record->light));
+  if (record->pooled != nullptr) record->pooled->idle = !record->full->roster.monitor.may_have_strays();
+  if (record->light && record->light->roster.monitor.may_have_strays()) {
+    self.retired_.push_back(std::move(record->light));
   } else if (record->first_tag > 0) {
     self.free_tags_.push_back(record->first_tag);
   }
@@ -98,18 +98,26 @@ void Teams::make_light(Record& record) {
   }
   if (record.foreign) return;
 
+  struct Offer {
+    int first_tag;
+    int serial;
+  };
   record.first_tag = take_tags();
-  std::vector<int> tags(at(record.size));
+  const Offer mine{record.first_tag, light_teams_made_++};
+  std::vector<Offer> offers(at(record.size));
   MpiRequest request;
-  check_mpi(PMPI_Iallgather(&record.first_tag, 1, MPI_INT, tags.data(), 1, MPI_INT, record.communicator, request.out()),
+  check_mpi(PMPI_Iallgather(&mine, 2, MPI_INT, offers.data(), 2, MPI_INT, record.communicator, request.out()),
             "MPI_Iallgather");
-  Monitor unhurried{record.rank, {}};  // `tags` must outlive the request
+  Monitor unhurried{record.rank, {}};  // `offers` must outlive the request
   wait_for(unhurried, request);
-  record.foreign = std::ranges::count(tags, no_tags) > 0;
+  record.foreign = std::ranges::count(offers, no_tags, &Offer::first_tag) > 0;
   if (record.foreign) return;
 
-  for (std::size_t rank = 0; rank < tags.size(); ++rank) addresses[rank].first_tag = tags[rank];
+  // Tags are reused. What an erroneous call left under them must not pass for this team's data.
+  const std::uint64_t seed = at(addresses.front().rank) << 32U | static_cast<std::uint32_t>(offers.front().serial);
+  for (std::size_t rank = 0; rank < offers.size(); ++rank) addresses[rank].first_tag = offers[rank].first_tag;
   record.light = make_light_team(TeamAccess::state_of(world_), record.rank, std::move(addresses));
+  record.light->roster.monitor.seed(seed * 0x9e3779b97f4a7c15U);
 }
 
 int Teams::take_tags() {

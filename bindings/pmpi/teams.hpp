@@ -70,12 +70,13 @@ class Teams {
   int key_ = MPI_KEYVAL_INVALID;
   int last_tag_ = 0;
   std::atomic<std::uint64_t> communicators_freed_{0};
+  std::atomic<int> light_teams_made_{0};
 
   std::mutex mutex_;  // for all below
   std::list<Pooled> pool_;
   std::vector<int> free_tags_;
   int next_tag_ = tags_per_team;
-  std::vector<std::unique_ptr<TeamState>> broken_;  // MPI may still be reading their slots
+  std::vector<std::unique_ptr<TeamState>> retired_;  // They went wrong, and MPI may still be reading their slots.
 };
 
 }  // namespace mullion::detail

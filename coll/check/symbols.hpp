@@ -13,7 +13,8 @@ struct Contribution {
   std::size_t offset = 0;
   std::size_t count = 0;
 
-  friend auto operator<=>(const Contribution&, const Contribution&) = default;
+  friend auto operator<=>(const Contribution&,
+                          const Contribution&) = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 /// Expressions over contributions. Two symbols are equal only if they combine the same things in the same order and

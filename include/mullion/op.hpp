@@ -83,15 +83,11 @@ namespace detail {
 
 template <class O, class T>
 constexpr bool may_reduce() {
-  if constexpr (std::is_void_v<T>) {
-    return true;
-  } else if constexpr (dtype_of<T> == DType::byte && !std::same_as<T, std::byte>) {
-    return false;
-  } else if constexpr (std::same_as<O, Op>) {
-    return true;
-  } else {
-    return Op{O{}}.fits(dtype_of<T>);
+  if constexpr (!std::is_void_v<T>) {
+    if (dtype_of<T> == DType::byte && !std::same_as<T, std::byte>) return false;
+    if constexpr (!std::same_as<O, Op>) return Op{O{}}.fits(dtype_of<T>);
   }
+  return true;
 }
 
 }  // namespace detail

@@ -14,7 +14,7 @@ enum class Transport : std::uint8_t {
   message,    ///< MPI's send and receive for all collectives.
 };
 
-/// A team's settings. One that is left empty comes from its environment variable, then from rank 0, then from its
+/// A team's settings. One that is left empty comes from its environment variable, then from other ranks, then from its
 /// default. docs/settings.md describes them.
 struct Settings {
   std::optional<Transport> transport{};               ///< MULLION_TRANSPORT

@@ -99,27 +99,22 @@ AllSettings read_settings(const Settings& given, std::span<const std::string_vie
   return settings;
 }
 
-std::string complete_settings(AllSettings& settings) {
-  std::string values;
-  for (const Row& setting : table) {
-    if (!setting.print(settings)) assign(setting, settings, setting.fallback);
-    values += *setting.print(settings) + '\n';
-  }
+std::vector<std::optional<std::string>> settings_as_text(const AllSettings& settings) {
+  std::vector<std::optional<std::string>> values;
+  values.reserve(table.size());
+  for (const Row& setting : table) values.push_back(setting.print(settings));
   return values;
 }
 
-void adopt_settings(AllSettings& settings, int rank, std::string_view from_rank_zero) {
-  const std::vector<std::string_view> values = split(from_rank_zero, "\n");
-  if (values.size() != table.size()) {
-    fail(ErrorCode::bad_setting, "rank ", rank, " and rank 0 run different versions of Mullion");
-  }
+void complete_settings(AllSettings& settings, int rank, std::span<const std::optional<Opinion>> opinions) {
   for (std::size_t i = 0; i < table.size(); ++i) {
     const std::optional<std::string> own = table[i].print(settings);
-    if (own && *own != values[i]) {
-      fail(ErrorCode::bad_setting, table[i].variable, " is ", *own, " on rank ", rank, " but ", values[i],
-           " on rank 0; give all ranks the same value, or rank 0 alone");
+    const std::optional<Opinion>& other = opinions[i];
+    if (own && other && *own != other->value) {
+      fail(ErrorCode::bad_setting, table[i].variable, " is ", *own, " on rank ", rank, " but ", other->value,
+           " on rank ", other->rank, "; give it one value, on any of the ranks");
     }
-    assign(table[i], settings, values[i]);
+    if (!own) assign(table[i], settings, other ? other->value : table[i].fallback);
   }
 }
 

@@ -30,11 +30,18 @@ std::vector<std::string_view> environment();
 /// `given`, with what it leaves empty read from `variables`. A bad value in either is an Error that lists the choices.
 AllSettings read_settings(const Settings& given, std::span<const std::string_view> variables);
 
-/// Fills what is still empty with the defaults, and returns all values in a form that adopt_settings() reads.
-std::string complete_settings(AllSettings& settings);
+/// The value of each setting that has one, in the order of their table.
+std::vector<std::optional<std::string>> settings_as_text(const AllSettings& settings);
 
-/// Fills what is empty from rank 0's complete_settings(). A value that differs from rank 0's is an Error.
-void adopt_settings(AllSettings& settings, int rank, std::string_view from_rank_zero);
+/// One rank's value for one setting.
+struct Opinion {
+  int rank = 0;
+  std::string value;
+};
+
+/// Fills what `rank` has left empty from the others' `opinions`, in the order of the table, or else with the defaults.
+/// A value of its own that differs from theirs is an Error.
+void complete_settings(AllSettings& settings, int rank, std::span<const std::optional<Opinion>> opinions);
 
 /// A warning for each variable whose name is nearly a setting's.
 std::vector<std::string> near_misses(std::span<const std::string_view> variables);

@@ -42,7 +42,7 @@ std::optional<int> WholeNumber::parse(std::string_view word) {
 }
 
 std::optional<std::chrono::nanoseconds> Duration::parse(std::string_view word) {
-  if (word == "none" || word == "0") return 0ns;
+  if (word == "none" || Flag::parse(word) == false) return 0ns;
   double number = 0;
   const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
   const auto* unit = std::ranges::find(units, tidy({end, word.end()}), &Unit::name);

@@ -14,10 +14,17 @@
 // accepts.
 namespace mullion::detail {
 
+struct Flag {
+  static std::optional<bool> parse(std::string_view word);
+  static std::string print(bool value) { return value ? "1" : "0"; }
+  static std::string accepts() { return "1, on, yes or true; 0, off, no or false"; }
+};
+
 /// An enumerator, by the name at its position in `Names`.
 template <class Enum, const auto& Names>
 struct Choice {
   static std::optional<Enum> parse(std::string_view word) {
+    if (const std::optional<bool> flag = Flag::parse(word)) word = *flag ? "on" : "off";
     const auto* found = std::find(Names.begin(), Names.end(), word);
     return found == Names.end() ? std::nullopt : std::optional{static_cast<Enum>(found - Names.begin())};
   }
@@ -26,12 +33,6 @@ struct Choice {
     return index < Names.size() ? text(Names[index]) : text(index);
   }
   static std::string accepts() { return one_of(Names); }
-};
-
-struct Flag {
-  static std::optional<bool> parse(std::string_view word);
-  static std::string print(bool value) { return value ? "1" : "0"; }
-  static std::string accepts() { return "1, on, yes or true; 0, off, no or false"; }
 };
 
 struct WholeNumber {

@@ -18,7 +18,7 @@ constexpr std::size_t kibibyte = 1024;
 constexpr PoolGeometry node_pool{52, 32 * kibibyte};
 // Between nodes: slots large enough to hide a round trip.
 constexpr PoolGeometry network_pool{6, 256 * kibibyte};
-// Where shared memory is scarce.
+// Where shared memory is scarce, or teams may be many.
 constexpr PoolGeometry small_pool{6, 8 * kibibyte};
 
 // A team's channels take at most this share of the free shared memory.
@@ -55,7 +55,7 @@ struct Channels::Layout {
 };
 
 void Channels::open() {
-  if (roster_.size() == 1 || roster_.transport() == Transport::message) return open_messages_only();
+  if (roster_.size() == 1 || roster_.transport() == Transport::message) return open_messages(network_pool);
 
   if (roster_.transport() == Transport::rma) {
     const Layout layout{roster_, network_pool, true};
@@ -71,13 +71,15 @@ void Channels::open() {
     if (is_remote) open_remote(layout);
     return;
   }
-  open_messages_only();
+  open_messages(network_pool);
 }
 
-void Channels::open_messages_only() {
-  private_slots_ = Mapping{network_pool.bytes()};
+void Channels::open_light() { open_messages(small_pool); }
+
+void Channels::open_messages(PoolGeometry geometry) {
+  private_slots_ = Mapping{geometry.bytes()};
   if (private_slots_.data() == nullptr) fail(ErrorCode::out_of_memory, "there is no memory for a team's channels");
-  pool_ = SlotPool{private_slots_.data(), network_pool, Rotation::lowest_first};
+  pool_ = SlotPool{private_slots_.data(), geometry, Rotation::lowest_first};
   far_ = std::make_unique<MessageChannel>(roster_.postbox, roster_.monitor);
 }
 

@@ -24,8 +24,8 @@ class Channels {
   /// Collective. Opens the best channels that the settings, the MPI and the free memory allow.
   void open();
 
-  /// Not collective.
-  void open_messages_only();
+  /// Not collective. Opens the message channel alone, with few and small slots.
+  void open_light();
 
   /// Collective, and all ranks must have arrived.
   void close();
@@ -69,6 +69,7 @@ class Channels {
   }
 
   bool allocate(const Layout& layout, Sharing sharing);
+  void open_messages(PoolGeometry geometry);
   void open_shared(const Layout& layout);
   void open_remote(const Layout& layout);
 

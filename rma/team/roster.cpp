@@ -34,13 +34,19 @@ void warn_of_near_misses() {
 AllSettings agree_on_settings(Roster& roster, const Settings& given) {
   warn_of_near_misses();
   AllSettings settings;
-  std::string values;
-  all_or_none(roster, [&] {
-    settings = read_settings(given, environment());
-    if (roster.rank() == 0) values = complete_settings(settings);
-  });
-  values = broadcast_text(roster, values, 0);
-  all_or_none(roster, [&] { adopt_settings(settings, roster.rank(), values); });
+  all_or_none(roster, [&] { settings = read_settings(given, environment()); });
+
+  // Launchers often pass the environment to the first host only, and a team's rank 0 need not be there.
+  const std::vector<std::optional<std::string>> own = settings_as_text(settings);
+  std::vector<std::uint64_t> first_with(own.size());
+  for (std::size_t i = 0; i < own.size(); ++i) first_with[i] = own[i] ? at(roster.rank()) : no_opinion;
+  minimum(roster, first_with);
+  std::vector<std::optional<Opinion>> opinions(own.size());
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const auto rank = static_cast<int>(first_with[i]);
+    if (first_with[i] != no_opinion) opinions[i] = {rank, broadcast_text(roster, own[i].value_or(""), rank)};
+  }
+  all_or_none(roster, [&] { complete_settings(settings, roster.rank(), opinions); });
   return settings;
 }
 

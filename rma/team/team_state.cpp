@@ -6,6 +6,7 @@
 namespace mullion::detail {
 
 void TeamState::drop() noexcept {
+  if (getpid() != process_) return;  // a forked child that exits shares the rank's node memory, but is not the rank
   roster.monitor.leave();
   dropped_.store(true);
 }
@@ -24,7 +25,7 @@ void TeamState::end() {
   });
 
   // Only a team that went wrong has messages left over. Their senders wait here until they are taken.
-  const bool has_strays = roster.monitor.is_broken();
+  const bool has_strays = roster.monitor.may_have_strays();
   wait_until(unhurried, any_rank, [&] {
     roster.postbox.discard_arrivals();
     return channels.sends_finished() && roster.outbox.empty();
@@ -49,7 +50,7 @@ std::unique_ptr<TeamState> make_light_team(TeamState& carrier, int rank, std::ve
   for (const Address& address : addresses) nodes.push_back(carrier.roster.shape.node_of(address.rank));
   auto team = std::make_unique<TeamState>(Postbox{carrier.roster.all.get(), rank, std::move(addresses)}, Shape{nodes},
                                           carrier.roster.settings);
-  team->channels.open_messages_only();
+  team->channels.open_light();
   return team;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unistd.h>
 #include <mullion/team.hpp>
 
 #include <atomic>
@@ -35,6 +36,7 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
 
  private:
   std::atomic<bool> dropped_{false};
+  pid_t process_ = getpid();
 };
 
 struct TeamAccess {

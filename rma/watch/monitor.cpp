@@ -25,7 +25,7 @@ constexpr auto wait_for_diagnosis = 1s;
 }  // namespace
 
 Monitor::Monitor(int rank, Patience patience)
-    : status_(nullptr), patience_(patience), rank_(rank), private_status_(std::make_unique<Status>()) {
+    : patience_(patience), rank_(rank), private_status_(std::make_unique<Status>()) {
   status_ = private_status_.get();
 }
 
@@ -37,6 +37,7 @@ void Monitor::use_node_memory(Status& own, std::vector<Neighbour> neighbours) {
 void Monitor::refuse() {
   enter({.action = Action::refusal});
   const std::lock_guard lock{mutex_};
+  has_refused_ = true;
   tell_remote_ranks(Notice::Kind::in_call, nearest_ranks);
 }
 

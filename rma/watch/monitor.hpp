@@ -59,6 +59,13 @@ class Monitor {
   [[nodiscard]] CallId current() const { return status_->recall(status_->entered()).value_or(CallId{}); }
 
   [[nodiscard]] bool is_broken() const { return status_->is_broken(); }
+
+  /// Whether some call went wrong here, so that messages of it may be left over.
+  [[nodiscard]] bool may_have_strays() const { return has_refused_ || is_broken(); }
+
+  /// Before the first call: makes this team's digests unlike those of teams with another seed.
+  void seed(std::uint64_t seed) { digest_ = seed; }
+
   [[nodiscard]] Patience& patience() { return patience_; }
 
   /// Drives MPI's progress.
@@ -111,7 +118,7 @@ class Monitor {
 
   std::uint64_t number_ = 0;
   std::uint64_t digest_ = 0;
-  Status* status_;
+  Status* status_ = nullptr;
   Patience patience_;
   int rank_;
   const Postbox* postbox_ = nullptr;
@@ -123,6 +130,7 @@ class Monitor {
   std::multimap<std::uint64_t, Notice> heard_;  // by the first call of ours to which each matters
   std::uint64_t last_call_told_ = 0;
   bool has_told_history_ = false;
+  bool has_refused_ = false;
 };
 
 }  // namespace mullion::detail

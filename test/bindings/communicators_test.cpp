@@ -51,6 +51,26 @@ TEST(Communicators, AFloatingPointSumHasTheSameBitsBeforeAndAfter) {
   EXPECT_TRUE(sums() == early);
 }
 
+TEST(Communicators, AnUnsignedMaximumIsRightFromTheFirstCall) {
+  const Comm comm;
+  unsigned long value = rank_in() == 0 ? ~0UL : 1;
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UNSIGNED_LONG, MPI_MAX, comm);
+  EXPECT_EQ(value, ~0UL);
+}
+
+TEST(Communicators, WhatARefusedCallLeftBehindNeverReachesTheNextOne) {
+  if (!takes_all_it_can()) GTEST_SKIP() << "needs MULLION_PMPI=always, so that a new communicator's gather is taken";
+  {
+    const Comm comm;
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    const Word stale = 1;
+    std::vector<Word> all(2 * static_cast<std::size_t>(ranks_in()));
+    EXPECT_EQ(MPI_Gather(&stale, 1, MPI_UINT32_T, all.data(), 2, MPI_UINT32_T, 0, comm),
+              rank_in() == 0 ? MPI_ERR_ARG : MPI_SUCCESS);
+  }
+  EXPECT_TRUE(gives_right_result(Comm{}, {Collective::gather, 1}));
+}
+
 TEST(Communicators, SiblingsAndReusedHandlesAreKeptApart) {
   for (int colours = 1; colours <= 3; ++colours) {
     const Comm comm{rank_in() % colours, colours == 2 ? -rank_in() : 0};

@@ -80,6 +80,33 @@ TEST(Datatypes, RanksMayDescribeTheSameBytesInDifferentWays) {
   EXPECT_EQ(forwarded, 0);
 }
 
+void expect_broadcast_of_four_floats(MPI_Datatype four) {
+  MPI_Type_commit(&four);
+  std::array<float, 4> values{};
+  if (rank_in() == 0) values.fill(2);
+  EXPECT_EQ(forwarded_by([&] { MPI_Bcast(values.data(), 1, four, 0, MPI_COMM_WORLD); }), 0);
+  EXPECT_THAT(values, testing::Each(2));
+  MPI_Type_free(&four);
+}
+
+TEST(Datatypes, MayBeBuiltOnAFortranKind) {
+  MPI_Datatype real = MPI_DATATYPE_NULL;
+  MPI_Datatype four = MPI_DATATYPE_NULL;
+  MPI_Type_create_f90_real(6, MPI_UNDEFINED, &real);
+  MPI_Type_contiguous(4, real, &four);
+  expect_broadcast_of_four_floats(four);
+}
+
+TEST(Datatypes, MayHaveLargeCounts) {
+#if MPI_VERSION >= 4
+  MPI_Datatype four = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous_c(4, MPI_FLOAT, &four);
+  expect_broadcast_of_four_floats(four);
+#else
+  GTEST_SKIP() << "needs MPI-4";
+#endif
+}
+
 TEST(Datatypes, APredefinedPairWithPaddingIsPacked) {
   struct Pair {
     double value;

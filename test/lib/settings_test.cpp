@@ -22,6 +22,8 @@ TEST(Settings, ReadsValuesAsPeopleTypeThem) {
   EXPECT_EQ(read({"MULLION_TRANSPORT= "}).transport, std::nullopt);
   EXPECT_EQ(read({"MULLION_REPORT=Yes"}).report, true);
   EXPECT_EQ(read({"MULLION_REPORT=0"}).report, false);
+  EXPECT_EQ(read({"MULLION_PMPI=0"}).pmpi, detail::DropInMode::off);
+  EXPECT_EQ(read({"MULLION_PMPI=true"}).pmpi, detail::DropInMode::on);
   EXPECT_EQ(read({"MULLION_RANKS_PER_NODE=12"}).ranks_per_node, 12);
   EXPECT_EQ(read({"MULLION_PMPI_SKIP= MPI_Bcast, Allreduce;barrier,"}).pmpi_skip, detail::CollectiveSet{0b1011});
 }
@@ -31,6 +33,7 @@ TEST(Settings, ReadsDurations) {
   EXPECT_EQ(read({"MULLION_TIMEOUT=500 MS"}).timeout, 500ms);
   EXPECT_EQ(read({"MULLION_TIMEOUT=1.5min"}).timeout, 90s);
   EXPECT_EQ(read({"MULLION_TIMEOUT=none"}).timeout, 0s);
+  EXPECT_EQ(read({"MULLION_TIMEOUT=off"}).timeout, 0s);
 }
 
 TEST(Settings, ABadValueIsAnErrorThatListsTheChoices) {
@@ -62,17 +65,19 @@ TEST(Settings, CanBeSetByNameAndLoseNothingToABadValue) {
   EXPECT_EQ(settings.transport, Transport::message);
 }
 
-TEST(Settings, ARankWithoutOneTakesRankZerosAndAConflictIsAnError) {
-  AllSettings first = read({"MULLION_TIMEOUT=1s"});
-  const std::string values = detail::complete_settings(first);
-  for (AllSettings other : {read({}), read({"MULLION_TIMEOUT=1000ms", "MULLION_TRANSPORT=auto"})}) {
-    detail::adopt_settings(other, 3, values);
+TEST(Settings, ARankWithoutOneTakesAnothersAndAConflictIsAnError) {
+  std::vector<std::optional<detail::Opinion>> opinions;
+  for (const auto& value : detail::settings_as_text(read({"MULLION_TIMEOUT=1s"}))) {
+    opinions.push_back(value ? std::optional{detail::Opinion{2, *value}} : std::nullopt);
+  }
+  for (AllSettings other : {read({}), read({"MULLION_TIMEOUT=1000ms"})}) {
+    detail::complete_settings(other, 3, opinions);
     EXPECT_EQ(other.timeout, 1s);
     EXPECT_EQ(other.transport, Transport::automatic);
   }
   AllSettings other = read({"MULLION_TIMEOUT=2s"});
-  expect_error(ErrorCode::bad_setting, "MULLION_TIMEOUT is 2s on rank 3 but 1s on rank 0",
-               [&] { detail::adopt_settings(other, 3, values); });
+  expect_error(ErrorCode::bad_setting, "MULLION_TIMEOUT is 2s on rank 3 but 1s on rank 2",
+               [&] { detail::complete_settings(other, 3, opinions); });
 }
 
 TEST(Settings, OnlyNearMissesOfANameGetAWarning) {

@@ -64,10 +64,12 @@ TEST(Teams, EachPeerGetsTheChannelThatTheSettingsAllow) {
   for (const auto& [near, kind] : kinds_under({Transport::message})) EXPECT_EQ(kind, ChannelKind::message);
 }
 
-TEST(Teams, ASettingOnRankZeroServesAllAndAConflictFailsOnAll) {
+TEST(Teams, ASettingOnAnyOneRankServesAllAndAConflictFailsOnAll) {
   const std::chrono::hours long_enough{1};
-  const Team team{MPI_COMM_WORLD, world().rank() == 0 ? Settings{.timeout = long_enough} : Settings{}};
-  EXPECT_EQ(TeamAccess::state_of(team).roster.settings.timeout, long_enough);
+  for (const int giver : {0, world().size() - 1}) {
+    const Team team{MPI_COMM_WORLD, world().rank() == giver ? Settings{.timeout = long_enough} : Settings{}};
+    EXPECT_EQ(TeamAccess::state_of(team).roster.settings.timeout, long_enough);
+  }
 
   const bool is_last = world().rank() == world().size() - 1;
   expect_error(ErrorCode::bad_setting, "\"-1\"", [&] { Team(MPI_COMM_WORLD, {.ranks_per_node = is_last ? -1 : 0}); });
@@ -112,7 +114,7 @@ TEST(Teams, GoOnWhenSharedMemoryIsScarce) {
   expect_error(ErrorCode::out_of_memory, "/dev/shm", [] { SharedRegion<char>(world(), 32 << 20); });
   std::vector<Team> teams;
   std::set<std::pair<ChannelKind, std::size_t>> ways;
-  for (int i = 0; i < 30; ++i) {
+  while (ways.size() < 3 && teams.size() < 200) {
     const Team& team = teams.emplace_back(MPI_COMM_WORLD);
     EXPECT_TRUE(gives_right_result(team, {all_collectives[1 + teams.size() % 8], 30000}));
     detail::Channels& channels = TeamAccess::state_of(team).channels;

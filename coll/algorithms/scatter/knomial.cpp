@@ -14,9 +14,9 @@ void knomial(Schedule& s) {
 
   tree.parent ? s.step().from(*tree.parent).write(subtree) : s.step().read(subtree.front()).write(s.output());
   auto end = subtree.end();
-  for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child) {
-    const auto begin = end - size_below(*child);
-    s.step().read({begin, end}).to(*child);
+  for (std::size_t i = tree.children.size(); i-- > 0;) {  // the largest subtree first
+    const auto begin = end - size_below(tree.children[i]);
+    s.step().read({begin, end}).to(tree.children[i]);
     end = begin;
   }
 }
