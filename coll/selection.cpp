@@ -19,7 +19,7 @@ struct Situation {
 
   [[nodiscard]] bool one_node() const { return nodes == 1; }
   [[nodiscard]] bool one_rank_a_node() const { return at(nodes) == ranks; }
-  [[nodiscard]] bool few_ranks() const { return ranks <= (one_node() ? most_direct_ranks : 4); }
+  [[nodiscard]] bool few_ranks() const { return ranks <= (one_node() ? Board::most_ranks : 4); }
 
   // Whether bandwidth matters more than the number of steps.
   [[nodiscard]] bool large() const { return bytes > (one_node() ? 4 : 64) * kibibyte; }
@@ -83,7 +83,7 @@ Schedule::Recipe select_algorithm(Collective collective, const Shape& shape, std
 
 std::size_t direct_limit(Collective collective, const Shape& shape) {
   constexpr std::size_t largest_block = 2 * kibibyte;
-  if (shape.nodes() > 1 || shape.size() == 1 || shape.size() > most_direct_ranks) return 0;
+  if (shape.nodes() > 1 || shape.size() == 1 || shape.size() > Board::most_ranks) return 0;
   const std::size_t blocks = blocks_in(traits_of(collective).input, shape.size(), true);
   return std::min(largest_block, Board::capacity / (blocks > 1 ? blocks - 1 : 1)) + 1;
 }

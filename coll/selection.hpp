@@ -6,9 +6,6 @@
 
 namespace mullion::detail {
 
-/// Up to this many ranks of a node may each read from all the others in a small call.
-inline constexpr int most_direct_ranks = 16;
-
 /// The algorithm for blocks of `bytes`. It depends only on what all ranks know, and never on the channels.
 Schedule::Recipe select_algorithm(Collective collective, const Shape& shape, std::size_t bytes);
 

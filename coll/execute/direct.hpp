@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "coll/call.hpp"
-#include "coll/selection.hpp"
 #include "rma/channel/channels.hpp"
 
 namespace mullion::detail {
@@ -146,7 +145,7 @@ class DirectCall {
   void combine(OperandAt operand_at) {
     const Reduction& reduction = kernels().reduction(call_.signature.type, Op{call_.signature.op});
     const std::size_t count = bytes_ >> std::countr_zero(reduction.element_size);
-    std::array<Operand, most_direct_ranks> operands;
+    std::array<Operand, Board::most_ranks> operands;
     for (int i = 0; i < ranks_; ++i) operands[at(i)] = {operand_at(i), Form::element};
     reduction.kernel({call_.output, Form::element, ranks_}, {operands.data(), at(ranks_)}, count);
     board_.note_all_entered(id_);

@@ -149,7 +149,7 @@ bool Executor::reserve(std::size_t index, const Work& work) {
       return false;
     }
   } else if (state.carriage == Carriage::staged) {
-    state.slot = channels_.pool().acquire(seniority_of(index));
+    state.slot = channels_.pool().acquire(bytes_of(work), seniority_of(index));
     if (state.slot == nullptr) {
       if (awaited_ == any_rank) awaited_ = channels_.pool().awaited_reader().value_or(any_rank);
       return false;

@@ -16,6 +16,9 @@ namespace mullion::detail {
 /// only the same call, and nothing is ever cleared or acknowledged.
 class Board {
  public:
+  /// Up to this many ranks may each read from all the others.
+  static constexpr int most_ranks = 16;
+
   static constexpr std::size_t capacity = 4096;
   static constexpr std::size_t cells = 32;
   static constexpr std::size_t cell_bytes = flag_spacing + capacity;

@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::size_t kibibyte = 1024;
 
-// On a node: slots that fit the first-level cache, in a pool that does not fit the second.
-constexpr PoolGeometry node_pool{52, 32 * kibibyte};
+// On a node: a pool that does not fit the second-level cache, of slots small enough to overlap writing with reading.
+constexpr PoolGeometry node_pool{27, 64 * kibibyte};
 // Between nodes: slots large enough to hide a round trip.
 constexpr PoolGeometry network_pool{6, 256 * kibibyte};
 // Where shared memory is scarce, or teams may be many.
@@ -37,15 +37,17 @@ struct Channels::Layout {
   Layout(const Roster& roster, PoolGeometry geometry, bool is_remote)
       : pool(geometry),
         node_size(roster.shape.node_ranks(roster.rank()).size()),
+        has_board(!is_remote && roster.size() <= Board::most_ranks),
         credits(credits_for(node_size)),
         rma_flags(round_up(pool.bytes(), flag_spacing)),
         status(rma_flags + (is_remote ? round_up(RmaChannel::flag_bytes(roster.size()), flag_spacing) : 0)),
         board(status + sizeof(Status)),
-        shared_flags(board + (is_remote ? 0 : Board::bytes)),
+        shared_flags(board + (has_board ? Board::bytes : 0)),
         bytes(shared_flags + SharedChannel::flag_bytes(node_size, credits)) {}
 
   PoolGeometry pool;
   std::size_t node_size;
+  bool has_board;
   std::size_t credits;
   std::size_t rma_flags;
   std::size_t status;
@@ -112,10 +114,8 @@ void Channels::open_shared(const Layout& layout) {
   Monitor& monitor = roster_.monitor;
   monitor.use_node_memory(*reinterpret_cast<Status*>(segment_.local().data() + layout.status), std::move(neighbours));
   near_ = std::make_unique<SharedChannel>(roster_.rank(), shape, members, layout.credits, heap_, monitor);
-  if (shape.nodes() == 1) {
-    board_.emplace(roster_.rank(), std::move(boards), monitor);
-    monitor.patience().polls_mpi = false;
-  }
+  if (layout.has_board) board_.emplace(roster_.rank(), std::move(boards), monitor);
+  monitor.patience().polls_mpi = shape.nodes() > 1;
 }
 
 // Under `auto` the first team of a process that spans nodes times both channels, and later ones reuse its verdict.
@@ -129,8 +129,8 @@ void Channels::open_remote(const Layout& layout) {
     if (forced) fail(ErrorCode::unsupported, "MULLION_TRANSPORT=rma: MPI cannot make a window; ", window_advice());
     return registry().note_preference(false);
   }
-  auto rma = std::make_unique<RmaChannel>(roster_.postbox, segment_.window(), segment_.local().data(), layout.pool,
-                                          layout.rma_flags, roster_.monitor);
+  auto rma = std::make_unique<RmaChannel>(roster_.postbox, segment_.window(), segment_.local().data(), layout.rma_flags,
+                                          roster_.monitor);
   if (!on_all_ranks(roster_, known.has_value())) {
     const auto by_message = time_channel(roster_, *far_, pool_);
     const bool faster = time_channel(roster_, *rma, pool_) <= by_message;

@@ -16,7 +16,8 @@ void pass_on(Roster& roster, Channel& channel, SlotPool& pool, Link from, Link t
   const CallId call = monitor.current();
 
   SlotPool::Slot* slot = nullptr;
-  wait_until(monitor, to.peer, [&] { return channel.has_credit(to) && (slot = pool.acquire(Seniority::oldest)); });
+  wait_until(monitor, to.peer,
+             [&] { return channel.has_credit(to) && (slot = pool.acquire(bytes, Seniority::oldest)); });
   write_header(*slot, {call, bytes});
   slot->add_reader(channel, to, channel.send(to, {{slot->data(), bytes}, Form::element, Carriage::staged}, call));
 

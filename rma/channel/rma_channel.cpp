@@ -4,21 +4,19 @@
 
 namespace mullion::detail {
 
-RmaChannel::RmaChannel(const Postbox& postbox, const Window& window, std::byte* base, PoolGeometry pool,
-                       std::size_t flags_offset, Monitor& monitor)
+RmaChannel::RmaChannel(const Postbox& postbox, const Window& window, std::byte* base, std::size_t flags_offset,
+                       Monitor& monitor)
     : RemoteChannel(postbox.size(), monitor),
       postbox_(postbox),
       window_(window),
       base_(base),
-      pool_(pool),
       flags_offset_(flags_offset) {}
 
 Ticket RmaChannel::send(Link link, const Parcel& parcel, const CallId& call) {
   const Ticket ticket = next_ticket(link);
-  const Bell bell{
-      static_cast<std::uint32_t>(LetterHeader{call, parcel.bytes.size()}.letter_bytes()),
-      static_cast<std::uint16_t>(static_cast<std::size_t>(parcel.bytes.data() - base_ - 1) / pool_.stride()),
-      static_cast<std::uint16_t>(ticket)};
+  const Bell bell{static_cast<std::uint32_t>(LetterHeader{call, parcel.bytes.size()}.letter_bytes()),
+                  static_cast<std::uint16_t>(static_cast<std::size_t>(parcel.bytes.data() - base_) / cache_line - 1),
+                  static_cast<std::uint16_t>(ticket)};
   window_.sync();
   update(link, ticket % credits * sizeof(Bell), {WordUpdate::Kind::replace, std::bit_cast<std::uint64_t>(bell)});
   unfetched_.emplace_back(link, ticket);
@@ -55,11 +53,11 @@ bool RmaChannel::can_start_letter(Link link, Ticket ticket) {
 
 MpiRequest RmaChannel::start_letter(Link link, Ticket ticket, std::span<std::byte> into) {
   const Bell bell = bell_of(link, ticket);
-  return window_.start_get({link.peer, bell.slot * pool_.stride()}, into.first(bell.letter_bytes));
+  return window_.start_get({link.peer, bell.line * cache_line}, into.first(bell.letter_bytes));
 }
 
 MpiRequest RmaChannel::start_body(Link link, Ticket ticket, std::span<std::byte> into) {
-  return window_.start_get({link.peer, bell_of(link, ticket).slot * pool_.stride() + sizeof(LetterHeader)}, into);
+  return window_.start_get({link.peer, bell_of(link, ticket).line * cache_line + sizeof(LetterHeader)}, into);
 }
 
 void RmaChannel::acknowledge(Link link) { update(link, offsetof(Flags, consumed), {WordUpdate::Kind::add, 1}); }

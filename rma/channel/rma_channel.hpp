@@ -18,9 +18,9 @@ class RmaChannel final : public RemoteChannel {
  public:
   static std::size_t flag_bytes(int ranks) { return Link{ranks}.index() * sizeof(Flags); }
 
-  /// On every rank the window starts with the slots, and has flag_bytes() of zeros at `flags_offset`.
-  RmaChannel(const Postbox& postbox, const Window& window, std::byte* base, PoolGeometry pool, std::size_t flags_offset,
-             Monitor& monitor);
+  /// On every rank the window starts with the slots, at most 4 MiB of them, and has flag_bytes() of zeros at
+  /// `flags_offset`.
+  RmaChannel(const Postbox& postbox, const Window& window, std::byte* base, std::size_t flags_offset, Monitor& monitor);
 
   bool has_credit(Link link) override { return has_room() && RemoteChannel::has_credit(link); }
   Ticket send(Link link, const Parcel& parcel, const CallId& call) override;
@@ -33,7 +33,7 @@ class RmaChannel final : public RemoteChannel {
  private:
   struct Bell {
     std::uint32_t letter_bytes;
-    std::uint16_t slot;
+    std::uint16_t line;    // the cache line of the window at which the letter starts
     std::uint16_t ticket;  // the low bits: enough to tell this ring from the last
   };
 
@@ -64,7 +64,6 @@ class RmaChannel final : public RemoteChannel {
   const Postbox& postbox_;
   const Window& window_;
   std::byte* base_;
-  PoolGeometry pool_;
   std::size_t flags_offset_;
   std::list<Update> under_way_;
   std::list<Update> spare_;

@@ -70,7 +70,7 @@ class SharedChannel final : public Channel {
     alignas(flag_spacing) std::atomic<std::uint64_t> answered_digest;
     std::atomic<bool> invited;
     HeapAddress invited_to;
-    alignas(flag_spacing) std::atomic<bool> is_putting;
+    alignas(cache_line) std::atomic<bool> is_putting;
   };
 
   struct Ends {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/system/cpu.hpp"
+#include "lib/system/pages.hpp"
 #include "rma/channel/channel.hpp"
 
 namespace mullion::detail {
@@ -24,10 +25,10 @@ struct PoolGeometry {
 /// cannot starve the ones that their readers are waiting for.
 enum class Seniority : std::uint8_t { oldest, ahead };
 
-/// Which free slot is taken next.
+/// Which free slot is taken next, and which piece of it.
 enum class Rotation : std::uint8_t {
   lowest_first,  ///< touches the fewest pages
-  round_robin,   ///< lets a slot drop out of its readers' caches first, which halves the cost of writing it again
+  round_robin,   ///< lets memory drop out of its readers' caches first, which halves the cost of writing it again
 };
 
 /// The buffers in which one rank stages what it sends. A slot is written once, for any number of readers on any
@@ -36,9 +37,10 @@ class SlotPool {
  public:
   class Slot {
    public:
-    explicit Slot(std::byte* data) : data_(data) {}
+    explicit Slot(std::byte* start) : start_(start) {}
 
-    [[nodiscard]] std::byte* data() const { return data_; }
+    /// Where the bytes that were asked for go, after their headroom.
+    [[nodiscard]] std::byte* data() const { return start_ + offset_; }
 
     /// The slot is free again once all its readers have consumed it.
     void add_reader(Channel& channel, Link link, Ticket ticket) {
@@ -64,7 +66,9 @@ class SlotPool {
       return true;
     }
 
-    std::byte* data_;
+    std::byte* start_;
+    std::size_t offset_ = 0;
+    std::size_t next_offset_ = 0;
     std::vector<Reader> readers_;
     bool filling_ = false;
   };
@@ -80,15 +84,20 @@ class SlotPool {
   /// The same on all ranks of a team.
   [[nodiscard]] std::size_t slot_bytes() const { return slot_bytes_; }
 
-  /// A free slot, or null.
-  Slot* acquire(Seniority seniority) {
+  /// A free slot for `bytes`, or null.
+  Slot* acquire(std::size_t bytes, Seniority seniority) {
     const std::size_t usable = slots_.size() - (seniority == Seniority::oldest ? 0 : fewest_slots);
     std::size_t index = rotation_ == Rotation::round_robin ? next_ : 0;
     for (std::size_t tried = 0; tried < usable; ++tried, ++index) {
       if (index >= usable) index = 0;
-      if (!slots_[index].try_claim()) continue;
+      Slot& slot = slots_[index];
+      if (!slot.try_claim()) continue;
       next_ = index + 1;
-      return &slots_[index];
+      if (rotation_ == Rotation::round_robin) {
+        slot.offset_ = slot.next_offset_ + bytes <= slot_bytes_ ? slot.next_offset_ : 0;
+        slot.next_offset_ = slot.offset_ + round_up(bytes, flag_spacing);
+      }
+      return &slot;
     }
     return nullptr;
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "coll/algorithms/catalogue.hpp"
+#include "rma/channel/board.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -32,7 +33,7 @@ TEST(Selection, PicksAnAlgorithmOfTheRightCollectiveAndHasAUseForEach) {
 }
 
 TEST(Selection, GivesEveryReductionThatMayGoDirectTheLinearAlgorithm) {
-  for (int ranks = 2; ranks <= most_direct_ranks; ++ranks) {
+  for (int ranks = 2; ranks <= Board::most_ranks; ++ranks) {
     const Shape shape = Shape::blocked(ranks, ranks);
     for (const Collective collective : {Collective::reduce, Collective::allreduce, Collective::reduce_scatter}) {
       EXPECT_EQ(find(select_algorithm(collective, shape, direct_limit(collective, shape) - 1))->name, "linear");
