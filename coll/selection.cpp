@@ -57,7 +57,7 @@ Schedule::Recipe for_reduce_scatter(const Situation& s) {
 }
 
 Schedule::Recipe for_allgather(const Situation& s) {
-  if (s.ranks == 2 || (s.one_node() && s.few_ranks())) return allgather::linear;
+  if (s.few_ranks()) return allgather::linear;
   if (!s.large_in_all()) return allgather::bruck;
   return s.one_node() ? allgather::linear : allgather::ring;
 }

@@ -104,19 +104,21 @@ bool try_run(DropIn& drop_in, const MpiCall& mpi) {
   return true;
 }
 
-/// MPI's status for the call, or empty if it is left to MPI.
-template <Collective C>
-[[gnu::flatten]] std::optional<int> take(const MpiCall& mpi) noexcept {
+/// Runs the call, or else `forward()`, and returns MPI's status.
+template <Collective C, class Forward>
+int take_or(const MpiCall& mpi, Forward forward) {
   DropIn* const drop_in = DropIn::current();
-  if (drop_in == nullptr) return std::nullopt;
-  std::optional<int> status;
-  try {
-    if (!drop_in->skips(C) && try_run<C>(*drop_in, mpi)) status = MPI_SUCCESS;
-  } catch (const std::exception& failure) {
-    status = DropIn::raise(mpi.communicator, failure);
+  if (drop_in != nullptr) {
+    try {
+      const bool handled = !drop_in->skips(C) && try_run<C>(*drop_in, mpi);
+      drop_in->report.count(C, handled);
+      if (handled) return MPI_SUCCESS;
+    } catch (const std::exception& failure) {
+      drop_in->report.count(C, true);
+      return DropIn::raise(mpi.communicator, failure);
+    }
   }
-  drop_in->report.count(C, status.has_value());
-  return status;
+  return forward();
 }
 
 }  // namespace mullion::detail
