@@ -11,6 +11,14 @@ inline constexpr std::size_t cache_line = 64;
 /// Keeps two flags apart even on processors that fetch cache lines in pairs.
 inline constexpr std::size_t flag_spacing = 128;
 
+/// The place in a ring that `turn` uses; `places` is a power of two. Triangular numbers visit them all, in an order
+/// that hardware prefetchers do not follow. Those would fetch a place before it is written, which costs the writer a
+/// third more.
+constexpr std::size_t scattered_place(std::uint64_t turn, std::size_t places) {
+  const std::size_t step = turn & (places - 1);
+  return (step * (step + 1) / 2) & (places - 1);
+}
+
 /// Tells the core that it is spinning.
 inline void relax() {
 #if defined(__x86_64__) || defined(__i386__)

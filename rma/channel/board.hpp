@@ -92,11 +92,8 @@ class Board {
     return *reinterpret_cast<std::atomic<std::uint64_t>*>(cell);
   }
 
-  // Triangular numbers visit every cell, in an order that hardware prefetchers do not follow. They would fetch cells
-  // before they are written, which costs the writer a third more.
   [[nodiscard]] std::byte* cell_of(int rank, const CallId& call) const {
-    const std::size_t turn = call.number % cells;
-    return members_[static_cast<std::size_t>(rank)].cells + turn * (turn + 1) / 2 % cells * cell_bytes;
+    return members_[static_cast<std::size_t>(rank)].cells + scattered_place(call.number, cells) * cell_bytes;
   }
 
   // A rank that has entered a later call is done with the cells of this one.

@@ -9,13 +9,6 @@ namespace {
 // Below this, a copy costs less than waiting for the reader.
 constexpr std::size_t smallest_loan = 1024;
 
-// In the order of the triangular numbers, for the reason that Board gives.
-template <class Envelope>
-Envelope& envelope_for(Envelope* ring, Ticket ticket, std::size_t credits) {
-  const std::size_t turn = ticket & (credits - 1);
-  return ring[(turn * (turn + 1) / 2) & (credits - 1)];
-}
-
 }  // namespace
 
 std::size_t SharedChannel::flag_bytes(std::size_t node_size, std::size_t credits) {
@@ -67,7 +60,7 @@ Ticket SharedChannel::send(Link link, const Parcel& parcel, const CallId& call) 
 Ticket SharedChannel::post(Ends& ends, const Parcel& parcel, Place place, HeapAddress address,
                            const CallId& call) const {
   const Ticket ticket = ++ends.sent;
-  Envelope& envelope = envelope_for(ends.outgoing, ticket, credits_);
+  Envelope& envelope = ends.outgoing[scattered_place(ticket, credits_)];
   if (place == Place::envelope) {
     copy_bytes(envelope.enclosed.data(), parcel.bytes.data(), parcel.bytes.size());
   } else {
@@ -92,7 +85,7 @@ bool SharedChannel::is_consumed(Link link, Ticket ticket) {
 const Arrival* SharedChannel::peek(Link link, const CallId& call) {
   Ends& ends = ends_of(link);
   const Ticket ticket = ends.received + 1;
-  const Envelope& envelope = envelope_for(ends.incoming, ticket, credits_);
+  const Envelope& envelope = ends.incoming[scattered_place(ticket, credits_)];
   if (envelope.ticket.load(std::memory_order_acquire) != ticket) return nullptr;  // pairs with the store in post()
   if (envelope.digest != call.digest) monitor_.diverged(call, link.peer, std::nullopt);
 
