@@ -132,14 +132,7 @@ void Engine::finish_front() {
 
 // Turns the exception being handled into the team's cause, and drops the calls from `number` on.
 void Engine::give_up(std::uint64_t number) noexcept {
-  try {
-    throw;
-  } catch (const Error& error) {
-    monitor_.break_off(error, number);
-  } catch (const std::exception& other) {
-    const bool is_memory = dynamic_cast<const std::bad_alloc*>(&other) != nullptr;
-    monitor_.break_off(Error{is_memory ? ErrorCode::out_of_memory : ErrorCode::aborted, other.what()}, number);
-  }
+  monitor_.break_off_for_exception(number);
   channels_.abandon();
   queue_.clear();
   front_ = 0;

@@ -12,6 +12,7 @@ std::string name_of(const Signature& signature) {
     case Action::collective: return text(signature.collective);
     case Action::refusal: return "a collective with bad arguments";
     case Action::allocation: return "SharedRegion";
+    case Action::exposure: return "expose";
     case Action::closing: return "close";
     case Action::split: return "split";
   }
@@ -19,7 +20,9 @@ std::string name_of(const Signature& signature) {
 }
 
 std::string arguments_of(const Signature& signature) {
-  if (signature.action == Action::allocation) return text("elements of ", signature.bytes, " bytes");
+  if (signature.action == Action::allocation || signature.action == Action::exposure) {
+    return text("elements of ", signature.bytes, " bytes");
+  }
   if (signature.action == Action::closing) return text("region ", signature.bytes);
   if (signature.action != Action::collective || signature.collective == Collective::barrier) return {};
   const std::uint64_t count = signature.bytes / std::max<std::size_t>(size_of(signature.type), 1);

@@ -13,11 +13,11 @@
 namespace mullion::detail {
 
 /// The kinds of call that take one of a team's call numbers.
-enum class Action : std::uint8_t { collective, refusal, allocation, closing, split };
+enum class Action : std::uint8_t { collective, refusal, allocation, exposure, closing, split };
 
 /// What all ranks must pass alike to one call.
 struct Signature {
-  std::uint64_t bytes = 0;  ///< In one block. For an allocation, in one element; for a closing, the region's number.
+  std::uint64_t bytes = 0;  ///< In one block. For a new region, in one element; for a closing, the region's number.
   std::int32_t root = 0;
   Action action = Action::collective;
   Collective collective = Collective::barrier;

@@ -1,7 +1,9 @@
 target_sources(mullion PRIVATE
   channel/channels.cpp channel/message_channel.cpp channel/probe.cpp channel/remote_channel.cpp
   channel/rma_channel.cpp channel/shared_channel.cpp
-  memory/heap.cpp memory/region.cpp memory/segment.cpp
-  mpi/handles.cpp mpi/postbox.cpp mpi/window.cpp
-  team/agreement.cpp team/registry.cpp team/roster.cpp team/team.cpp team/team_state.cpp
-  watch/monitor.cpp watch/wait.cpp)
+  memory/heap.cpp memory/one_sided_heap.cpp memory/one_sided_region.cpp memory/segment.cpp memory/shared_region.cpp
+  memory/view.cpp
+  mpi/datatype.cpp mpi/handles.cpp mpi/postbox.cpp mpi/window.cpp mpi/window_atomics.cpp mpi/window_transfers.cpp
+  remote/lock.cpp remote/request.cpp remote/signal.cpp remote/traffic.cpp remote/transfer.cpp remote/update.cpp
+  team/agreement.cpp team/registry.cpp team/roster.cpp team/team.cpp team/team_state.cpp team/team_window.cpp
+  watch/monitor.cpp watch/progress_thread.cpp watch/wait.cpp)

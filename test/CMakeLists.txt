@@ -1,3 +1,6 @@
+add_library(test_ucx_workaround SHARED support/ucx_workaround.c)
+mullion_configure_target(test_ucx_workaround)
+
 find_package(GTest CONFIG QUIET)
 find_package(rapidcheck QUIET)
 if(NOT GTest_FOUND OR NOT TARGET GTest::gmock OR NOT rapidcheck_FOUND)
@@ -14,7 +17,7 @@ endfunction()
 
 # What needs no launcher.
 add_test_program(test_serial
-  lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/settings_test.cpp
+  lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/section_test.cpp lib/settings_test.cpp
   coll/checker_test.cpp coll/selection_test.cpp)
 target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs")
 target_link_libraries(test_serial PRIVATE mullion GTest::gtest_main)
@@ -26,12 +29,9 @@ add_library(test_support OBJECT support/main.cpp support/model.cpp)
 mullion_configure_target(test_support)
 target_link_libraries(test_support PUBLIC mullion GTest::gmock)
 
-add_library(test_ucx_workaround SHARED support/ucx_workaround.c)
-mullion_configure_target(test_ucx_workaround)
-
 # The C++ API.
 add_test_program(test_api
-  rma/failure_test.cpp rma/region_test.cpp rma/team_test.cpp rma/view_test.cpp
+  rma/failure_test.cpp rma/team_test.cpp
   coll/algorithms_test.cpp coll/arguments_test.cpp coll/collectives_test.cpp coll/numbers_test.cpp)
 target_link_libraries(test_api PRIVATE test_support)
 
@@ -60,6 +60,31 @@ mullion_add_mpi_test(no_flag.hosts_1,1 HOSTS 1,1 COMMAND test_api --gtest_filter
 mullion_add_mpi_test(threads.2 RANKS 2 COMMAND test_api --threads --gtest_filter=*Threads*)
 mullion_add_mpi_test(small_shm.hosts_4 HOSTS 4 COMMAND test_api --gtest_filter=*Scarce*)
 set_property(TEST small_shm.hosts_4 APPEND PROPERTY ENVIRONMENT HOSTS_SHM=64m)
+
+# Regions and their operations.
+add_test_program(test_regions
+  rma/regions/atomics_test.cpp rma/regions/heap_test.cpp rma/regions/one_sided_test.cpp rma/regions/random_test.cpp
+  rma/regions/shared_test.cpp rma/regions/signal_test.cpp rma/regions/threads_test.cpp rma/regions/transfer_test.cpp
+  rma/regions/view_test.cpp)
+target_link_libraries(test_regions PRIVATE test_support)
+
+set(everyday test_regions --gtest_filter=-Huge*:Many*)
+set(by_rma ENVIRONMENT MULLION_TRANSPORT=rma)
+foreach(ranks 1 2 3 5)
+  mullion_add_mpi_test(regions.auto.${ranks} RANKS ${ranks} COMMAND ${everyday})
+endforeach()
+mullion_add_mpi_test(regions.rma.1 RANKS 1 ${by_rma} COMMAND ${everyday})
+mullion_add_mpi_test(regions.rma.2 RANKS 2 WINDOWS ${by_rma} COMMAND ${everyday})
+mullion_add_mpi_test(regions.rma.no_flag.3 RANKS 3 ${by_rma} COMMAND ${everyday})
+mullion_add_mpi_test(regions.message.2 RANKS 2 ENVIRONMENT MULLION_TRANSPORT=message COMMAND ${everyday})
+mullion_add_mpi_test(regions.nodes_of_2.4 RANKS 4 WINDOWS ENVIRONMENT MULLION_RANKS_PER_NODE=2 COMMAND ${everyday})
+foreach(layout 1,1 2,1)
+  mullion_add_mpi_test(regions.hosts_${layout} HOSTS ${layout} WINDOWS COMMAND ${everyday})
+endforeach()
+mullion_add_mpi_test(regions.limits.auto RANKS 2 COMMAND test_regions --gtest_filter=Huge*:Many*)
+mullion_add_mpi_test(regions.limits.rma RANKS 2 ${by_rma} COMMAND test_regions --gtest_filter=Huge*:Many*)
+mullion_add_mpi_test(regions.threads.auto.2 RANKS 2 COMMAND test_regions --threads --gtest_filter=*Thread*)
+mullion_add_mpi_test(regions.threads.rma.2 RANKS 2 ${by_rma} COMMAND test_regions --threads --gtest_filter=*Thread*)
 
 # The drop-in, by link order, in front of a profiler that counts what is forwarded to it.
 add_library(test_profiler SHARED bindings/profiler.cpp)

@@ -44,6 +44,10 @@ class Op {
   static constexpr Constant<Kind::bit_or> bit_or{};
   static constexpr Constant<Kind::bit_xor> bit_xor{};
 
+  /// For atomics only. It is no reduction, and does not convert to `Op`.
+  struct Subtract {};
+  static constexpr Subtract subtract{};
+
   template <Kind K>
   constexpr Op(Constant<K> /*constant*/) : kind_(K) {}
   constexpr explicit Op(Kind kind) : kind_(kind) {}

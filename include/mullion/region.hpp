@@ -1,11 +1,14 @@
 #pragma once
 
+#include <mullion/all_remotes.hpp>
+#include <mullion/detail/watch.hpp>
 #include <mullion/remote.hpp>
 #include <mullion/team.hpp>
 
 #include <cstdint>
 #include <functional>
 #include <iosfwd>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -34,8 +37,13 @@ class Region {
   /// Elements in this rank's part.
   [[nodiscard]] std::size_t size() const { return local().size(); }
 
-  /// The part of `rank`.
-  [[nodiscard]] Remote<T> on(int rank) const { return Remote<T>{detail::part_of(view_, rank, sizeof(T))}; }
+  /// The part of `rank`. Of a one-sided region, all but the owner's are empty.
+  [[nodiscard]] Remote<T> on(int rank) const {
+    return detail::RegionAccess::make<Remote<T>>(detail::part_of(view_, rank, sizeof(T)));
+  }
+
+  /// The parts of all ranks.
+  [[nodiscard]] AllRemotes<T> on_all() const { return detail::RegionAccess::make<AllRemotes<T>>(view_); }
 
   /// `count` elements from `offset` on, of every part. They must lie within the largest; a smaller part has those that
   /// it has.
@@ -49,6 +57,55 @@ class Region {
     detail::check_layout(view_, detail::layout_of<U>);
     return Region<U>{view_};
   }
+
+  // Waiting for other ranks' signals and atomics, on elements of this rank's part. Whatever a rank completed before it
+  // updated the element is then visible. `indices` is a list of any integer type.
+
+  /// Waits until `element compare value`, and returns the element.
+  T wait_until(Count index, Compare compare, T value) const requires Atomic<T> {
+    const detail::Watch watch{view_, std::array{index}, compare, value};
+    T seen{};
+    detail::wait_for_signal(watch.own, [&] { return detail::holds(seen = watch.load(index), compare, value); });
+    return seen;
+  }
+
+  /// Waits until that holds for one of the elements, and returns its index. An Error if there are none.
+  std::size_t wait_until_any(const detail::OffsetList auto& indices, Compare compare,
+                             T value) const requires Atomic<T> {
+    const detail::Watch watch{view_, detail::Offsets{indices}, compare, value};
+    if (watch.indices.size() == 0) detail::refuse_endless_wait();
+    std::optional<std::size_t> found;
+    detail::wait_for_signal(watch.own, [&] { return (found = watch.first_that_holds()).has_value(); });
+    return found.value_or(0);
+  }
+
+  /// Waits until that has held for each of the elements.
+  void wait_until_all(const detail::OffsetList auto& indices, Compare compare, T value) const requires Atomic<T> {
+    const detail::Watch watch{view_, detail::Offsets{indices}, compare, value};
+    std::size_t passed = 0;
+    detail::wait_for_signal(watch.own, [&] { return watch.hold_from(passed); });
+  }
+
+  /// The same three without waiting. They drive progress, so a loop over one ends when the wait would.
+  [[nodiscard]] bool test(Count index, Compare compare, T value) const requires Atomic<T> {
+    const detail::Watch watch{view_, std::array{index}, compare, value};
+    return detail::test_signal(watch.own, [&] { return watch.holds(0); });
+  }
+  [[nodiscard]] std::optional<std::size_t> test_any(const detail::OffsetList auto& indices, Compare compare,
+                                                    T value) const requires Atomic<T> {
+    const detail::Watch watch{view_, detail::Offsets{indices}, compare, value};
+    std::optional<std::size_t> found;
+    detail::test_signal(watch.own, [&] { return (found = watch.first_that_holds()).has_value(); });
+    return found;
+  }
+  [[nodiscard]] bool test_all(const detail::OffsetList auto& indices, Compare compare,
+                              T value) const requires Atomic<T> {
+    const detail::Watch watch{view_, detail::Offsets{indices}, compare, value};
+    std::size_t passed = 0;
+    return detail::test_signal(watch.own, [&] { return watch.hold_from(passed); });
+  }
+
+  [[nodiscard]] RegionKind kind() const { return detail::kind_of(view_); }
 
   /// Names the allocation. It is the same on all ranks and in every piece, and 0 for a region that tests false.
   [[nodiscard]] std::uint64_t id() const { return detail::id_of(view_); }
@@ -67,47 +124,35 @@ class Region {
  protected:
   explicit Region(detail::RegionView view) : view_(std::move(view)) {}
 
-  [[nodiscard]] const detail::RegionView& view() const { return view_; }
-
  private:
   template <Element U>
   friend class Region;
+  friend struct detail::RegionAccess;
 
   detail::RegionView view_;
 };
 
-/// An array with a part on every rank of a team, each of which every rank can read and write. Its memory is reused once
-/// every rank has dropped its last handle; dropping waits for nobody.
-template <Element T>
-class SharedRegion : public Region<T> {
- public:
-  /// A region that tests false.
-  SharedRegion() = default;
+namespace detail {
 
-  /// Collective. `count` may differ by rank, or be 0. Every part is zeroed before any rank returns. If one rank cannot
-  /// allocate, all throw, and the team stays usable.
-  SharedRegion(const Team& team, Count count) : Region<T>(detail::allocate_region(team, count, detail::layout_of<T>)) {}
+template <class Handle>
+Handle with_kind(const RegionHandle auto& region) {
+  return RegionAccess::make<Handle>(RegionAccess::view_of(region));
+}
 
-  /// Collective. The same, but where there is no room all ranks get a region that tests false.
-  [[nodiscard]] static SharedRegion try_allocate(const Team& team, Count count) {
-    try {
-      return SharedRegion{team, count};
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::out_of_memory) throw;
-      return {};
-    }
+template <class Handle>
+Handle try_to_allocate(const Team& team, Count count, Pages pages) {
+  try {
+    return Handle{team, count, pages};
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory || is_broken(team)) throw;
+    return {};
   }
+}
 
-  /// Collective and optional: gives the memory back now. Later use through any handle is an Error.
-  void close() const { detail::close_region(this->view()); }
-};
-
+}  // namespace detail
 }  // namespace mullion
 
 template <class T>
 struct std::hash<mullion::Region<T>> {
   std::size_t operator()(const mullion::Region<T>& region) const { return region.id(); }
 };
-
-template <class T>
-struct std::hash<mullion::SharedRegion<T>> : std::hash<mullion::Region<T>> {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -20,6 +21,8 @@ struct Settings {
   std::optional<Transport> transport{};               ///< MULLION_TRANSPORT
   std::optional<int> ranks_per_node{};                ///< MULLION_RANKS_PER_NODE
   std::optional<std::chrono::nanoseconds> timeout{};  ///< MULLION_TIMEOUT
+  std::optional<std::size_t> heap_size{};             ///< MULLION_HEAP_SIZE, in bytes; 0 for heaps that grow
+  std::optional<bool> progress_thread{};              ///< MULLION_PROGRESS_THREAD
 
   /// Sets one from text, as its variable would: `set("timeout", "5s")`. A bad name or value is an Error.
   Settings& set(std::string_view name, std::string_view value);

@@ -40,6 +40,14 @@ class Team {
   /// Advances MPI and the process's pending Mullion work, without waiting.
   void progress() const;
 
+  /// Completes this rank's nonblocking and detached operations on the team's regions: all, or those on `rank`.
+  void quiet() const;
+  void quiet(int rank) const;
+
+  /// Has this rank's earlier operations on each rank, or on `rank`, complete before its later ones on that rank begin.
+  void fence() const;
+  void fence(int rank) const;
+
   /// Throws the Error that broke this team, if this rank can know of one.
   void check() const;
 

@@ -49,6 +49,14 @@ constexpr std::array table{
         "0 leaves nodes whole."),
     row<&Settings::timeout, Duration>("MULLION_TIMEOUT", Scope::team, "none",
                                       "A wait that sees no progress for this long is an Error, and breaks the team."),
+    row<&Settings::heap_size, HeapSize>(
+        "MULLION_HEAP_SIZE", Scope::team, "auto",
+        "Fixes the bytes that each rank has for a team's symmetric regions, and likewise for its one-sided ones. Each "
+        "heap is then made once, on first use. `auto`: they grow on demand."),
+    row<&Settings::progress_thread, Flag>(
+        "MULLION_PROGRESS_THREAD", Scope::team, "0",
+        "Starts a thread that serves other ranks' operations, and advances this rank's, while the program computes. "
+        "It needs MPI_THREAD_MULTIPLE. The drop-in has no use for it."),
     row<&AllSettings::pmpi, Choice<DropInMode, drop_in_modes>>(
         "MULLION_PMPI", Scope::process, "on",
         "`on`: the drop-in may leave a call to MPI where that is faster. `always`: it takes every call that it can. "

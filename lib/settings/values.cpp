@@ -26,6 +26,8 @@ constexpr std::array<Unit, 11> units{{{"h", 1h},
                                       {"seconds", 1s},
                                       {"hours", 1h}}};
 
+constexpr std::string_view size_prefixes = "kmgt";
+
 }  // namespace
 
 std::optional<bool> Flag::parse(std::string_view word) {
@@ -57,6 +59,27 @@ std::string duration_text(std::chrono::nanoseconds duration) {
   if (duration == 0ns) return "none";
   const auto* unit = std::ranges::find_if(units, [&](const Unit& u) { return duration % u.length == 0ns; });
   return text(duration / unit->length, unit->name);
+}
+
+std::optional<std::size_t> HeapSize::parse(std::string_view word) {
+  if (word == "auto" || word == "none") return 0;
+  double number = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
+  const std::string unit = tidy({end, word.end()});
+  const std::size_t prefix = unit.empty() ? std::string_view::npos : size_prefixes.find(unit.front());
+  const bool has_prefix = prefix != std::string_view::npos;
+  const std::string rest = unit.substr(has_prefix ? 1 : 0);
+  if (error != std::errc{} || !(rest.empty() || rest == "b" || (has_prefix && rest == "ib"))) return std::nullopt;
+  const double bytes = std::ceil(std::ldexp(number, has_prefix ? 10 * static_cast<int>(prefix + 1) : 0));
+  if (!(number >= 0 && bytes <= 0x1p56)) return std::nullopt;
+  return static_cast<std::size_t>(bytes);
+}
+
+std::string HeapSize::print(std::size_t value) {
+  if (value == 0) return "auto";
+  std::size_t power = 0;
+  for (; value % 1024 == 0 && power < size_prefixes.size(); ++power) value /= 1024;
+  return text(value, power == 0 ? "" : size_prefixes.substr(power - 1, 1));
 }
 
 std::optional<CollectiveSet> FunctionList::parse(std::string_view words) {

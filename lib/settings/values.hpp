@@ -47,6 +47,15 @@ struct Duration {
   static std::string accepts() { return "none, or a number and a unit (ns, us, ms, s, min or h), as in 5s or 500ms"; }
 };
 
+/// Bytes, where 0 means that a heap grows.
+struct HeapSize {
+  static std::optional<std::size_t> parse(std::string_view word);
+  static std::string print(std::size_t value);
+  static std::string accepts() {
+    return "auto, or a number and a binary unit (k, m, g or t), as in 512m, up to 65536t";
+  }
+};
+
 struct FunctionList {
   static std::optional<CollectiveSet> parse(std::string_view words);
   static std::string print(CollectiveSet value);

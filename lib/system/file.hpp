@@ -1,24 +1,52 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
 
 namespace mullion::detail {
 
-/// A file or directory, open for reading. The descriptor is negative if it could not be opened.
+/// An open file or directory. It tests false if it could not be opened.
 class File {
  public:
-  explicit File(const char* path) : descriptor_(open(path, O_RDONLY | O_CLOEXEC)) {}
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
+  File() = default;
+  explicit File(const char* path, int access = O_RDONLY) : descriptor_(open(path, access | O_CLOEXEC)) {}
+  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
   ~File() {
     if (descriptor_ >= 0) close(descriptor_);
   }
 
+  /// Zeros in memory. The file has no name, so nothing is left of it however the process ends.
+  static File in_memory(std::size_t bytes) {
+    File file;
+    file.descriptor_ = memfd_create("mullion", MFD_CLOEXEC);
+    return file && ftruncate(file.descriptor_, static_cast<off_t>(bytes)) == 0 ? std::move(file) : File{};
+  }
+
+  /// Such a file of another process's. In another container its number may be a stranger's, whose files stay unopened.
+  static File in_memory_of(pid_t process, int descriptor) {
+    const std::string path = "/proc/" + std::to_string(process) + "/fd/" + std::to_string(descriptor);
+    std::array<char, 32> link{};
+    const bool is_ours = readlink(path.c_str(), link.data(), link.size() - 1) > 0 &&
+                         std::string_view{link.data()}.starts_with("/memfd:mullion");
+    return is_ours ? File{path.c_str(), O_RDWR} : File{};
+  }
+
+  explicit operator bool() const { return descriptor_ >= 0; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
-  int descriptor_;
+  int descriptor_ = -1;
 };
 
 }  // namespace mullion::detail

@@ -9,8 +9,6 @@
 #include <limits>
 #include <string>
 
-#include "lib/system/file.hpp"
-
 namespace mullion::detail {
 namespace {
 
@@ -67,16 +65,25 @@ bool reserve_zeroed(std::span<std::byte> memory) {
   return true;
 }
 
-void release_pages(std::span<std::byte> memory) {
-  if (memory.size() < page_size()) return;
-  std::byte* const first = next_page(memory.data());
-  const auto bytes = static_cast<std::size_t>(page_of(memory.data() + memory.size()) - first);
-  if (madvise(first, bytes, MADV_REMOVE) != 0) madvise(first, bytes, MADV_DONTNEED);  // shared pages, or else private
+std::span<std::byte> whole_pages(std::span<std::byte> memory) {
+  if (memory.size() < page_size()) return {};
+  return {next_page(memory.data()), page_of(memory.data() + memory.size())};
+}
+
+bool release_pages(std::span<std::byte> pages) {
+  if (pages.empty() || madvise(pages.data(), pages.size(), MADV_REMOVE) == 0) return true;
+  const bool is_private = errno == EINVAL;
+  return madvise(pages.data(), pages.size(), MADV_DONTNEED) == 0 && is_private;
 }
 
 Mapping::Mapping(std::size_t bytes) {
   void* const address =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address != MAP_FAILED) pages_ = {static_cast<std::byte*>(address), Unmap{bytes}};
+}
+
+Mapping::Mapping(const File& file, std::size_t bytes) {
+  void* const address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
   if (address != MAP_FAILED) pages_ = {static_cast<std::byte*>(address), Unmap{bytes}};
 }
 

@@ -5,6 +5,8 @@
 #include <memory>
 #include <span>
 
+#include "lib/system/file.hpp"
+
 namespace mullion::detail {
 
 constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
@@ -25,16 +27,22 @@ std::size_t free_shared_memory();
 /// Backs `memory` with pages, and zeroes it. False if there are none, where a plain store would raise SIGBUS.
 [[nodiscard]] bool reserve_zeroed(std::span<std::byte> memory);
 
-/// Gives the pages that lie wholly within `memory` back to the system.
-void release_pages(std::span<std::byte> memory);
+/// The pages that lie wholly within `memory`.
+std::span<std::byte> whole_pages(std::span<std::byte> memory);
 
-/// Private pages that cost nothing until they are touched.
+/// Gives whole pages back to the system. True if they now read as zeros.
+bool release_pages(std::span<std::byte> pages);
+
+/// Pages that cost nothing until they are touched.
 class Mapping {
  public:
   Mapping() = default;
 
-  /// Empty if the address space cannot be had.
+  /// Private zeros. Empty if the address space cannot be had.
   explicit Mapping(std::size_t bytes);
+
+  /// A file's first bytes, shared with whoever else maps them. Empty likewise, or if the file is not open.
+  Mapping(const File& file, std::size_t bytes);
 
   [[nodiscard]] std::byte* data() const { return pages_.get(); }
 

@@ -6,60 +6,48 @@
 #include "lib/text.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/registry.hpp"
+#include "rma/team/team_window.hpp"
 
 namespace mullion::detail {
 namespace {
 
 constexpr std::size_t first_segment_bytes = std::size_t{4} << 20U;
-constexpr std::size_t smallest_released = std::size_t{1} << 20U;
-constexpr std::size_t largest_part = std::size_t{1} << 56U;
-
-std::size_t bytes_of(int rank, Count count, ElementLayout element) {
-  if (count.negative()) fail(ErrorCode::out_of_range, "SharedRegion: rank ", rank, " asked for ", count, " elements");
-  if (count.value() > largest_part / element.size) {
-    fail(ErrorCode::out_of_memory, "SharedRegion: rank ", rank, " asked for ", count, " elements of ", element.size,
-         " bytes, more than an address space holds");
-  }
-  if (element.alignment > page_size()) {
-    fail(ErrorCode::unsupported, "SharedRegion: an alignment of ", element.alignment, " bytes is more than a page");
-  }
-  return count.value() * element.size;
-}
-
-// No two regions share a pair of cache lines.
-std::size_t footprint(std::size_t bytes) { return round_up(bytes, flag_spacing); }
-
-[[noreturn]] void fail_for_room(int rank, std::size_t bytes) {
-  fail(ErrorCode::out_of_memory, "SharedRegion: there is no room for the ", bytes, " bytes that rank ", rank,
-       " asked for; a node's parts must fit in its free memory and in /dev/shm");
-}
+constexpr std::size_t smallest_sole_part = std::size_t{4} << 20U;
 
 }  // namespace
 
-Heap::Allocation Heap::allocate(Count count, ElementLayout element, RegionBase& region) {
+Heap::Allocation Heap::allocate(Count count, ElementLayout element, Pages pages, RegionBase& region) {
   roster_.monitor.enter({.bytes = element.size, .action = Action::allocation});
   reclaim_dropped();
-
   std::size_t bytes = 0;
-  std::optional<Placement> mine;
-  all_or_none(roster_, [&] { bytes = bytes_of(roster_.rank(), count, element); });
-  try {
-    mine = place(bytes, element.alignment);
-    if (!on_all_ranks(roster_, mine.has_value())) grow(mine ? 0 : footprint(bytes));
-    if (!mine) mine = place(bytes, element.alignment);
-    all_or_none(roster_, [&] {
-      if (!mine || !reserve_zeroed(memory_of(*mine))) fail_for_room(roster_.rank(), bytes);
-      if (bytes > 0 && segment(mine->address.segment).window()) segment(mine->address.segment).window().sync();
-    });
-  } catch (const Error&) {
-    if (mine) give_back(*mine);
-    throw;
+  all_or_none(roster_, [&] { bytes = bytes_asked("SharedRegion", roster_.rank(), count, element); });
+
+  const bool may_be_sole = needs_windows(roster_) && fixed_size() == 0 && sole_segments_.size() < most_sole_segments;
+  if (!may_be_sole || on_all_ranks(roster_, bytes < smallest_sole_part)) {
+    return lease(carve(bytes, element.alignment, pages), std::nullopt, region);
   }
 
-  Allocation allocation{++last_id_, gather_all(roster_, mine.value_or(Placement{}))};
-  const std::lock_guard lock{mutex_};
-  leases_.emplace(allocation.id, Lease{allocation.parts[at(roster_.rank())], &region});
-  return allocation;
+  const std::unique_ptr<Pool> pool = make_pool(bytes);
+  const bool zeroed = pool && pool->arena.zero(0, bytes, pages);
+  const std::vector<std::size_t> lacking = gather_all(roster_, zeroed ? 0 : bytes);
+  if (const auto most = std::ranges::max_element(lacking); *most > 0) {
+    if (pool) pool->segment.free();
+    refuse(static_cast<int>(most - lacking.begin()), *most);
+  }
+  return lease({{}, bytes}, std::move(pool->segment), region);
+}
+
+Heap::Allocation Heap::expose(std::span<std::byte> memory, ElementLayout element, RegionBase& region) {
+  roster_.monitor.enter({.bytes = element.size, .action = Action::exposure});
+  reclaim_dropped();
+  if (sole_segments_.size() == most_sole_segments) {
+    fail(ErrorCode::out_of_memory, "expose: a team can have ", most_sole_segments,
+         " exposed or large regions at once; close some");
+  }
+  std::optional<Segment> segment = Segment::around(roster_, memory);
+  if (!segment) fail_for_window("expose");
+  const Placement mine{{}, memory.size(), segment->displacement()};
+  return lease(mine, std::move(segment), region);
 }
 
 void Heap::drop(std::uint64_t id) noexcept {
@@ -77,9 +65,8 @@ void Heap::free(std::uint64_t id) {
   roster_.monitor.enter({.bytes = id, .action = Action::closing});
   meet(roster_);
   const std::lock_guard lock{mutex_};
-  const auto lease = leases_.extract(id);
-  lease.mapped().region->open = false;
-  give_back(lease.mapped().part);
+  leases_.at(id).region->open = false;
+  end_lease(id);
 }
 
 void Heap::close() {
@@ -88,12 +75,13 @@ void Heap::close() {
     if (lease.region != nullptr) lease.region->open = false;
   }
   leases_.clear();
-  for (std::uint32_t i = 0; i < arena_count_; ++i) arenas_[i]->segment.free();
-  arena_count_ = 0;
+  for (auto& [id, segment] : sole_segments_) segment.free();
+  for (std::uint32_t i = 0; i < pool_count_; ++i) pools_[i]->segment.free();
+  pool_count_ = 0;
 }
 
 std::optional<HeapAddress> Heap::locate(std::span<const std::byte> bytes) const {
-  const std::uint32_t count = arena_count_.load(std::memory_order_acquire);  // pairs with the store in grow()
+  const std::uint32_t count = pool_count_.load(std::memory_order_acquire);  // pairs with the store in grow()
   for (std::uint32_t i = 0; i < count; ++i) {
     const std::span<std::byte> local = segment(i).local();
     const std::size_t offset =
@@ -122,56 +110,106 @@ void Heap::reclaim_dropped() {
     for (const Batch& batch : batches) {
       for (const std::uint64_t id : batch) {
         const auto lease = leases_.find(id);
-        if (lease == leases_.end() || ++lease->second.ranks_dropped < roster_.size()) continue;
-        give_back(lease->second.part);
-        leases_.erase(lease);
+        if (lease != leases_.end() && ++lease->second.ranks_dropped == roster_.size()) end_lease(id);
       }
     }
   }
 }
 
-std::optional<Placement> Heap::place(std::size_t bytes, std::size_t alignment) {
+void Heap::refuse(int rank, std::size_t bytes) const {
+  fail_for_room("SharedRegion", rank, bytes, fixed_size(),
+                "a node's parts must fit in its free memory and in /dev/shm");
+}
+
+Heap::Placement Heap::carve(std::size_t bytes, std::size_t alignment, Pages pages) {
+  std::optional<Placement> mine = place(bytes, alignment);
+  try {
+    if (!on_all_ranks(roster_, mine.has_value())) grow(mine ? 0 : Arena::footprint(bytes));
+    if (!mine) mine = place(bytes, alignment);
+    all_or_none(roster_, [&] {
+      if (!mine || (bytes > 0 && !pools_[mine->address.segment]->arena.zero(mine->address.offset, bytes, pages))) {
+        refuse(roster_.rank(), bytes);
+      }
+    });
+  } catch (const Error&) {
+    if (mine) give_back(*mine);
+    throw;
+  }
+  return mine.value_or(Placement{});
+}
+
+std::optional<Heap::Placement> Heap::place(std::size_t bytes, std::size_t alignment) {
   if (bytes == 0) return Placement{};
-  for (std::uint32_t i = 0; i < arena_count_; ++i) {
-    if (const auto offset = arenas_[i]->gaps.take(footprint(bytes), alignment)) return Placement{{i, *offset}, bytes};
+  for (std::uint32_t i = 0; i < pool_count_; ++i) {
+    if (const auto offset = pools_[i]->arena.take(bytes, alignment)) return Placement{{i, *offset}, bytes};
   }
   return std::nullopt;
 }
 
+void Heap::give_back(const Placement& part) {
+  if (part.bytes > 0) pools_[part.address.segment]->arena.give_back(part.address.offset, part.bytes);
+}
+
 // Adds a segment if one can be had: a generous one, or else just what is needed.
 void Heap::grow(std::size_t needed) {
-  if (arena_count_ == most_segments) return;
-  registry().reclaim(roster_);
+  if (pool_count_ == (fixed_size() > 0 ? 1 : most_segments)) return;
   std::size_t held = 0;
-  for (std::uint32_t i = 0; i < arena_count_; ++i) held += segment(i).local().size();
+  for (std::uint32_t i = 0; i < pool_count_; ++i) held += segment(i).local().size();
 
-  const bool by_rma = roster_.transport() == Transport::rma;
-  const Sharing sharing = by_rma ? Sharing::none : Sharing::node;
-  std::optional<Segment> added = Segment::allocate(roster_, std::max({needed, held, first_segment_bytes}), sharing);
-  if (!added) added = Segment::allocate(roster_, needed, sharing);
+  std::unique_ptr<Pool> added =
+      make_pool(fixed_size() > 0 ? fixed_size() : std::max({needed, held, first_segment_bytes}));
+  if (!added && fixed_size() == 0) added = make_pool(needed);
   if (!added) return;
+  pools_.resize(most_segments);
+  pools_[pool_count_] = std::move(added);
+  pool_count_.store(pool_count_ + 1, std::memory_order_release);  // pairs with the load in locate()
+}
 
-  if ((roster_.shape.nodes() > 1 || (by_rma && roster_.size() > 1)) && !added->expose(roster_)) {
-    added->free();
-    fail(ErrorCode::unsupported, "SharedRegion: MPI cannot make a window over this team's ranks; ", window_advice());
+// Collective. Null on all ranks if there is no room.
+std::unique_ptr<Heap::Pool> Heap::make_pool(std::size_t bytes) {
+  registry().reclaim(roster_);
+  std::optional<Segment> segment =
+      Segment::allocate(roster_, bytes, roster_.transport() == Transport::rma ? Sharing::none : Sharing::node);
+  if (!segment) return nullptr;
+  const Arena arena{segment->local(), needs_windows(roster_) ? Pinning::possible : Pinning::none};
+  if (needs_windows(roster_) && !segment->expose(roster_)) {
+    segment->free();
+    fail_for_window("SharedRegion");
   }
-  arenas_.resize(most_segments);
-  const FreeList gaps{added->local().size()};
-  arenas_[arena_count_] = std::make_unique<Arena>(Arena{std::move(*added), gaps});
-  arena_count_.store(arena_count_ + 1, std::memory_order_release);  // pairs with the load in locate()
+  return std::make_unique<Pool>(Pool{std::move(*segment), arena});
 }
 
-void Heap::give_back(const Placement& part) {
-  if (part.bytes == 0) return;
-  Arena& arena = *arenas_[part.address.segment];
-  arena.gaps.give_back(part.address.offset, footprint(part.bytes));
-  // A network card may have pinned an exposed segment's pages, and would go on using the old ones.
-  if (part.bytes >= smallest_released && !arena.segment.window()) release_pages(memory_of(part));
+// Collective. Tells all ranks where this one's part lies.
+Heap::Allocation Heap::lease(const Placement& mine, std::optional<Segment> sole, RegionBase& region) {
+  Allocation allocation{++last_id_, std::vector<WholePart>(at(roster_.size()))};
+  const Segment* const own_segment = sole ? &(sole_segments_[allocation.id] = std::move(*sole)) : nullptr;
+  const auto holder_of = [&](const Placement& part) -> const Segment& {
+    return own_segment != nullptr ? *own_segment : segment(part.address.segment);
+  };
+  if (mine.bytes > 0 && holder_of(mine).window()) holder_of(mine).window().sync();
+
+  const std::vector<Placement> placements = gather_all(roster_, mine);
+  for (int rank = 0; rank < roster_.size(); ++rank) {
+    const Placement& part = placements[at(rank)];
+    if (part.bytes == 0) continue;
+    const Segment& holder = holder_of(part);
+    std::byte* const base = rank == roster_.rank() ? holder.local().data()
+                            : roster_.shape.same_node(rank, roster_.rank())
+                                ? holder.mapped(roster_.shape.local_rank(rank))
+                                : nullptr;
+    const Location start{base, holder.window() ? &holder.window() : nullptr, {rank, part.displacement}};
+    allocation.parts[at(rank)] = {start + part.address.offset, part.bytes};
+  }
+  const std::lock_guard lock{mutex_};
+  leases_.emplace(allocation.id, Lease{mine, &region});
+  return allocation;
 }
 
-std::span<std::byte> Heap::memory_of(const Placement& part) const {
-  if (part.bytes == 0) return {};
-  return segment(part.address.segment).local().subspan(part.address.offset, part.bytes);
+// Collective, and all ranks must have arrived.
+void Heap::end_lease(std::uint64_t id) {
+  const Placement part = leases_.extract(id).mapped().part;
+  if (auto sole = sole_segments_.extract(id)) return sole.mapped().free();
+  give_back(part);
 }
 
 }  // namespace mullion::detail

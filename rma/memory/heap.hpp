@@ -4,13 +4,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
 #include <vector>
 
-#include "lib/system/free_list.hpp"
+#include "lib/system/arena.hpp"
+#include "rma/memory/location.hpp"
 #include "rma/memory/segment.hpp"
 
 namespace mullion::detail {
@@ -21,27 +23,28 @@ struct HeapAddress {
   std::size_t offset = 0;
 };
 
-/// Where one rank's part of a region lies.
-struct Placement {
-  HeapAddress address;
-  std::size_t bytes = 0;
-};
-
 /// The memory from which a team's symmetric regions are carved: a few segments, each as large as all before it. Every
 /// rank places its own part of a region, and tells the others where.
+///
+/// Some regions have a segment to themselves: the program's own memory, and a large one behind a window, whose pages
+/// can go back only with the window.
 class Heap {
  public:
   struct Allocation {
     std::uint64_t id = 0;
-    std::vector<Placement> parts;  ///< by rank
+    std::vector<WholePart> parts;  ///< by rank
   };
 
   static constexpr std::size_t most_segments = 128;
+  static constexpr std::size_t most_sole_segments = 256;
 
   explicit Heap(Roster& roster) : roster_(roster) {}
 
   /// Collective. Zeroed memory, or the same Error on all ranks. `region` is marked as closed when the memory goes.
-  Allocation allocate(Count count, ElementLayout element, RegionBase& region);
+  Allocation allocate(Count count, ElementLayout element, Pages pages, RegionBase& region);
+
+  /// Collective. The same for memory of the program's.
+  Allocation expose(std::span<std::byte> memory, ElementLayout element, RegionBase& region);
 
   /// This rank has let go of a region. Its memory is reused after an allocation at which all have.
   void drop(std::uint64_t id) noexcept;
@@ -52,18 +55,22 @@ class Heap {
   /// Collective, and all ranks must have arrived.
   void close();
 
-  [[nodiscard]] const Segment& segment(std::uint32_t index) const { return arenas_[index]->segment; }
-
-  /// A part of this rank's.
-  [[nodiscard]] std::span<std::byte> memory_of(const Placement& part) const;
+  [[nodiscard]] const Segment& segment(std::uint32_t index) const { return pools_[index]->segment; }
 
   /// Where the node's other ranks can read these bytes of this rank's, if they can.
   [[nodiscard]] std::optional<HeapAddress> locate(std::span<const std::byte> bytes) const;
 
  private:
-  struct Arena {
+  struct Pool {
     Segment segment;
-    FreeList gaps;
+    Arena arena;
+  };
+
+  /// Where one rank's part of a region lies.
+  struct Placement {
+    HeapAddress address;
+    std::size_t bytes = 0;
+    std::size_t displacement = 0;  // of its segment
   };
 
   struct Lease {
@@ -72,14 +79,21 @@ class Heap {
     int ranks_dropped = 0;
   };
 
+  [[nodiscard]] std::size_t fixed_size() const { return roster_.settings.heap_size.value_or(0); }
+  [[noreturn]] void refuse(int rank, std::size_t bytes) const;
   void reclaim_dropped();
+  Placement carve(std::size_t bytes, std::size_t alignment, Pages pages);
   std::optional<Placement> place(std::size_t bytes, std::size_t alignment);
-  void grow(std::size_t needed);
   void give_back(const Placement& part);
+  void grow(std::size_t needed);
+  std::unique_ptr<Pool> make_pool(std::size_t bytes);
+  Allocation lease(const Placement& mine, std::optional<Segment> sole, RegionBase& region);
+  void end_lease(std::uint64_t id);
 
   Roster& roster_;
-  std::vector<std::unique_ptr<Arena>> arenas_;  // sized once, so that other threads can read while it fills
-  std::atomic<std::uint32_t> arena_count_{0};
+  std::vector<std::unique_ptr<Pool>> pools_;  // sized once, so that other threads can read while it fills
+  std::atomic<std::uint32_t> pool_count_{0};
+  std::map<std::uint64_t, Segment> sole_segments_;  // by region
   std::uint64_t last_id_ = 0;
 
   std::mutex mutex_;  // for the two below, which drop() changes from any thread

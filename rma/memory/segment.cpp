@@ -1,13 +1,9 @@
 #include "rma/memory/segment.hpp"
 
-#include <sys/file.h>
-
 #include <algorithm>
-#include <chrono>
-#include <thread>
 
-#include "lib/system/file.hpp"
 #include "rma/team/agreement.hpp"
+#include "rma/team/team_window.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -27,22 +23,6 @@ bool fits_on_every_node(Roster& roster, std::size_t bytes, bool shared, std::siz
     room -= wanted[at(rank)];
   }
   return on_all_ranks(roster, fits);
-}
-
-// Open MPI 4 names a window's backing file after the communicator's context id, which sibling communicators share, and
-// mixes up their windows if they make them at the same moment. So each node's leader locks the node first. The lock is
-// on a directory, which leaves nothing behind. Teams that each hold some of the other's nodes let go and try again; a
-// lock that stays taken is some other program's.
-void take_turns_with_siblings(Roster& roster, const File& lock) {
-  constexpr std::uint64_t most_attempts = 200;
-  const bool locks = roster.shape.local_rank(roster.rank()) == 0 && lock.descriptor() >= 0 &&
-                     (roster.settings.ranks_per_node == 0 || roster.rank() == 0);
-  for (std::uint64_t attempt = 1; attempt <= most_attempts; ++attempt) {
-    const bool held = !locks || flock(lock.descriptor(), LOCK_EX | LOCK_NB) == 0;
-    if (on_all_ranks(roster, held)) return;
-    if (locks) flock(lock.descriptor(), LOCK_UN);
-    std::this_thread::sleep_for(std::chrono::microseconds{roster.id / attempt % (100 * attempt)});
-  }
 }
 
 }  // namespace
@@ -72,13 +52,24 @@ std::optional<Segment> Segment::allocate(Roster& roster, std::size_t bytes, Shar
   return segment;
 }
 
+// Where UCX has registered the memory before, as for a send, MPICH 4 takes that range's start for a created window's.
+// The offsets of a dynamic window are addresses, and need no start.
+std::optional<Segment> Segment::around(Roster& roster, std::span<std::byte> memory) {
+  Segment segment;
+  segment.local_ = memory;
+  segment.displacement_ = reinterpret_cast<std::uintptr_t>(memory.data());
+  if (roster.size() == 1) return segment;
+  segment.exposed_ = make_dynamic_window(roster);
+  if (!segment.exposed_) return std::nullopt;
+  const bool attached = memory.empty() || segment.exposed_.attach(memory);
+  if (on_all_ranks(roster, attached)) return segment;
+  segment.free();
+  return std::nullopt;
+}
+
 bool Segment::expose(Roster& roster) {
-  const File lock{"/dev/shm"};
-  if (is_old_open_mpi()) take_turns_with_siblings(roster, lock);
-  Window window = Window::create(roster.all.get(), local_);
-  if (!on_all_ranks(roster, static_cast<bool>(window))) return false;
-  exposed_ = std::move(window);
-  return true;
+  exposed_ = make_window(roster, local_);
+  return static_cast<bool>(exposed_);
 }
 
 void Segment::free() {

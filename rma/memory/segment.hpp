@@ -21,6 +21,9 @@ class Segment {
   /// Collective. Empty on all ranks if any node has less than `headroom` times its ranks' bytes free.
   static std::optional<Segment> allocate(Roster& roster, std::size_t bytes, Sharing sharing, std::size_t headroom = 1);
 
+  /// Collective. Memory of the program's, with any alignment, behind a window. Empty on all ranks if MPI refuses.
+  static std::optional<Segment> around(Roster& roster, std::span<std::byte> memory);
+
   /// Collective. Makes the window; false on all ranks if MPI refuses on any.
   [[nodiscard]] bool expose(Roster& roster);
 
@@ -35,11 +38,15 @@ class Segment {
   /// The part of a rank of this node. Null unless the segment is shared.
   [[nodiscard]] std::byte* mapped(int local_rank) const { return parts_.empty() ? nullptr : parts_[at(local_rank)]; }
 
+  /// The offset in the window of this rank's first byte.
+  [[nodiscard]] std::size_t displacement() const { return displacement_; }
+
   /// Tests false unless exposed.
   [[nodiscard]] const Window& window() const { return exposed_; }
 
  private:
   std::span<std::byte> local_;
+  std::size_t displacement_ = 0;
   std::vector<std::byte*> parts_;
   Mapping private_;
   Window shared_;

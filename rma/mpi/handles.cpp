@@ -21,6 +21,12 @@ bool mpi_is_running() {
   return started != 0 && ended == 0;
 }
 
+bool mpi_allows_threads() {
+  int level = MPI_THREAD_SINGLE;
+  PMPI_Query_thread(&level);
+  return level == MPI_THREAD_MULTIPLE;
+}
+
 void call_in_finalize(MPI_Comm_delete_attr_function* callback, void* value) {
   int key = MPI_KEYVAL_INVALID;
   check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, callback, &key, nullptr), "MPI_Comm_create_keyval");

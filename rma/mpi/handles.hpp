@@ -20,6 +20,9 @@ inline void check_mpi(int status, std::string_view function) {
 /// Between MPI_Init and the end of MPI_Finalize.
 bool mpi_is_running();
 
+/// Whether the program got MPI_THREAD_MULTIPLE.
+bool mpi_allows_threads();
+
 /// Has MPI_Finalize call `callback` with `value` while MPI still works. Later callbacks are called first.
 void call_in_finalize(MPI_Comm_delete_attr_function* callback, void* value);
 

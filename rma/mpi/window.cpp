@@ -1,22 +1,40 @@
+// Making and freeing windows.
 #include "rma/mpi/window.hpp"
 
-#include <algorithm>
 #include <array>
 
 namespace mullion::detail {
 namespace {
 
-// MPI counts in int.
-template <class Byte, class Transfer>
-void in_pieces(std::span<Byte> bytes, std::size_t offset, Transfer transfer) {
-  constexpr std::size_t largest = std::size_t{1} << 30U;
-  for (std::size_t done = 0; done < bytes.size(); done += largest) {
-    transfer(bytes.data() + done, static_cast<int>(std::min(largest, bytes.size() - done)),
-             static_cast<MPI_Aint>(offset + done));
-  }
+// Asked at run time, since several MPIs share each ABI.
+std::string_view library_version() {
+  static const auto version = [] {
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> buffer{};
+    int length = 0;
+    PMPI_Get_library_version(buffer.data(), &length);
+    return buffer;
+  }();
+  return version.data();
+}
+
+// Open MPI names a new window after the component that serves it.
+std::string name_of(MPI_Win window) {
+  std::array<char, MPI_MAX_OBJECT_NAME> name{};
+  int length = 0;
+  PMPI_Win_get_name(window, name.data(), &length);
+  return name.data();
 }
 
 }  // namespace
+
+Window& Window::operator=(Window&& other) noexcept {
+  std::swap(handle_, other.handle_);
+  std::swap(locked_, other.locked_);
+  std::swap(maker_, other.maker_);
+  std::swap(attached_, other.attached_);
+  std::swap(guards_, other.guards_);
+  return *this;
+}
 
 Window Window::allocate_shared(MPI_Comm node, std::size_t bytes) {
   Window window;
@@ -31,26 +49,40 @@ Window Window::allocate_shared(MPI_Comm node, std::size_t bytes) {
 
 Window Window::create(MPI_Comm team, std::span<std::byte> memory) {
   Window window;
-  if (PMPI_Win_create(memory.data(), static_cast<MPI_Aint>(memory.size()), 1, MPI_INFO_NULL, team, &window.handle_) !=
-      MPI_SUCCESS) {
-    return {};
-  }
-  PMPI_Win_set_errhandler(window.handle_, MPI_ERRORS_RETURN);
+  const int status =
+      PMPI_Win_create(memory.data(), static_cast<MPI_Aint>(memory.size()), 1, MPI_INFO_NULL, team, &window.handle_);
+  return status == MPI_SUCCESS && window.open_epoch() ? std::move(window) : Window{};
+}
+
+Window Window::create_dynamic(MPI_Comm team) {
+  Window window;
+  const int status = PMPI_Win_create_dynamic(MPI_INFO_NULL, team, &window.handle_);
+  return status == MPI_SUCCESS && window.open_epoch() ? std::move(window) : Window{};
+}
+
+bool Window::open_epoch() {
+  PMPI_Win_set_errhandler(handle_, MPI_ERRORS_RETURN);
+  if (library_version().starts_with("MPICH")) maker_ = Maker::mpich;
+  if (library_version().starts_with("Open MPI")) maker_ = Maker::open_mpi;
+  if (is_old_open_mpi() && name_of(handle_).starts_with("pt2pt")) maker_ = Maker::open_mpi_4_pt2pt;
+  if (is_old_open_mpi() && name_of(handle_).starts_with("rdma")) maker_ = Maker::open_mpi_4_rdma;
 
   // The program's loads and stores see RMA updates only in the unified memory model.
   int* model = nullptr;
   int known = 0;
-  PMPI_Win_get_attr(window.handle_, MPI_WIN_MODEL, static_cast<void*>(&model), &known);
-  if (known == 0 || *model != MPI_WIN_UNIFIED) return {};
-  window.locked_ = PMPI_Win_lock_all(MPI_MODE_NOCHECK, window.handle_) == MPI_SUCCESS;
-  return window.locked_ ? std::move(window) : Window{};
+  PMPI_Win_get_attr(handle_, MPI_WIN_MODEL, static_cast<void*>(&model), &known);
+  if (known == 0 || *model != MPI_WIN_UNIFIED) return false;
+  locked_ = PMPI_Win_lock_all(MPI_MODE_NOCHECK, handle_) == MPI_SUCCESS;
+  return locked_;
 }
 
 void Window::free() {
   if (handle_ == MPI_WIN_NULL) return;
   if (std::exchange(locked_, false)) PMPI_Win_unlock_all(handle_);
+  for (std::byte* memory : std::exchange(attached_, {})) PMPI_Win_detach(handle_, memory);
   PMPI_Win_free(&handle_);
   handle_ = MPI_WIN_NULL;
+  if (const std::unique_ptr<Window> guards = std::move(guards_)) guards->free();
 }
 
 std::byte* Window::shared_part(int local_rank) const {
@@ -61,47 +93,18 @@ std::byte* Window::shared_part(int local_rank) const {
   return static_cast<std::byte*>(base);
 }
 
-void Window::put(Target target, std::span<const std::byte> bytes) const {
-  in_pieces(bytes, target.offset, [&](const std::byte* data, int count, MPI_Aint offset) {
-    check_mpi(PMPI_Put(data, count, MPI_BYTE, target.rank, offset, count, MPI_BYTE, handle_), "MPI_Put");
-  });
-  check_mpi(PMPI_Win_flush(target.rank, handle_), "MPI_Win_flush");
+bool Window::attach(std::span<std::byte> memory) {
+  if (PMPI_Win_attach(handle_, memory.data(), static_cast<MPI_Aint>(memory.size())) != MPI_SUCCESS) return false;
+  attached_.push_back(memory.data());
+  return true;
 }
 
-void Window::get(Target target, std::span<std::byte> bytes) const {
-  in_pieces(bytes, target.offset, [&](std::byte* data, int count, MPI_Aint offset) {
-    check_mpi(PMPI_Get(data, count, MPI_BYTE, target.rank, offset, count, MPI_BYTE, handle_), "MPI_Get");
-  });
-  check_mpi(PMPI_Win_flush(target.rank, handle_), "MPI_Win_flush");
-}
-
-MpiRequest Window::start_get(Target target, std::span<std::byte> bytes) const {
-  const auto count = static_cast<int>(bytes.size());
-  MpiRequest request;
-  check_mpi(PMPI_Rget(bytes.data(), count, MPI_BYTE, target.rank, static_cast<MPI_Aint>(target.offset), count, MPI_BYTE,
-                      handle_, request.out()),
-            "MPI_Rget");
-  return request;
-}
-
-MpiRequest Window::start_update(Target target, WordUpdate& update) const {
-  MpiRequest request;
-  check_mpi(PMPI_Rget_accumulate(&update.operand, 1, MPI_UINT64_T, &update.previous, 1, MPI_UINT64_T, target.rank,
-                                 static_cast<MPI_Aint>(target.offset), 1, MPI_UINT64_T,
-                                 update.kind == WordUpdate::Kind::add ? MPI_SUM : MPI_REPLACE, handle_, request.out()),
-            "MPI_Rget_accumulate");
-  return request;
-}
+void Window::flush(int rank) const { check_mpi(PMPI_Win_flush(rank, handle_), "MPI_Win_flush"); }
 
 void Window::sync() const { check_mpi(PMPI_Win_sync(handle_), "MPI_Win_sync"); }
 
-// Asked at run time, since Open MPI 4 and 5 share an ABI.
 bool is_old_open_mpi() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> buffer{};
-  int length = 0;
-  PMPI_Get_library_version(buffer.data(), &length);
-  const std::string_view version{buffer.data()};
-  return version.starts_with("Open MPI v3.") || version.starts_with("Open MPI v4.");
+  return library_version().starts_with("Open MPI v3.") || library_version().starts_with("Open MPI v4.");
 }
 
 std::string window_advice() {

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <mullion/detail/atomic.hpp>
+#include <mullion/section.hpp>
+
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "rma/mpi/handles.hpp"
 
@@ -14,6 +19,8 @@ namespace mullion::detail {
 struct Target {
   int rank = 0;
   std::size_t offset = 0;
+
+  Target operator+(std::size_t bytes) const { return {rank, offset + bytes}; }
 };
 
 /// An atomic update of one word. It must stay where it is until its request finishes.
@@ -25,17 +32,27 @@ struct WordUpdate {
   std::uint64_t previous = 0;
 };
 
+/// One atomic operation on each of some elements.
+struct Accumulation {
+  AtomicOp op;
+  DType type;
+  const std::byte* operands;
+  std::byte* previous;  ///< null if not wanted
+
+  /// That of the elements after the first `count`.
+  [[nodiscard]] Accumulation after(std::size_t count) const {
+    const std::size_t bytes = count * size_of(type);
+    return {op, type, operands + bytes, previous != nullptr ? previous + bytes : nullptr};
+  }
+};
+
 /// An MPI window, and with it every RMA call of the library. Making and freeing one is collective and cannot time out.
 /// The destructor therefore leaves to MPI_Finalize a window that was not freed.
 class Window {
  public:
   Window() = default;
-  Window(Window&& other) noexcept : handle_(std::exchange(other.handle_, MPI_WIN_NULL)), locked_(other.locked_) {}
-  Window& operator=(Window&& other) noexcept {
-    std::swap(handle_, other.handle_);
-    std::swap(locked_, other.locked_);
-    return *this;
-  }
+  Window(Window&& other) noexcept { *this = std::move(other); }
+  Window& operator=(Window&& other) noexcept;
   ~Window() = default;
 
   /// Memory that all ranks of `node` map. Tests false if MPI refuses.
@@ -44,6 +61,12 @@ class Window {
   /// Opens `memory` to all ranks of `team`, in one passive-target epoch. Tests false if MPI refuses.
   static Window create(MPI_Comm team, std::span<std::byte> memory);
 
+  /// The same for whatever is attached later. Its offsets are addresses.
+  static Window create_dynamic(MPI_Comm team);
+
+  /// Collective, for a new window whose ranks all share one machine. The ranks must meet before they use it.
+  [[nodiscard]] bool mend_for_one_machine(MPI_Comm team);
+
   explicit operator bool() const { return handle_ != MPI_WIN_NULL; }
 
   void free();
@@ -51,9 +74,28 @@ class Window {
   /// Where this process sees a rank's part of a shared window.
   [[nodiscard]] std::byte* shared_part(int local_rank) const;
 
-  /// Complete at the target on return.
+  /// Adds memory to a dynamic window, until that is freed.
+  [[nodiscard]] bool attach(std::span<std::byte> memory);
+
+  // These borrow their buffers, and are complete after flush(). A section's first element is at `target`.
   void put(Target target, std::span<const std::byte> bytes) const;
   void get(Target target, std::span<std::byte> bytes) const;
+  void put(Target target, const Section& section, std::size_t element_size, const std::byte* packed) const;
+  void get(Target target, const Section& section, std::size_t element_size, std::byte* packed) const;
+  void compare_and_swap(Target target, DType type, const std::byte* expected, const std::byte* desired,
+                        std::byte* seen) const;
+
+  /// Whether every MPI gives accumulate() the right answer.
+  static bool can_accumulate(AtomicOp op, DType type);
+
+  /// On `count` consecutive elements.
+  void accumulate(Target target, std::size_t count, const Accumulation& what) const;
+
+  /// On the elements at these indices from `target`, in order. Long increasing runs are fastest.
+  void accumulate(Target target, std::span<const std::size_t> indices, const Accumulation& what) const;
+
+  void flush(int rank) const;
+  void try_flush(int rank) const noexcept { PMPI_Win_flush(rank, handle_); }
 
   /// At most 1 GiB.
   [[nodiscard]] MpiRequest start_get(Target target, std::span<std::byte> bytes) const;
@@ -65,11 +107,23 @@ class Window {
   void sync() const;
 
  private:
+  /// The code that serves a window, as far as the workarounds care.
+  enum class Maker : std::uint8_t { other, mpich, open_mpi, open_mpi_4_pt2pt, open_mpi_4_rdma };
+  class Guard;
+
+  [[nodiscard]] bool open_epoch();
+  [[nodiscard]] bool saturates(const Accumulation& what) const;
+  void accumulate_consecutive(Target target, std::size_t count, const Accumulation& what) const;
+  void accumulate_once(Target target, int count, MPI_Datatype layout, const Accumulation& what) const;
+
   MPI_Win handle_ = MPI_WIN_NULL;
   bool locked_ = false;
+  Maker maker_ = Maker::other;
+  std::vector<std::byte*> attached_;
+  std::unique_ptr<Window> guards_;  // see Guard
 };
 
-/// Whether this is an Open MPI before version 5, whose windows need two workarounds.
+/// Whether this is an Open MPI before version 5, whose windows need several workarounds.
 bool is_old_open_mpi();
 
 /// What to try when MPI refuses a window over a team.

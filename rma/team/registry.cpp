@@ -77,6 +77,7 @@ int Registry::end_all_teams(MPI_Comm /*communicator*/, int /*key*/, void* value,
   {
     const std::lock_guard lock{self.mutex_};
     self.finalized_ = true;
+    self.progress_thread_.reset();
     teams.swap(self.teams_);
   }
   // A peer may still wait in any of them, so leave all before waiting for the first.
@@ -104,6 +105,11 @@ void Registry::advance_each() {
   if (!lock) return;
   std::erase_if(pending_, [](PendingWork* work) { return !work->advance(); });
   has_pending_.store(!pending_.empty(), std::memory_order_relaxed);
+}
+
+void Registry::start_progress_thread() {
+  const std::lock_guard lock{mutex_};
+  if (!progress_thread_) progress_thread_ = std::make_unique<ProgressThread>();
 }
 
 std::optional<bool> Registry::prefers_rma() {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rma/mpi/handles.hpp"
+#include "rma/watch/progress_thread.hpp"
 
 namespace mullion::detail {
 
@@ -46,6 +47,9 @@ class Registry {
     if (has_pending_.load(std::memory_order_relaxed)) advance_each();
   }
 
+  /// Starts the thread that does so and drives MPI, unless it runs already. It ends in MPI_Finalize.
+  void start_progress_thread();
+
   /// Whether some team found more ranks than cores on this node.
   [[nodiscard]] bool is_crowded() const { return crowded_.load(std::memory_order_relaxed); }
   void note_crowding() { crowded_.store(true, std::memory_order_relaxed); }
@@ -64,6 +68,7 @@ class Registry {
   std::mutex mutex_;
   std::map<std::uint64_t, std::shared_ptr<TeamState>> teams_;
   std::optional<bool> prefers_rma_;
+  std::unique_ptr<ProgressThread> progress_thread_;
   bool hooked_ = false;
   bool finalized_ = false;
 

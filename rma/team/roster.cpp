@@ -50,20 +50,20 @@ AllSettings agree_on_settings(Roster& roster, const Settings& given) {
   return settings;
 }
 
-void note_crowding(Roster& roster, MPI_Comm machine) {
+void note_crowding(MPI_Comm machine) {
   CpuMask cpus = allowed_cpus();
   MpiRequest request;
   check_mpi(PMPI_Iallreduce(MPI_IN_PLACE, cpus.data(), static_cast<int>(cpus.size()), MPI_UINT64_T, MPI_BOR, machine,
                             request.out()),
             "MPI_Iallreduce");
-  Monitor unhurried{roster.rank(), {}};  // all ranks have arrived, and `cpus` must outlive the request
-  wait_for(unhurried, request);
+  wait_out([&] { return request.test(); });  // all ranks have arrived, and `cpus` must outlive the request
   if (ranks_in(machine) > count_cpus(cpus)) registry().note_crowding();
 }
 
 Communicator find_node(Roster& roster) {
   Communicator machine = roster.all.split_by_node();
-  note_crowding(roster, machine.get());
+  note_crowding(machine.get());
+  roster.on_one_machine = ranks_in(machine.get()) == roster.size();
   const int ranks_per_node = roster.settings.ranks_per_node.value_or(0);
   return ranks_per_node == 0 ? std::move(machine) : machine.split(rank_in(MPI_COMM_WORLD) / ranks_per_node, 0);
 }

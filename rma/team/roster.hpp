@@ -4,6 +4,7 @@
 
 #include "lib/settings/settings.hpp"
 #include "lib/shape.hpp"
+#include "lib/text.hpp"
 #include "rma/mpi/postbox.hpp"
 #include "rma/watch/monitor.hpp"
 
@@ -25,6 +26,14 @@ struct Roster {
   [[nodiscard]] int size() const { return postbox.size(); }
   [[nodiscard]] Transport transport() const { return settings.transport.value_or(Transport::automatic); }
 
+  /// An Error unless the team has a rank `other`.
+  void check_rank(std::string_view what, int other) const {
+    if (other >= 0 && other < size()) return;
+    fail(ErrorCode::out_of_range, "rank ", rank(), " asked for ", what, " rank ", other,
+         ", but the team has ranks 0 to ", size() - 1);
+  }
+
+  bool on_one_machine = false;  ///< which MULLION_RANKS_PER_NODE may treat as several nodes
   Communicator all;
   Communicator node;
   Postbox postbox;

@@ -22,7 +22,12 @@ Team TeamAccess::enrol(MPI_Comm communicator, const Settings& settings) {
 }
 
 Team::Team(MPI_Comm communicator, const Settings& settings) : Team(TeamAccess::enrol(communicator, settings)) {
-  if (state_) state_->channels.open();
+  if (!state_) return;
+  state_->channels.open();
+  state_->one_sided_heap.open();
+  if (state_->roster.settings.progress_thread == true) {
+    detail::all_or_none(state_->roster, [] { detail::registry().start_progress_thread(); });
+  }
 }
 
 int Team::rank() const { return TeamAccess::state_of(*this).roster.rank(); }
@@ -41,6 +46,22 @@ Team Team::node() const { return split(TeamAccess::state_of(*this).roster.shape.
 void Team::progress() const {
   TeamAccess::state_of(*this).roster.monitor.progress();
   detail::registry().advance_pending_work();
+}
+
+void Team::quiet() const { TeamAccess::state_of(*this).traffic.quiet(detail::any_rank); }
+
+void Team::quiet(int rank) const {
+  detail::TeamState& state = TeamAccess::state_of(*this);
+  state.roster.check_rank("quiet on", rank);
+  state.traffic.quiet(rank);
+}
+
+void Team::fence() const { TeamAccess::state_of(*this).traffic.fence(detail::any_rank); }
+
+void Team::fence(int rank) const {
+  detail::TeamState& state = TeamAccess::state_of(*this);
+  state.roster.check_rank("a fence on", rank);
+  state.traffic.fence(rank);
 }
 
 void Team::check() const { TeamAccess::state_of(*this).roster.monitor.check(); }

@@ -6,7 +6,8 @@
 namespace mullion::detail {
 
 void TeamState::drop() noexcept {
-  if (getpid() != process_) return;  // a forked child that exits shares the rank's node memory, but is not the rank
+  if (is_forked()) return;
+  traffic.drain();
   roster.monitor.leave();
   dropped_.store(true);
 }
@@ -15,23 +16,22 @@ void TeamState::drop() noexcept {
 // is under way, which MPICH over UCX would complain of.
 void TeamState::end() {
   collectives.reset();
-  Monitor unhurried{roster.rank(), {}};
-  wait_until(unhurried, any_rank, [&] { return roster.monitor.wind_down(); });
+  wait_out([&] { return roster.monitor.wind_down(); });
   MpiRequest barrier;
   check_mpi(PMPI_Ibarrier(roster.all.get(), barrier.out()), "MPI_Ibarrier");
-  wait_until(unhurried, any_rank, [&] {
+  wait_out([&] {
     roster.monitor.wind_down();
     return barrier.test();
   });
 
   // Only a team that went wrong has messages left over. Their senders wait here until they are taken.
   const bool has_strays = roster.monitor.may_have_strays();
-  wait_until(unhurried, any_rank, [&] {
+  wait_out([&] {
     roster.postbox.discard_arrivals();
     return channels.sends_finished() && roster.outbox.empty();
   });
   check_mpi(PMPI_Ibarrier(roster.all.get(), barrier.out()), "MPI_Ibarrier");
-  wait_until(unhurried, any_rank, [&] {
+  wait_out([&] {
     roster.postbox.discard_arrivals();
     return barrier.test();
   });
@@ -39,6 +39,7 @@ void TeamState::end() {
   roster.monitor.close(Error{ErrorCode::mpi, "this team has ended, because MPI_Finalize was called"});
   channels.close();
   heap.close();
+  one_sided_heap.close();
   if (has_strays) roster.all.retire();
   roster.all = {};
   roster.node = {};

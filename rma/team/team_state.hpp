@@ -9,6 +9,8 @@
 #include "lib/text.hpp"
 #include "rma/channel/channels.hpp"
 #include "rma/memory/heap.hpp"
+#include "rma/memory/one_sided_heap.hpp"
+#include "rma/remote/traffic.hpp"
 #include "rma/team/registry.hpp"
 #include "rma/team/roster.hpp"
 
@@ -20,11 +22,18 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   /// Takes the arguments of a Roster. The channels are still to be opened.
   template <class... RosterArguments>
   explicit TeamState(RosterArguments&&... arguments)
-      : roster(std::forward<RosterArguments>(arguments)...), heap(roster), channels(roster, heap) {}
+      : roster(std::forward<RosterArguments>(arguments)...),
+        heap(roster),
+        channels(roster, heap),
+        traffic(roster),
+        one_sided_heap(roster, traffic) {}
 
   /// This rank has let go of its last handle. Waits for nobody.
   void drop() noexcept;
   [[nodiscard]] bool is_dropped() const { return dropped_.load(); }
+
+  /// Whether this process is a rank's forked child, which shares its node memory but must leave it alone.
+  [[nodiscard]] bool is_forked() const { return getpid() != process_; }
 
   /// Collective, once dropped: gives back the team's windows and communicators.
   void end();
@@ -32,6 +41,8 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   Roster roster;
   Heap heap;
   Channels channels;
+  Traffic traffic;
+  OneSidedHeap one_sided_heap;               ///< opened by the public constructor only
   std::unique_ptr<PendingWork> collectives;  ///< made by coll/ on first use
 
  private:

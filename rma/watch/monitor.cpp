@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <limits>
+#include <set>
 #include <thread>
 
 #include "lib/settings/settings.hpp"
@@ -63,6 +64,31 @@ void Monitor::inspect(int awaited, std::chrono::nanoseconds waited) {
   }
 }
 
+void Monitor::inspect_wait_for_signal(std::chrono::nanoseconds waited) {
+  const std::lock_guard lock{mutex_};
+  survey(every_call);
+  if (patience_.timeout > 0ns && waited > patience_.timeout) {
+    publish({Error{ErrorCode::timeout, text("rank ", rank_, " waited ", duration_text(patience_.timeout),
+                                            " (MULLION_TIMEOUT) for a signal or a lock")},
+             status_->entered() + 1});
+  }
+  if (status_->is_broken()) throw_cause();
+
+  std::set<int> gone;
+  const auto note = [&](int peer, Departure departure) {
+    if (departure == Departure::by_exception) {
+      fail(ErrorCode::aborted, "rank ", rank_, " waits for a signal or a lock, but an exception took rank ", peer,
+           " out of the team");
+    }
+    if (departure == Departure::orderly) gone.insert(peer);
+  };
+  for (const auto& [rank, status] : neighbours_) note(rank, status->departure());
+  for (const auto& [number, notice] : heard_) note(notice.rank, notice.departure);
+  if (!gone.empty() && std::ssize(gone) == postbox_->size() - 1 && !mpi_allows_threads()) {
+    fail(ErrorCode::aborted, "rank ", rank_, " waits for a signal or a lock, but all other ranks have left the team");
+  }
+}
+
 void Monitor::check() {
   const std::lock_guard lock{mutex_};
   survey(every_call);
@@ -90,13 +116,30 @@ void Monitor::break_off(const Error& error, std::uint64_t first_lost_call) noexc
   }
 }
 
+Error Monitor::break_off_for_exception(std::uint64_t first_lost_call) noexcept {
+  Error error = [] {
+    try {
+      throw;
+    } catch (const Error& ours) {
+      return ours;
+    } catch (const std::bad_alloc& other) {
+      return Error{ErrorCode::out_of_memory, other.what()};
+    } catch (const std::exception& other) {
+      return Error{ErrorCode::aborted, other.what()};
+    }
+  }();
+  break_off(error, first_lost_call);
+  return error;
+}
+
 void Monitor::leave() noexcept {
   const std::lock_guard lock{mutex_};
   if (status_->has_left()) return;
-  status_->leave();
+  const bool unwinding = std::uncaught_exceptions() > 0;
+  status_->leave(unwinding ? Departure::by_exception : Departure::orderly);
   try {
     if (!status_->is_broken()) {
-      tell_remote_ranks(Notice::Kind::left, std::uncaught_exceptions() > 0 ? every_rank : nearest_ranks);
+      tell_remote_ranks(Notice::Kind::left, unwinding ? every_rank : nearest_ranks);
     }
   } catch (...) {  // Peers that wait will ask.
   }
@@ -117,7 +160,7 @@ void Monitor::close(const Error& error) {
   const std::lock_guard lock{mutex_};
   postbox_ = nullptr;
   neighbours_.clear();
-  private_status_->leave();
+  private_status_->leave(Departure::orderly);
   private_status_->break_off({error, 0});
   status_ = private_status_.get();
 }
@@ -132,7 +175,8 @@ const Status* Monitor::status_of(int rank) const {
 // With a handshake, so that the team's end can tell when no notice is under way any more.
 void Monitor::tell(int peer, Notice::Kind kind, const CallId& call) {
   if (postbox_ == nullptr) return;
-  const Notice notice{kind, rank_, call, kind == Notice::Kind::broken ? status_->cause() : Cause{}};
+  const Notice notice{kind, rank_, call, kind == Notice::Kind::broken ? status_->cause() : Cause{},
+                      status_->departure()};
   outbox_.send(*postbox_, peer, Topic::notice, std::as_bytes(std::span{&notice, 1}), Handshake::on_receipt);
 }
 

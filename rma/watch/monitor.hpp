@@ -76,6 +76,10 @@ class Monitor {
   /// For a wait that has grown long: throws if it may never end.
   void inspect(int awaited, std::chrono::nanoseconds waited);
 
+  /// The same for a wait that any rank may end, outside the order of calls. If the ranks that could are gone, the Error
+  /// leaves the team whole, since their signal may have come since the last look.
+  void inspect_wait_for_signal(std::chrono::nanoseconds waited);
+
   /// Throws if the team is broken, as far as this rank can know.
   void check();
 
@@ -84,6 +88,9 @@ class Monitor {
 
   /// Breaks the team, unless an earlier cause already has, and tells the other ranks.
   void break_off(const Error& error, std::uint64_t first_lost_call) noexcept;
+
+  /// The same for the exception being handled, which it returns as an Error.
+  Error break_off_for_exception(std::uint64_t first_lost_call) noexcept;
 
   /// This rank will make no more calls.
   void leave() noexcept;
@@ -102,6 +109,7 @@ class Monitor {
     int rank = 0;
     CallId call;
     Cause cause;
+    Departure departure = Departure::none;
   };
 
   [[noreturn]] void throw_cause() const;

@@ -29,6 +29,9 @@ struct Cause {
   std::array<char, 375> message{};
 };
 
+/// How a rank left its team.
+enum class Departure : std::uint8_t { none, orderly, by_exception };
+
 /// What a rank shows the other ranks of its node: its last calls, and whether it has left or broken the team. Only that
 /// rank writes it, and others read it only once they have waited, so the writes stay in the rank's own cache. All
 /// zeros is its initial state.
@@ -62,8 +65,9 @@ class Status {
     return CallId{number, digest, Signature::from_words(words)};
   }
 
-  void leave() { left_.store(true, std::memory_order_release); }  // pairs with has_left()
-  [[nodiscard]] bool has_left() const { return left_.load(std::memory_order_acquire); }
+  void leave(Departure how) { departure_.store(how, std::memory_order_release); }  // pairs with departure()
+  [[nodiscard]] Departure departure() const { return departure_.load(std::memory_order_acquire); }
+  [[nodiscard]] bool has_left() const { return departure() != Departure::none; }
 
   /// Only the first call sets the message.
   void break_off(const Cause& cause) {
@@ -89,7 +93,7 @@ class Status {
 
   alignas(flag_spacing) std::atomic<std::uint64_t> entered_;
   alignas(flag_spacing) std::array<Entry, calls_kept> log_;
-  alignas(flag_spacing) std::atomic<bool> left_;
+  alignas(flag_spacing) std::atomic<Departure> departure_;
   std::atomic<bool> broken_;
   std::atomic<std::uint64_t> first_lost_call_;
   Cause cause_;

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "lib/immortal.hpp"
 #include "rma/team/registry.hpp"
 
 namespace mullion::detail {
@@ -41,8 +42,16 @@ void Wait::do_chores(int awaited) {
   waited_ = now - start_;
   if (waited_ >= next_inspection_) {
     next_inspection_ = waited_ + between_inspections;
-    monitor_.inspect(awaited, waited_);
+    awaited == any_signaller ? monitor_.inspect_wait_for_signal(waited_) : monitor_.inspect(awaited, waited_);
   }
+}
+
+void wait_out(Condition done) {
+  struct Unhurried : Monitor {
+    Unhurried() : Monitor(0, {}) {}
+  };
+  static Immortal<Unhurried> unhurried;
+  wait_until(unhurried.value, any_rank, done);
 }
 
 }  // namespace mullion::detail

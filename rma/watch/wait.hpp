@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mullion/detail/pending.hpp>
+
 #include <chrono>
 #include <cstdint>
 
@@ -7,6 +9,9 @@
 #include "rma/watch/monitor.hpp"
 
 namespace mullion::detail {
+
+/// Stands for the awaited rank in a wait for a signal, which belongs to no call.
+inline constexpr int any_signaller = -2;
 
 /// The one wait. It spins briefly; then it also drives MPI and the process's other pending work, yields the core, and
 /// has the monitor look for trouble.

@@ -36,6 +36,18 @@ TEST(Settings, ReadsDurations) {
   EXPECT_EQ(read({"MULLION_TIMEOUT=off"}).timeout, 0s);
 }
 
+TEST(Settings, ReadsSizes) {
+  for (const char* typed : {"1536k", "1.5M", "1.5 MiB", "1536 kB", "1572864", "1572864b"}) {
+    EXPECT_EQ(read({std::string{"MULLION_HEAP_SIZE="} + typed}).heap_size, 1572864U) << typed;
+  }
+  EXPECT_EQ(read({"MULLION_HEAP_SIZE=Auto"}).heap_size, 0U);
+  EXPECT_EQ(read({}, {.heap_size = 1025}).heap_size, 1025U);
+  EXPECT_EQ(read({}, {.heap_size = std::size_t{3} << 50U}).heap_size, std::size_t{3} << 50U);
+  for (const char* typed : {"-1m", "m", "1,5g", "5x", "1ib", "nan", "inf", "65537t"}) {
+    expect_error(ErrorCode::bad_setting, "binary unit", [&] { read({std::string{"MULLION_HEAP_SIZE="} + typed}); });
+  }
+}
+
 TEST(Settings, ABadValueIsAnErrorThatListsTheChoices) {
   constexpr ErrorCode bad = ErrorCode::bad_setting;
   expect_error(bad, "MULLION_TRANSPORT is \"tcp\"; use auto, rma or message", [] { read({"MULLION_TRANSPORT=tcp"}); });

@@ -99,11 +99,16 @@ TEST(Teams, AStaticOneAndItsRegionMayOutliveMpi) {
 
 TEST(Teams, WorkAcrossHostsWithoutAFlagAndARegionNamesTheFlag) {
   EXPECT_TRUE(gives_right_result(world(), {Collective::allreduce, 100}));
-  try {
-    EXPECT_EQ(SharedRegion<int>(world(), 1).size(), 1U);
-  } catch (const Error& error) {
-    EXPECT_EQ(error.code(), ErrorCode::unsupported);
-    EXPECT_THAT(error.what(), testing::HasSubstr("--mca osc sm,pt2pt"));
+  std::array<int, 1> owned{};
+  for (int kind = 0; kind < 3; ++kind) {
+    try {
+      if (kind == 0) SharedRegion<int>{world(), 1}.close();
+      if (kind == 1) expose(world(), owned).close();
+      EXPECT_EQ(OneSidedRegion<int>(world(), 1).size(), 1U);
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), ErrorCode::unsupported);
+      EXPECT_THAT(error.what(), testing::HasSubstr("--mca osc sm,pt2pt"));
+    }
   }
   EXPECT_TRUE(gives_right_result(world(), {Collective::allreduce, 100}));
 }

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <mullion/buffer.hpp>
 #include <mullion/count.hpp>
+#include <mullion/detail/pending.hpp>
 #include <mullion/dtype.hpp>
+#include <mullion/region_key.hpp>
+#include <mullion/region_options.hpp>
 #include <mullion/team.hpp>
 
 #include <atomic>
@@ -13,12 +17,14 @@
 #include <string>
 #include <string_view>
 
-// The type-erased core behind region.hpp and remote.hpp.
+// The type-erased core behind the regions.
 namespace mullion::detail {
 
 /// What inlined code sees of a region's state.
 struct RegionBase {
   std::atomic<bool> open{true};
+  TeamState* team = nullptr;
+  std::atomic<std::size_t> borrowers{0};  ///< operations under way
 };
 
 struct ElementLayout {
@@ -48,25 +54,72 @@ struct Part {
   std::size_t element_size = 1;
   std::size_t begin = 0;  ///< bytes into the rank's whole part
   int rank = 0;
+  bool processor_atomics = false;  ///< as opposed to MPI's
 
   /// Whether loads and stores may touch these elements right now.
   [[nodiscard]] bool reaches(Count offset, std::size_t length) const {
     return address != nullptr && offset.value() < count && length <= count - offset.value() &&
            region->open.load(std::memory_order_relaxed);
   }
+
+  /// Whether the processor's atomics may touch this element right now.
+  [[nodiscard]] bool reaches_atomically(Count offset) const { return processor_atomics && reaches(offset, 1); }
 };
 
-RegionView allocate_region(const Team& team, Count count, ElementLayout element);
+/// How the handles make and look into each other.
+struct RegionAccess {
+  template <class Handle, class Inside>
+  static Handle make(Inside inside) {
+    return Handle{std::move(inside)};
+  }
+
+  template <class Handle>
+  static auto view_of(const Handle& region) -> decltype((region.view_)) {
+    return region.view_;
+  }
+};
+
+template <class B>
+concept RegionHandle = requires(const B& buffer) {
+  RegionAccess::view_of(buffer);
+};
+
+/// A buffer, deduced by a forwarding reference, whose elements outlive the call: anything but a temporary container.
+template <class B>
+concept Borrowable = std::is_lvalue_reference_v<B> || !std::ranges::range<B> || std::ranges::borrowed_range<B>;
+
+/// The region that `buffer` is a handle to, or null.
+template <class B>
+std::shared_ptr<RegionBase> region_behind([[maybe_unused]] const B& buffer) {
+  if constexpr (RegionHandle<B>) return RegionAccess::view_of(buffer).region;
+  return nullptr;
+}
+
+RegionView allocate_shared(const Team& team, Count count, ElementLayout element, Pages pages);
+RegionView expose_bytes(const Team& team, std::span<std::byte> memory, ElementLayout element);
 void close_region(const RegionView& view);
+
+RegionView allocate_one_sided(const Team& team, Count count, ElementLayout element, Pages pages);
+RegionKey key_of(const RegionView& view, DType type, std::size_t element_size);
+Part open_key(const Team& team, const RegionKey& key, DType type, ElementLayout element);
+
 std::uint64_t id_of(const RegionView& view);
+RegionKind kind_of(const RegionView& view);
 std::string describe(const RegionView& view, DType type, std::size_t element_size);
 std::span<std::byte> local_bytes(const RegionView& view);
 Part part_of(const RegionView& view, int rank, std::size_t element_size);
+Part own_part(const RegionView& view, std::size_t element_size);
 RegionView narrow(const RegionView& view, Count offset, Count count, std::size_t element_size);
 void check_layout(const RegionView& view, ElementLayout element);
-
 void check_range(std::string_view what, const Part& part, Count offset, Count count);
-void put_bytes(const Part& part, Count offset, std::span<const std::byte> values);
-void get_bytes(const Part& part, Count offset, std::span<std::byte> values);
+
+/// How many parts there are, and one that none is smaller than.
+struct Parts {
+  int count;
+  int smallest;
+};
+Parts parts_of(const RegionView& view);
+
+bool is_broken(const Team& team);
 
 }  // namespace mullion::detail

@@ -1,15 +1,12 @@
 #include <numeric>
 
-#include "test/support/support.hpp"
+#include "test/support/regions.hpp"
 
 namespace mullion::test {
 namespace {
 
 using std::to_string;
 using testing::Each;
-
-int right() { return (world().rank() + 1) % world().size(); }
-int left() { return (world().rank() + world().size() - 1) % world().size(); }
 
 TEST(Regions, StartZeroedAndKeepAPutMadeRightAfterAllocation) {
   for (int round = 1; round <= 20; ++round) {

@@ -2,14 +2,12 @@
 #include <sstream>
 #include <unordered_set>
 
-#include "test/support/support.hpp"
+#include "test/support/regions.hpp"
 
 namespace mullion::test {
 namespace {
 
 using testing::ElementsAre;
-
-int right() { return (world().rank() + 1) % world().size(); }
 
 TEST(Views, ASubregionIsTheSameElementsOfEveryPart) {
   const SharedRegion<int> whole{world(), 6};

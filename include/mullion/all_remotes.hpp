@@ -1,0 +1,103 @@
+#pragma once
+
+#include <mullion/remote.hpp>
+
+#include <span>
+#include <vector>
+
+namespace mullion {
+
+/// Every rank's part of a region, this rank's included. Each operation is Remote's, done on all parts at once and not
+/// collective. One that does not fit some part is an Error that has touched none. A result is a vector by rank.
+template <Element T>
+class AllRemotes {
+ public:
+  template <Completion How = Blocking>
+  auto put(Count offset, const T& value, How how = {}) const {
+    return on_each(how, [&](const Remote<T>& part, auto mode) { return part.put(offset, value, mode); });
+  }
+
+  template <detail::OffsetOrSection W, class B, Completion How = Blocking>
+  requires detail::SourceOf<B, T, How>
+  auto put(const W& where, B&& values, How how = {}) const {
+    return on_each(how, [&](const Remote<T>& part, auto mode) { return part.put(where, values, mode); });
+  }
+
+  template <detail::OffsetOrList W, class V, Completion How = Blocking>
+  requires detail::OperandOf<V, T, How>
+  auto store(const W& where, V&& value, How how = {}) const {
+    return on_each(how, [&](const Remote<T>& part, auto mode) { return part.store(where, value, mode); });
+  }
+
+  template <detail::OffsetOrList W, AtomicOperatorFor<T> O, class V, Completion How = Blocking>
+  requires detail::OperandOf<V, T, How>
+  auto apply(const W& where, O op, V&& value, How how = {}) const {
+    return on_each(how, [&](const Remote<T>& part, auto mode) { return part.apply(where, op, value, mode); });
+  }
+
+  template <detail::Awaited How = Blocking>
+  [[nodiscard]] auto load(Count offset, How how = {}) const requires Atomic<T> {
+    return from_each<T>(how,
+                        [&](const Remote<T>& part, auto into, auto mode) { return part.load(offset, into, mode); });
+  }
+
+  template <Completion How = Blocking>
+  auto exchange(Count offset, T value, How how = {}) const requires Atomic<T> {
+    return from_each<T>(how,
+                        [&](const Remote<T>& part, auto... rest) { return part.exchange(offset, value, rest...); });
+  }
+
+  template <Completion How = Blocking>
+  auto compare_exchange(Count offset, T expected, T desired, How how = {}) const requires Atomic<T> {
+    return from_each<Exchanged<T>>(how, [&](const Remote<T>& part, auto... rest) {
+      return part.compare_exchange(offset, expected, desired, rest...);
+    });
+  }
+
+  template <AtomicOperatorFor<T> O, Completion How = Blocking>
+  auto fetch(Count offset, O op, T value, How how = {}) const {
+    return from_each<T>(how,
+                        [&](const Remote<T>& part, auto... rest) { return part.fetch(offset, op, value, rest...); });
+  }
+
+ private:
+  friend struct detail::RegionAccess;
+
+  explicit AllRemotes(detail::RegionView view) : view_of_all_(std::move(view)) {}
+
+  // The smallest part goes first: what fits it fits all.
+  template <class How, class Start>
+  auto on_each(How /*how*/, Start start) const {
+    const detail::Parts parts = detail::parts_of(view_of_all_);
+    std::vector<Request> requests;
+    for (int i = 0; i < parts.count; ++i) {
+      const auto part = detail::RegionAccess::make<Remote<T>>(
+          detail::part_of(view_of_all_, (parts.smallest + i) % parts.count, sizeof(T)));
+      if constexpr (std::same_as<How, Detached>) {
+        start(part, detached);
+      } else {
+        requests.push_back(start(part, nonblocking));
+      }
+    }
+    if constexpr (std::same_as<How, Blocking>) wait_all(requests);
+    if constexpr (std::same_as<How, Nonblocking>) return Request{detail::join(std::move(requests))};
+  }
+
+  template <class R, class How, class Start>
+  auto from_each(How how, Start start) const {
+    if constexpr (std::same_as<How, Detached>) {
+      return on_each(how, start);
+    } else {
+      const auto ranks = static_cast<std::size_t>(detail::parts_of(view_of_all_).count);
+      return detail::awaited_result<How>(std::vector<R>(ranks), [&](std::vector<R>& results) {
+        return on_each(how, [&](const Remote<T>& part, auto mode) {
+          return start(part, std::span<R>{results.data() + part.rank(), 1}, mode);
+        });
+      });
+    }
+  }
+
+  detail::RegionView view_of_all_;
+};
+
+}  // namespace mullion

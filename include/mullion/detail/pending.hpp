@@ -1,0 +1,44 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+
+// The type-erased core behind completion.hpp.
+namespace mullion::detail {
+
+enum class Mode : std::uint8_t { blocking, nonblocking, detached };
+
+/// What a Request waits for. The destructor returns once the program's buffers are its own again.
+class Pending {
+ public:
+  Pending() = default;
+  Pending(const Pending&) = delete;
+  Pending& operator=(const Pending&) = delete;
+  virtual ~Pending() = default;
+
+  /// Whether wait() would return or throw at once.
+  virtual bool test() = 0;
+  virtual void wait() = 0;
+};
+
+/// A borrowed function that says whether a wait is over.
+class Condition {
+ public:
+  template <std::predicate F>
+  Condition(const F& function)
+      : function_(&function), call_([](const void* erased) -> bool { return (*static_cast<const F*>(erased))(); }) {}
+
+  bool operator()() const { return call_(function_); }
+
+ private:
+  const void* function_;
+  bool (*call_)(const void*);
+};
+
+/// Waits for what cannot be abandoned, such as MPI's use of a buffer. It heeds no team, and gives up only if `done`
+/// throws.
+void wait_out(Condition done);
+
+[[noreturn]] void refuse_empty_future();
+
+}  // namespace mullion::detail

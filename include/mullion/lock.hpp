@@ -1,0 +1,38 @@
+#pragma once
+
+#include <mullion/team.hpp>
+
+#include <memory>
+
+namespace mullion {
+
+/// A lock among a team's ranks and their threads, granted in the order in which it was asked for. Copies are handles to
+/// the same lock. It works with std::lock_guard and its kin, and is not recursive.
+class Lock {
+ public:
+  /// A lock that tests false.
+  Lock() = default;
+
+  /// Collective. The end of its queue is kept on rank `home`, which should be the rank whose data it guards.
+  explicit Lock(const Team& team, int home = 0);
+
+  explicit operator bool() const noexcept { return state_ != nullptr; }
+
+  /// Waits for the lock. What its earlier holders wrote is then visible.
+  void lock() const;
+
+  /// Takes the lock if nobody holds it.
+  [[nodiscard]] bool try_lock() const;
+
+  /// Completes this rank's operations on the team, as Team::quiet() does, and passes the lock on. It throws only if
+  /// this rank does not hold the lock; any other failure breaks the team.
+  void unlock() const;
+
+ private:
+  class State;
+  [[nodiscard]] State& state() const;
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace mullion

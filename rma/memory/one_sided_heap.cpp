@@ -1,0 +1,206 @@
+#include "rma/memory/one_sided_heap.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "lib/system/cpu.hpp"
+#include "rma/remote/update.hpp"
+#include "rma/team/agreement.hpp"
+#include "rma/team/team_window.hpp"
+
+namespace mullion::detail {
+namespace {
+
+constexpr std::size_t first_chunk_bytes = std::size_t{4} << 20U;
+constexpr std::size_t most_chunks = 48;  // Open MPI 4 and 5 attach 64, and hang after refusing one
+constexpr std::size_t orphans_per_allocation = 2;
+
+// A tally is a serial number above a count of holders.
+constexpr unsigned holder_bits = 24;
+constexpr std::uint64_t most_holders = (std::uint64_t{1} << holder_bits) - 1;
+
+std::size_t table_bytes(const Chunk& chunk) {
+  return round_up(chunk.bytes / flag_spacing * sizeof(std::uint64_t), page_size());
+}
+std::size_t whole_bytes(const Chunk& chunk) { return table_bytes(chunk) + chunk.bytes; }
+std::size_t tally_offset(const Plot& plot) { return plot.offset / flag_spacing * sizeof(std::uint64_t); }
+
+std::atomic_ref<std::uint64_t> tally_in(const Mapping& own, const Plot& plot) {
+  return std::atomic_ref{*reinterpret_cast<std::uint64_t*>(own.data() + tally_offset(plot))};
+}
+
+}  // namespace
+
+void OneSidedHeap::open() {
+  if (roster_.size() == 1) return;
+  maps_ = roster_.transport() != Transport::rma && neighbours_can_map();
+  needs_window_ = needs_windows(roster_) || !maps_;
+  if (needs_window_) window_ = make_dynamic_window(roster_);
+}
+
+// Collective. Containers and security modules can hide a process's files, so each rank tries the next on its node.
+bool OneSidedHeap::neighbours_can_map() {
+  struct Offer {
+    pid_t process;
+    int descriptor;
+  };
+  const File own = File::in_memory(0);
+  const bool written = write(own.descriptor(), &roster_.id, sizeof roster_.id) == sizeof roster_.id;
+  const std::vector<Offer> offers = gather_all(roster_, Offer{getpid(), own.descriptor()});
+
+  const std::span<const int> node = roster_.shape.node_ranks(roster_.rank());
+  const Offer& next = offers[at(node[at(roster_.shape.local_rank(roster_.rank()) + 1) % node.size()])];
+  const File theirs = File::in_memory_of(next.process, next.descriptor);
+  std::uint64_t found = 0;
+  return on_all_ranks(roster_, written && read(theirs.descriptor(), &found, sizeof found) > 0 && found == roster_.id);
+}
+
+void OneSidedHeap::close() {
+  const std::lock_guard lock{mutex_};
+  for (RegionBase* region : regions_) region->open = false;
+  regions_.clear();
+  window_.free();
+  chunks_.clear();
+  neighbours_chunks_.clear();
+}
+
+Plot OneSidedHeap::allocate(Count count, ElementLayout element, Pages pages, RegionBase& region) {
+  if (roster_.monitor.is_broken()) roster_.monitor.check();
+  if (needs_window_ && !window_) fail_for_window("OneSidedRegion");
+  const std::size_t bytes = bytes_asked("OneSidedRegion", roster_.rank(), count, element);
+
+  const std::lock_guard lock{mutex_};
+  sweep(orphans_per_allocation);
+  std::optional<Plot> plot = place(bytes, element.alignment);
+  if (!plot) {
+    sweep(orphans_.size());
+    plot = place(bytes, element.alignment);
+  }
+  if (!plot) {
+    grow(round_up(Arena::footprint(bytes), page_size()));
+    plot = place(bytes, element.alignment);
+  }
+  if (!plot || !chunks_[plot->chunk.index].arena.zero(plot->offset, bytes, pages)) {
+    if (plot) chunks_[plot->chunk.index].arena.give_back(plot->offset, bytes);
+    fail_for_room("OneSidedRegion", roster_.rank(), bytes, fixed_size(), "it must fit in the node's free memory");
+  }
+
+  regions_.insert(&region);
+  plot->serial = ++last_serial_;
+  tally_in(chunks_[plot->chunk.index].mapping, *plot).store(plot->serial << holder_bits | 1U);
+  if (window_) window_.sync();
+  return *plot;
+}
+
+void OneSidedHeap::hold(const Plot& plot, RegionBase& region) {
+  if (count_holder(plot, +1) == 0) {
+    fail(ErrorCode::invalid_argument, "Remote on rank ", roster_.rank(), ": the key is stale: rank ", plot.chunk.rank,
+         " has dropped its region, and no Remote held it");
+  }
+  const std::lock_guard lock{mutex_};
+  regions_.insert(&region);
+}
+
+void OneSidedHeap::release(const Plot& plot, Holder holder, RegionBase& region) noexcept {
+  try {
+    {
+      const std::lock_guard lock{mutex_};
+      if (regions_.erase(&region) == 0) return;  // the team has ended
+    }
+    if (window_ && roster_.monitor.is_broken()) return;  // the owner may not answer
+    const bool was_last = count_holder(plot, -1) == 1;
+    if (holder == Holder::visitor) return;
+    const std::lock_guard lock{mutex_};
+    was_last ? chunks_[plot.chunk.index].arena.give_back(plot.offset, plot.bytes) : orphans_.push_back(plot);
+  } catch (...) {  // Then the memory goes back with the team.
+  }
+}
+
+WholePart OneSidedHeap::whole_part_of(const Plot& plot) {
+  return {start_of(plot.chunk) + (table_bytes(plot.chunk) + plot.offset), plot.bytes};
+}
+
+std::optional<Plot> OneSidedHeap::place(std::size_t bytes, std::size_t alignment) {
+  for (OwnChunk& own : chunks_) {
+    if (const auto offset = own.arena.take(bytes, alignment)) return Plot{own.chunk, *offset, bytes};
+  }
+  return std::nullopt;
+}
+
+// Adds a chunk if one can be had: a generous one, or else just what is needed.
+void OneSidedHeap::grow(std::size_t needed) {
+  if (fixed_size() > 0) {
+    if (chunks_.empty()) add_chunk(round_up(fixed_size(), page_size()));
+    return;
+  }
+  if (chunks_.size() == most_chunks || needed > free_memory()) return;
+  std::size_t held = 0;
+  for (const OwnChunk& own : chunks_) held += own.chunk.bytes;
+  if (!add_chunk(std::max({needed, held, first_chunk_bytes}))) add_chunk(needed);
+}
+
+bool OneSidedHeap::add_chunk(std::size_t bytes) {
+  Chunk chunk{.bytes = bytes, .rank = roster_.rank(), .index = static_cast<std::uint32_t>(chunks_.size())};
+  File file = maps_ ? File::in_memory(whole_bytes(chunk)) : File{};
+  Mapping mapping = maps_ ? Mapping{file, whole_bytes(chunk)} : Mapping{whole_bytes(chunk)};
+  if (mapping.data() == nullptr) return false;
+  const Arena arena{{mapping.data() + table_bytes(chunk), bytes}, window_ ? Pinning::possible : Pinning::none};
+  if (window_ && !window_.attach({mapping.data(), whole_bytes(chunk)})) return false;
+
+  chunk.address = reinterpret_cast<std::uintptr_t>(mapping.data());
+  chunk.process = getpid();
+  chunk.descriptor = file.descriptor();
+  chunks_.push_back({chunk, std::move(file), std::move(mapping), arena});
+  return true;
+}
+
+// Looks at so many orphans in turn. A tally without holders stays so, since nobody may add one.
+void OneSidedHeap::sweep(std::size_t most) {
+  for (std::size_t left = std::min(most, orphans_.size()); left > 0; --left) {
+    const Plot plot = orphans_.front();
+    OwnChunk& own = chunks_[plot.chunk.index];
+    if ((tally_in(own.mapping, plot).load() & most_holders) == 0) {
+      own.arena.give_back(plot.offset, plot.bytes);
+    } else {
+      orphans_.push_back(plot);
+    }
+    orphans_.pop_front();
+  }
+}
+
+Location OneSidedHeap::start_of(const Chunk& chunk) {
+  Location start{nullptr, window_ ? &window_ : nullptr, {chunk.rank, chunk.address}};
+  const std::lock_guard lock{mutex_};
+  if (chunk.rank == roster_.rank()) {
+    start.address = chunks_[chunk.index].mapping.data();
+  } else if (maps_ && roster_.shape.same_node(chunk.rank, roster_.rank())) {
+    Mapping& mapping = neighbours_chunks_[{chunk.rank, chunk.index}];
+    if (mapping.data() == nullptr) mapping = {File::in_memory_of(chunk.process, chunk.descriptor), whole_bytes(chunk)};
+    start.address = mapping.data();
+  }
+  if (start.address == nullptr && !window_) {
+    fail(ErrorCode::out_of_memory, "Remote: rank ", roster_.rank(), " cannot map ", whole_bytes(chunk),
+         " bytes of rank ", chunk.rank, "; check its limits on open files and address space");
+  }
+  return start;
+}
+
+// Returns how many held the plot before. If none did, nothing changes. Only compare_exchange touches a tally that has
+// holders, since MPI does not promise that different operations are atomic with each other.
+std::uint64_t OneSidedHeap::count_holder(const Plot& plot, int change) {
+  const Location tally = start_of(plot.chunk) + tally_offset(plot);
+  const std::uint64_t serial = plot.serial << holder_bits;
+  const bool is_visitor_leaving = change < 0 && plot.chunk.rank != roster_.rank();
+  for (std::uint64_t holders = is_visitor_leaving ? 2 : 1;;) {  // the likeliest count first
+    if (change > 0 && holders == most_holders) {
+      fail(ErrorCode::out_of_memory, "Remote: a region of rank ", plot.chunk.rank, " is open ", most_holders, " times");
+    }
+    const std::uint64_t changed = change > 0 ? holders + 1 : holders - 1;
+    const auto [swapped, seen] = compare_exchange_word(traffic_, tally, serial | holders, serial | changed);
+    if (swapped) return holders;
+    holders = seen & most_holders;
+    if (seen - holders != serial || holders == 0) return 0;
+  }
+}
+
+}  // namespace mullion::detail

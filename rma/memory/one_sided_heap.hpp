@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "lib/system/arena.hpp"
+#include "rma/memory/key.hpp"
+#include "rma/memory/location.hpp"
+#include "rma/remote/traffic.hpp"
+
+namespace mullion::detail {
+
+/// Who holds a plot: the rank that allocated it, or one that opened its key.
+enum class Holder : std::uint8_t { owner, visitor };
+
+/// The memory from which a rank carves its one-sided regions, and its ways into other ranks'. It is a few chunks, each
+/// as large as all before it, which stay until the team ends. The node's other ranks map a chunk on first use, if the
+/// team found that they can; otherwise it is reached through one dynamic window.
+///
+/// A chunk starts with a table that has a tally for each place where a region can start: that region's serial number,
+/// and how many hold it. The table never holds data, so a stale key finds only a tally that is not its own.
+class OneSidedHeap {
+ public:
+  OneSidedHeap(Roster& roster, Traffic& traffic) : roster_(roster), traffic_(traffic) {}
+
+  /// Collective. If MPI refuses a window that is needed, allocate() says so.
+  void open();
+
+  /// Collective, and all ranks must have arrived.
+  void close();
+
+  /// Zeroed memory, held once. `region` is marked as closed if the team ends before release().
+  Plot allocate(Count count, ElementLayout element, Pages pages, RegionBase& region);
+
+  /// Holds any rank's plot once more, likewise. An Error if nobody held it any more.
+  void hold(const Plot& plot, RegionBase& region);
+
+  /// Lets go. The owner reuses the memory in an allocation after the last holder has.
+  void release(const Plot& plot, Holder holder, RegionBase& region) noexcept;
+
+  /// An Error if the plot's chunk cannot be reached.
+  WholePart whole_part_of(const Plot& plot);
+
+ private:
+  struct OwnChunk {
+    Chunk chunk;
+    File file;
+    Mapping mapping;
+    Arena arena;
+  };
+
+  [[nodiscard]] std::size_t fixed_size() const { return roster_.settings.heap_size.value_or(0); }
+  [[nodiscard]] bool neighbours_can_map();
+  std::optional<Plot> place(std::size_t bytes, std::size_t alignment);
+  void grow(std::size_t needed);
+  bool add_chunk(std::size_t bytes);
+  void sweep(std::size_t most);
+  Location start_of(const Chunk& chunk);
+  std::uint64_t count_holder(const Plot& plot, int change);
+
+  Roster& roster_;
+  Traffic& traffic_;
+  bool maps_ = false;
+  bool needs_window_ = false;
+  Window window_;
+
+  std::mutex mutex_;  // for all below
+  std::vector<OwnChunk> chunks_;
+  std::map<std::pair<int, std::uint32_t>, Mapping> neighbours_chunks_;  // by rank and index
+  std::deque<Plot> orphans_;                                            // of this rank's, held only by remotes
+  std::unordered_set<RegionBase*> regions_;
+  std::uint64_t last_serial_ = 0;
+};
+
+}  // namespace mullion::detail

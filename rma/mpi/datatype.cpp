@@ -1,0 +1,62 @@
+#include "rma/mpi/datatype.hpp"
+
+#include <vector>
+
+namespace mullion::detail {
+
+MPI_Datatype predefined(DType type) {
+  switch (type) {
+    case DType::int8: return MPI_INT8_T;
+    case DType::int16: return MPI_INT16_T;
+    case DType::int32: return MPI_INT32_T;
+    case DType::int64: return MPI_INT64_T;
+    case DType::uint8: return MPI_UINT8_T;
+    case DType::uint16: return MPI_UINT16_T;
+    case DType::uint32: return MPI_UINT32_T;
+    case DType::uint64: return MPI_UINT64_T;
+    case DType::float32: return MPI_FLOAT;
+    case DType::float64: return MPI_DOUBLE;
+    default: return MPI_DATATYPE_NULL;
+  }
+}
+
+Datatype::~Datatype() {
+  if (handle_ != MPI_DATATYPE_NULL) PMPI_Type_free(&handle_);
+}
+
+Datatype Datatype::of_section(const Section& section, std::size_t element_size) {
+  // The dimensions that are contiguous become one run of bytes.
+  const auto& dimensions = section.dimensions();
+  auto dimension = dimensions.rbegin();
+  std::size_t run = 1;
+  for (; dimension != dimensions.rend() && dimension->stride.value() == run; ++dimension)
+    run *= dimension->count.value();
+
+  Datatype inner;
+  check_mpi(PMPI_Type_contiguous(static_cast<int>(run * element_size), MPI_BYTE, &inner.handle_),
+            "MPI_Type_contiguous");
+  for (; dimension != dimensions.rend() && dimension->count.value() > 1; ++dimension) {
+    Datatype outer;
+    check_mpi(PMPI_Type_create_hvector(static_cast<int>(dimension->count.value()), 1,
+                                       static_cast<MPI_Aint>(dimension->stride.value() * element_size), inner.handle_,
+                                       &outer.handle_),
+              "MPI_Type_create_hvector");
+    inner = std::move(outer);
+  }
+  check_mpi(PMPI_Type_commit(&inner.handle_), "MPI_Type_commit");
+  return inner;
+}
+
+Datatype Datatype::of_indices(std::span<const std::size_t> indices, DType type) {
+  std::vector<MPI_Aint> places(indices.size());
+  std::ranges::transform(indices, places.begin(),
+                         [&](std::size_t i) { return static_cast<MPI_Aint>(i * size_of(type)); });
+  Datatype made;
+  check_mpi(PMPI_Type_create_hindexed_block(static_cast<int>(places.size()), 1, places.data(), predefined(type),
+                                            &made.handle_),
+            "MPI_Type_create_hindexed_block");
+  check_mpi(PMPI_Type_commit(&made.handle_), "MPI_Type_commit");
+  return made;
+}
+
+}  // namespace mullion::detail

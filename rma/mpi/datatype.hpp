@@ -1,0 +1,51 @@
+#pragma once
+
+#include <mullion/section.hpp>
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "rma/mpi/window.hpp"
+
+// How a window's calls describe their data to MPI.
+namespace mullion::detail {
+
+/// MPI counts in int.
+inline constexpr std::size_t most_bytes_in_a_call = std::size_t{1} << 30U;
+
+/// Calls `piece(how many came before, how many now)` until `total` are done.
+template <class Piece>
+void in_pieces(std::size_t total, std::size_t most, const Piece& piece) {
+  for (std::size_t done = 0; done < total; done += most) piece(done, static_cast<int>(std::min(most, total - done)));
+}
+
+inline MPI_Aint displacement(Target target) { return static_cast<MPI_Aint>(target.offset); }
+
+/// The predefined type of one that has atomics.
+MPI_Datatype predefined(DType type);
+
+/// A derived datatype. It may be dropped as soon as the call that uses it has returned.
+class Datatype {
+ public:
+  Datatype() = default;
+  Datatype(Datatype&& other) noexcept : handle_(std::exchange(other.handle_, MPI_DATATYPE_NULL)) {}
+  Datatype& operator=(Datatype&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~Datatype();
+
+  /// The bytes of a section, from its first element on.
+  static Datatype of_section(const Section& section, std::size_t element_size);
+
+  /// The elements at these indices.
+  static Datatype of_indices(std::span<const std::size_t> indices, DType type);
+
+  [[nodiscard]] MPI_Datatype get() const { return handle_; }
+
+ private:
+  MPI_Datatype handle_ = MPI_DATATYPE_NULL;
+};
+
+}  // namespace mullion::detail

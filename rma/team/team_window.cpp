@@ -1,0 +1,55 @@
+#include "rma/team/team_window.hpp"
+
+#include <sys/file.h>
+
+#include <chrono>
+#include <thread>
+
+#include "lib/system/file.hpp"
+#include "lib/text.hpp"
+#include "rma/team/agreement.hpp"
+
+namespace mullion::detail {
+namespace {
+
+// Open MPI 4 names a window's backing file after the communicator's context id, which sibling communicators share, and
+// mixes up their windows if they make them at the same moment. So each node's leader locks the node first. The lock is
+// on a directory, which leaves nothing behind. Teams that each hold some of the other's nodes let go and try again; a
+// lock that stays taken is some other program's.
+void take_turns_with_siblings(Roster& roster, const File& lock) {
+  constexpr std::uint64_t most_attempts = 200;
+  const bool locks = roster.shape.local_rank(roster.rank()) == 0 && lock &&
+                     (roster.settings.ranks_per_node == 0 || roster.rank() == 0);
+  for (std::uint64_t attempt = 1; attempt <= most_attempts; ++attempt) {
+    const bool held = !locks || flock(lock.descriptor(), LOCK_EX | LOCK_NB) == 0;
+    if (on_all_ranks(roster, held)) return;
+    if (locks) flock(lock.descriptor(), LOCK_UN);
+    std::this_thread::sleep_for(std::chrono::microseconds{roster.id / attempt % (100 * attempt)});
+  }
+}
+
+template <class Create>
+Window agree_on_window(Roster& roster, Create create) {
+  const File lock{"/dev/shm"};
+  if (is_old_open_mpi()) take_turns_with_siblings(roster, lock);
+  Window window = create();
+  if (!on_all_ranks(roster, static_cast<bool>(window))) return {};
+  if (roster.on_one_machine && !on_all_ranks(roster, window.mend_for_one_machine(roster.all.get()))) window.free();
+  return window;
+}
+
+}  // namespace
+
+Window make_window(Roster& roster, std::span<std::byte> memory) {
+  return agree_on_window(roster, [&] { return Window::create(roster.all.get(), memory); });
+}
+
+Window make_dynamic_window(Roster& roster) {
+  return agree_on_window(roster, [&] { return Window::create_dynamic(roster.all.get()); });
+}
+
+void fail_for_window(std::string_view what) {
+  fail(ErrorCode::unsupported, what, ": MPI cannot make a window over this team's ranks; ", window_advice());
+}
+
+}  // namespace mullion::detail

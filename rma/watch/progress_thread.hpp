@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "rma/mpi/handles.hpp"
+
+namespace mullion::detail {
+
+/// Drives MPI and the process's pending work, and sleeps in between so that the program keeps its core.
+class ProgressThread {
+ public:
+  /// An Error unless MPI allows threads.
+  ProgressThread();
+  ProgressThread(const ProgressThread&) = delete;
+  ProgressThread& operator=(const ProgressThread&) = delete;
+  ~ProgressThread();
+
+ private:
+  void run();
+
+  Communicator self_;
+  MpiRequest endless_;
+  std::atomic<bool> stopping_{false};
+  std::thread thread_;
+};
+
+}  // namespace mullion::detail

@@ -1,0 +1,87 @@
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "coll/engine.hpp"
+#include "test/support/regions.hpp"
+
+namespace mullion::test {
+namespace {
+
+using testing::Each;
+
+class SeveralThreads : public OnAnyMemory {
+ protected:
+  void SetUp() override {
+    if (!has_threads()) GTEST_SKIP() << "needs --threads";
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Regions, SeveralThreads, any_memory, name_of_memory);
+
+TEST_P(SeveralThreads, ShareARegionAHeapAndALockWithExactResults) {
+  constexpr int thread_count = 3;
+  constexpr int rounds = 40;
+  const Spread<std::int64_t> counts{GetParam(), 4};
+  const Lock lock{world()};
+  const Remote<std::int64_t>& first = counts[0];
+  const auto work = [&] {
+    for (int round = 0; round < rounds; ++round) {
+      first.apply(0, Op::sum, 1);
+      first.apply(1, Op::sum, 1, detached);
+      Request request = first.apply(2, Op::sum, 1, nonblocking);
+      const OneSidedRegion<int> own{world(), 1 + round};
+      Remote<int>{world(), own.key()}.apply(round, Op::sum, 1);
+      EXPECT_EQ(own.local().back(), 1);
+      const std::lock_guard guard{lock};
+      first.put(3, first.get(3) + 1);
+    }
+  };
+  std::array<std::thread, thread_count> threads;
+  for (std::thread& thread : threads) thread = std::thread{work};
+  for (std::thread& thread : threads) thread.join();
+  world().quiet();
+  barrier(world());
+  EXPECT_THAT(first.get(0, 4), Each(thread_count * rounds * world().size()));
+  barrier(world());
+}
+
+// Spins on plain memory, and so gives neither Mullion nor MPI a turn.
+void compute_until(int& word, int value) {
+  while (std::atomic_ref{word}.load() != value) std::this_thread::yield();
+}
+
+TEST(ProgressThread, ServesARankThatOnlyComputesAndAdvancesItsPendingWork) {
+  if (!has_threads()) {
+    return expect_error(ErrorCode::unsupported, "MPI_THREAD_MULTIPLE",
+                        [] { Team(MPI_COMM_WORLD, {.progress_thread = true}); });
+  }
+  const Team team{MPI_COMM_WORLD, {.transport = Transport::rma, .progress_thread = true}};
+  const SharedRegion<int> words{team, 2};
+  if (team.rank() == 0) {
+    for (int rank = 0; rank < team.size(); ++rank) words.on(rank).fetch(0, Op::sum, 1);
+  }
+  compute_until(words.local()[0], 1);
+
+  words.on(right()).put(1, 1, detached);
+  team.fence();
+  words.on(right()).apply(1, Op::sum, 1, detached);
+  compute_until(words.local()[1], 2);
+
+  using namespace detail;
+  std::vector<int> data(300000, 1);
+  auto* const bytes = reinterpret_cast<std::byte*>(data.data());
+  Engine& engine = Engine::of(TeamAccess::state_of(team));
+  const std::uint64_t call =
+      engine.start({{.bytes = data.size() * sizeof(int), .collective = Collective::allreduce, .type = DType::int32},
+                    bytes,
+                    bytes,
+                    true});
+  compute_until(data.back(), team.size());
+  engine.wait(call);
+  EXPECT_EQ(std::ranges::count(data, team.size()), std::ssize(data));
+  team.quiet();
+}
+
+}  // namespace
+}  // namespace mullion::test
