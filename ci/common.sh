@@ -20,10 +20,10 @@ choose_mpi() {
   build=build/$mpi
 }
 
-# Configures $build for the chosen MPI, with any further options for CMake.
+# Configures $build for the chosen MPI, with any further options for CMake. UNITY=ON compiles each folder as one file.
 configure() {
   cmake -S . -B "$build" -DMPI_CXX_COMPILER="$(command -v "$mpicxx")" -DMPIEXEC_EXECUTABLE="$(command -v "$mpiexec")" \
-    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_UNITY_BUILD="${UNITY:-OFF}" "$@"
 }
 
 # Builds the given targets, or all.

@@ -5,7 +5,23 @@ function(mullion_summarize line)
   set_property(GLOBAL APPEND PROPERTY mullion_summary "${line}")
 endfunction()
 
+# Under CMAKE_UNITY_BUILD a folder's files are compiled as one, which keeps CI short.
+function(mullion_group_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  get_target_property(home ${target} SOURCE_DIR)
+  list(FILTER sources EXCLUDE REGEX "kernels/vector.cpp")  # Highway includes it once for each instruction set
+  foreach(source IN LISTS sources)
+    get_filename_component(source ${source} ABSOLUTE BASE_DIR ${home})
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
+    string(REGEX MATCH "^[a-z]+(/[a-z]+/)?" folder ${path})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
 function(mullion_configure_target target)
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL mullion_group_by_folder ${target})")
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   # No fused multiply-add, so that every kernel gives the same bits.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffp-contract=off)
