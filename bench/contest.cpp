@@ -30,16 +30,16 @@ double play(const Round& round, const Match& match) {
 
 void measure(benchmark::State& state, const Match& match) {
   play(match.mullion, match);  // to warm up
-  play(match.system, match);
+  play(match.rival, match);
   std::vector<double> ours;
   std::vector<double> theirs;
   while (state.KeepRunning()) {
     ours.push_back(play(match.mullion, match));
-    theirs.push_back(play(match.system, match));
+    theirs.push_back(play(match.rival, match));
     state.SetIterationTime(ours.back());
   }
   state.counters["mullion_us"] = median(ours) * 1e6;
-  state.counters["system_us"] = median(theirs) * 1e6;
+  state.counters["rival_us"] = median(theirs) * 1e6;
   state.counters["ratio"] = median(theirs) / median(ours);
   const auto is_wrong = [](double seconds) { return std::isinf(seconds); };
   state.counters["wrong"] = std::ranges::any_of(ours, is_wrong) || std::ranges::any_of(theirs, is_wrong) ? 1 : 0;
@@ -50,7 +50,7 @@ class RatioReporter : public benchmark::BenchmarkReporter {
   explicit RatioReporter(bool speaks) : speaks_(speaks) {}
 
   bool ReportContext(const Context& /*context*/) override {
-    if (speaks_) std::printf("%-36s %14s %14s %8s\n", "cell", "Mullion, us", "MPI, us", "ratio");
+    if (speaks_) std::printf("%-44s %14s %14s %8s\n", "cell", "Mullion, us", "rival, us", "ratio");
     return true;
   }
 
@@ -63,8 +63,8 @@ class RatioReporter : public benchmark::BenchmarkReporter {
       any_wrong_ |= wrong;
       series_[name.substr(0, name.find('/'))].emplace(ratio, name);
       if (!speaks_) continue;
-      std::printf("%-36s %14.3f %14.3f %8.2f%s\n", name.c_str(), run.counters.at("mullion_us").value,
-                  run.counters.at("system_us").value, ratio, wrong ? "  WRONG RESULT" : "");
+      std::printf("%-44s %14.4f %14.4f %8.2f%s\n", name.c_str(), run.counters.at("mullion_us").value,
+                  run.counters.at("rival_us").value, ratio, wrong ? "  WRONG RESULT" : "");
       std::fflush(stdout);
     }
   }

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-// Mullion against the system's MPI, by turns in one process. Only such a ratio counts: the same binary's times can
-// double from one run to the next, as its cores land nearer or farther apart.
+// Mullion against a rival, such as the system's MPI, by turns in one process. Only such a ratio counts: the same
+// binary's times can double from one run to the next, as its cores land nearer or farther apart.
 namespace mullion::bench {
 
 /// Runs one round, and returns this rank's mean seconds for a call.
@@ -12,7 +12,7 @@ using Round = std::function<double()>;
 
 struct Match {
   Round mullion;
-  Round system;
+  Round rival;
   std::function<bool()> is_right;  ///< after either's round, on every rank
 };
 

@@ -18,7 +18,7 @@ constexpr double rate = 0.1;
 
 using Triple = std::array<int, 3>;
 
-std::size_t cell(int z, int y, int x) { return static_cast<std::size_t>((z * edge + y) * edge + x); }
+unsigned cell(int z, int y, int x) { return static_cast<unsigned>((z * edge + y) * edge + x); }
 
 // The inner cells of the plane at `position` along `axis`.
 Section plane(std::size_t axis, int position) {

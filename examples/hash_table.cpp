@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cstdio>
 #include <optional>
-#include <stdexcept>
 #include <vector>
 
 using namespace mullion;
@@ -18,8 +17,8 @@ class CountTable {
   CountTable(const Team& team, std::size_t slots_per_rank)
       : ranks_(static_cast<std::size_t>(team.size())), keys_(team, slots_per_rank), counts_(team, slots_per_rank) {}
 
-  /// Counts each key once more. No key may be 0. It is complete after the team's quiet().
-  void add(std::span<const std::uint64_t> keys) const {
+  /// Counts each key once more. No key may be 0. It is complete after the team's quiet(). False if the table is full.
+  [[nodiscard]] bool add(std::span<const std::uint64_t> keys) const {
     std::vector<std::vector<std::size_t>> slots_by_owner(ranks_);
     for (const std::uint64_t key : keys) {
       const auto claim = [&](const Remote<std::uint64_t>& part, std::size_t slot) {
@@ -27,10 +26,11 @@ class CountTable {
         return swapped ? key : seen;
       };
       const std::optional<std::size_t> slot = probe(key, claim);
-      if (!slot) throw std::length_error{"the table is full"};
+      if (!slot) return false;
       slots_by_owner[hash(key) % ranks_].push_back(*slot);
     }
     for (int rank = 0; const auto& slots : slots_by_owner) counts_.on(rank++).apply(slots, Op::sum, 1, detached);
+    return true;
   }
 
   [[nodiscard]] int count(std::uint64_t key) const {
@@ -68,11 +68,10 @@ bool counts_right(const Team& team) {
   const CountTable table{team, last};
   std::vector<std::uint64_t> keys;
   for (std::uint64_t k = 1; k <= last; ++k) keys.insert(keys.end(), k % 4, k * k);
-  table.add(keys);
+  bool right = table.add(keys);
   team.quiet();
   barrier(team);
 
-  bool right = true;
   for (std::uint64_t k = 1; k <= last; ++k) right &= table.count(k * k) == static_cast<int>(k % 4) * team.size();
   return allreduce(team, right, Op::logical_and);
 }

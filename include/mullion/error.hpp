@@ -11,7 +11,7 @@ enum class ErrorCode : std::uint8_t {
   invalid_argument,  ///< Sizes, types or buffers that do not fit the call, or a handle that is empty or closed.
   out_of_range,      ///< A rank, root, offset or count outside its bounds.
   bad_setting,       ///< A setting that does not parse, or on which ranks disagree.
-  out_of_memory,     ///< Some rank could not allocate. Every rank gets this, and the team stays usable.
+  out_of_memory,     ///< Some rank could not allocate. In a collective all ranks get this. The team stays usable.
   unsupported,       ///< The MPI underneath cannot do what was asked.
   mismatch,          ///< Ranks made different collective calls.
   timeout,           ///< A wait outlasted the timeout setting.

@@ -44,9 +44,9 @@ void move_bytes(void* to, const void* from, std::size_t bytes) {
 Section packed(const Section& section, std::size_t offset) {
   auto dimensions = section.dimensions();
   std::size_t stride = 1;
-  for (auto dimension = dimensions.rbegin(); dimension != dimensions.rend(); ++dimension) {
-    dimension->stride = stride;
-    stride *= dimension->count.value();
+  for (std::size_t i = dimensions.size(); i-- > 0;) {
+    dimensions[i].stride = stride;
+    stride *= dimensions[i].count.value();
   }
   return {offset, dimensions};
 }

@@ -66,11 +66,11 @@ std::optional<std::size_t> HeapSize::parse(std::string_view word) {
   double number = 0;
   const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
   const std::string unit = tidy({end, word.end()});
-  const std::size_t prefix = unit.empty() ? std::string_view::npos : size_prefixes.find(unit.front());
-  const bool has_prefix = prefix != std::string_view::npos;
+  const std::size_t letter = unit.empty() ? std::string_view::npos : size_prefixes.find(unit.front());
+  const bool has_prefix = letter != std::string_view::npos;
   const std::string rest = unit.substr(has_prefix ? 1 : 0);
   if (error != std::errc{} || !(rest.empty() || rest == "b" || (has_prefix && rest == "ib"))) return std::nullopt;
-  const double bytes = std::ceil(std::ldexp(number, has_prefix ? 10 * static_cast<int>(prefix + 1) : 0));
+  const double bytes = std::ceil(std::ldexp(number, has_prefix ? 10 * static_cast<int>(letter + 1) : 0));
   if (!(number >= 0 && bytes <= 0x1p56)) return std::nullopt;
   return static_cast<std::size_t>(bytes);
 }

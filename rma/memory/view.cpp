@@ -56,8 +56,10 @@ Part part_of(const RegionView& view, int rank, std::size_t element_size) {
   return {view.region, start.address, bytes / element_size, element_size, view.begin, rank, start.window == nullptr};
 }
 
-Part own_part(const RegionView& view, std::size_t element_size) {
-  return part_of(view, RegionState::of(view.region.get(), "wait_until or test").roster().rank(), element_size);
+// Counting a handle would delay the end of every wait by an atomic.
+Part borrow_own_part(const RegionView& view, std::size_t element_size) {
+  const int rank = RegionState::of(view.region.get(), "wait_until or test").roster().rank();
+  return part_of({{std::shared_ptr<void>{}, view.region.get()}, view.begin, view.end}, rank, element_size);
 }
 
 // Among equals it is the next rank's, so that ranks do not all start at the same one.

@@ -49,8 +49,8 @@ class Joined final : public Pending {
 
 }  // namespace
 
-std::unique_ptr<Pending> perform(const Part& part, std::shared_ptr<Operation> operation, Mode mode, RegionBase* buffer,
-                                 RegionBase* flags) {
+std::unique_ptr<Pending> perform(const Part& part, const std::shared_ptr<Operation>& operation, Mode mode,
+                                 RegionBase* buffer, RegionBase* flags) {
   Traffic& traffic = part.region->team->traffic;
   if (mode == Mode::blocking) {
     traffic.run(part.rank, *operation);
@@ -58,7 +58,7 @@ std::unique_ptr<Pending> perform(const Part& part, std::shared_ptr<Operation> op
   }
   auto pending = mode == Mode::nonblocking ? std::make_unique<PendingOperation>(part, operation) : nullptr;
   operation->borrow({part.region.get(), buffer, flags});
-  traffic.start(part.rank, std::move(operation));
+  traffic.start(part.rank, operation);
   return pending;
 }
 

@@ -35,7 +35,7 @@ void Traffic::run(int rank, Operation& operation) {
   if (rank == roster_.rank()) roster_.monitor.progress();
 }
 
-void Traffic::start(int rank, std::shared_ptr<Operation> operation) {
+void Traffic::start(int rank, const std::shared_ptr<Operation>& operation) {
   bool was_idle = false;
   bool is_full = false;
   {

@@ -29,7 +29,7 @@ class Traffic final : public PendingWork {
   void run(int rank, Operation& operation);
 
   /// Any wait in the process advances it.
-  void start(int rank, std::shared_ptr<Operation> operation);
+  void start(int rank, const std::shared_ptr<Operation>& operation);
 
   [[nodiscard]] bool test(int rank, const Operation& operation);
   void wait(int rank, const Operation& operation);

@@ -51,12 +51,15 @@ Exchanged<T> update_by_retrying(T& element, AtomicOp op, T operand) {
 
 template <Atomic T>
 void update_directly(T* elements, const Update& update, std::size_t count, std::span<const std::size_t> indices) {
+  constexpr std::size_t look_ahead = 12;  // an atomic's cache miss holds up all that follows it
+  const auto [op, type, where, operands, expected, results] = update;  // copied, or each atomic would reload them
   for (std::size_t i = 0; i < count; ++i) {
+    if (i + look_ahead < indices.size()) __builtin_prefetch(elements + indices[i + look_ahead], 1);
     T& element = elements[indices.empty() ? i : indices[i]];
-    const T operand = operand_at<T>(update.operands, i);
-    record(update.results, update.op, i,
-           is_standard(update.op) ? update_element(element, update.op, operand, operand_at<T>(update.expected, i))
-                                  : update_by_retrying(element, update.op, operand));
+    const T operand = operand_at<T>(operands, i);
+    record(results, op, i,
+           is_standard(op) ? update_element(element, op, operand, operand_at<T>(expected, i))
+                           : update_by_retrying(element, op, operand));
   }
 }
 
@@ -105,9 +108,9 @@ std::unique_ptr<Pending> update(const Part& part, const Update& update, Mode mod
   const std::size_t count = update.size();
   const std::vector<std::size_t> indices = check(part, update, count);
   if (count == 0) return nullptr;
-  std::shared_ptr<Operation> operation =
+  const std::shared_ptr<Operation> operation =
       preparation_for(update.type)(locate(part, update.where.offset.value()), update, count, indices);
-  return operation ? perform(part, std::move(operation), mode, update.results.region) : nullptr;
+  return operation ? perform(part, operation, mode, update.results.region) : nullptr;
 }
 
 Exchanged<std::uint64_t> compare_exchange_word(Traffic& traffic, const Location& word, std::uint64_t expected,

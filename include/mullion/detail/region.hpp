@@ -101,14 +101,14 @@ void close_region(const RegionView& view);
 
 RegionView allocate_one_sided(const Team& team, Count count, ElementLayout element, Pages pages);
 RegionKey key_of(const RegionView& view, DType type, std::size_t element_size);
-Part open_key(const Team& team, const RegionKey& key, DType type, ElementLayout element);
+Part open_key(const Team& team, const RegionKey& sealed, DType type, ElementLayout element);
 
 std::uint64_t id_of(const RegionView& view);
 RegionKind kind_of(const RegionView& view);
 std::string describe(const RegionView& view, DType type, std::size_t element_size);
 std::span<std::byte> local_bytes(const RegionView& view);
 Part part_of(const RegionView& view, int rank, std::size_t element_size);
-Part own_part(const RegionView& view, std::size_t element_size);
+Part borrow_own_part(const RegionView& view, std::size_t element_size);  ///< valid only as long as `view`
 RegionView narrow(const RegionView& view, Count offset, Count count, std::size_t element_size);
 void check_layout(const RegionView& view, ElementLayout element);
 void check_range(std::string_view what, const Part& part, Count offset, Count count);

@@ -21,7 +21,7 @@ bool test_signal(const Part& own, Condition arrived);
 template <Atomic T, class Indices>
 struct Watch {
   Watch(const RegionView& view, Indices watched, Compare comparison, T awaited)
-      : own(own_part(view, sizeof(T))), indices(std::move(watched)), compare(comparison), value(awaited) {
+      : own(borrow_own_part(view, sizeof(T))), indices(std::move(watched)), compare(comparison), value(awaited) {
     for (std::size_t i = 0; i < indices.size(); ++i) {
       if (!own.reaches(indices[i], 1)) check_range("wait_until or test", own, indices[i], 1);
     }

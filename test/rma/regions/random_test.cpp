@@ -76,7 +76,7 @@ Call<T> draw_call(int target, std::size_t first, std::vector<T>& part, std::mt19
   call.target = target;
   call.is_consecutive = draw(0, 1) == 1;
   const bool goes_one_by_one = call.verb == Verb::compare_exchange || call.verb == Verb::min || call.verb == Verb::max;
-  const std::size_t count = draw<std::size_t>(1, draw(0, 2) > 0 || goes_one_by_one ? 12 : stripe);
+  const auto count = draw<std::size_t>(1, draw(0, 2) > 0 || goes_one_by_one ? 12 : stripe);
   const std::size_t start = first + draw<std::size_t>(0, stripe - count);
   if (call.is_consecutive) {
     call.offsets.resize(count);
