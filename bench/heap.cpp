@@ -67,6 +67,20 @@ Match among(std::size_t live, Gaps gaps, RegionKind kind) {
   return {[=, kept = std::move(regions)] { return time(crowded); }, [=] { return time(empty); }, [] { return true; }};
 }
 
+// Regions that only remotes hold, so many that a chunk is nearly full, are replaced in no order.
+Match among_orphans(std::size_t live) {
+  const auto replace_among = [](std::size_t count) -> Round {
+    const Team team{MPI_COMM_WORLD};
+    const auto orphan = [team] { return Remote<Word>{team, OneSidedRegion<Word>{team, 1}.key()}; };
+    std::vector<Remote<Word>> remotes(count);
+    std::ranges::generate(remotes, orphan);
+    return [=, held = std::move(remotes)]() mutable {
+      return mean_seconds(5000, [&](std::size_t i) { held[i * 7919 % count] = orphan(); });
+    };
+  };
+  return {replace_among(live), replace_among(10), [] { return true; }};
+}
+
 }  // namespace
 }  // namespace mullion::bench
 
@@ -83,6 +97,7 @@ int main(int argc, char** argv) {
         add_cell(name + "/with_gaps", [=] { return among(live, Gaps::after_each, kind); });
       }
     }
+    add_cell("one_sided_vs_empty_heap/131070/orphans", [] { return among_orphans(131070); });
     status = std::max(run_cells(argc, argv), flat ? 0 : 1);
   }
   MPI_Finalize();

@@ -2,7 +2,9 @@ file(GLOB_RECURSE algorithms CONFIGURE_DEPENDS algorithms/*.cpp)
 
 target_sources(mullion PRIVATE
   ${algorithms}
+  api/deferred.cpp api/exact_sum.cpp api/selection.cpp
   check/checker.cpp check/simulation.cpp
   execute/executor.cpp execute/executor_data.cpp execute/plan_cache.cpp
-  schedule/graph.cpp schedule/schedule.cpp schedule/tree.cpp
-  call.cpp engine.cpp selection.cpp)
+  schedule/exchange.cpp schedule/graph.cpp schedule/problem.cpp schedule/schedule.cpp schedule/tree.cpp
+  select/defaults.cpp select/selector.cpp select/tuning.cpp
+  call.cpp engine.cpp)

@@ -1,6 +1,7 @@
 #include "coll/call.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "coll/engine.hpp"
 #include "lib/kernels/kernels.hpp"
@@ -18,36 +19,50 @@ class ArgumentChecker {
   ArgumentChecker(Collective collective, const Arguments& arguments, int rank, int ranks)
       : collective_(collective), arguments_(arguments), rank_(rank), ranks_(ranks) {}
 
-  [[nodiscard]] Call check() const {
-    const auto& [input, output, op, root, in_place] = arguments_;
+  [[nodiscard]] Call check(Extras* extras) const {
+    const auto& [input, output, particulars, in_place] = arguments_;
+    const int root = particulars.root;
     if (collective_ == Collective::barrier) return {};
     const CollectiveTraits& traits = traits_of(collective_);
     if (root < 0 || root >= ranks_) {
       refuse(ErrorCode::out_of_range, "the root is ", root, ", but the team has ranks 0 to ", ranks_ - 1);
     }
+    if (only_signals(collective_)) return {{.root = root, .collective = collective_}};
     const std::size_t input_blocks = blocks_in(traits.input, ranks_, rank_ == root);
     const std::size_t output_blocks = blocks_in(traits.output, ranks_, rank_ == root);
-
-    // The count comes from a buffer that this rank uses: from one of a single block, if there is one.
-    const bool by_output = output_blocks == 1 || input_blocks == 0;
-    const View& measure = by_output ? output : input;
-    const std::size_t count = count_per_block(measure, in_place    ? std::max(input_blocks, output_blocks)
-                                                       : by_output ? output_blocks
-                                                                   : input_blocks);
     if (input_blocks > 0) check_memory("input", input);
     if (output_blocks > 0) check_memory("output", output);
     if (output_blocks > 0 && !output.writable)
       refuse(ErrorCode::invalid_argument, "the output is a Buffer of const memory");
-    if (!in_place && input_blocks > 0 && output_blocks > 0) check_pair(count, input_blocks, output_blocks);
-    if (traits.reduces && !op.fits(measure.type)) {
-      refuse(ErrorCode::invalid_argument, "Op::", op, " is not defined on ", measure.type);
+
+    // The count comes from a buffer that this rank uses: from one of a single block, if there is one.
+    const bool by_output = output_blocks == 1 || input_blocks == 0;
+    const View& measure = by_output ? output : input;
+    const bool has_pair = !in_place && input_blocks > 0 && output_blocks > 0;
+    if (has_pair) check_types();
+    Signature signature{0, root, Action::collective, collective_, measure.type, particulars.op.op.kind()};
+    if (traits.counts == Counts::equal) {
+      const std::size_t count = count_per_block(measure, in_place    ? std::max(input_blocks, output_blocks)
+                                                         : by_output ? output_blocks
+                                                                     : input_blocks);
+      if (has_pair) check_size("input", input, count, input_blocks);
+      if (has_pair) check_size("output", output, count, output_blocks);
+      signature.bytes = count * measure.element_size;
+    } else {
+      *extras = check_layouts(input_blocks > 0, output_blocks > 0);
+      extras->element_size = measure.element_size;
+      sign_layouts(signature, *extras);
+    }
+    if (has_pair) check_apart();
+    if (traits.reduces) check_operator(measure);
+    if (traits.reduces && extras != nullptr && CustomReduction::is_needed(particulars.op.op)) {
+      extras->element_size = measure.element_size;
+      extras->custom = CustomReduction::make(particulars.op, measure.type, measure.element_size);
     }
 
     // The output was found writable above, if this rank uses it.
-    return {{count * measure.element_size, root, Action::collective, collective_, measure.type, op.kind()},
-            static_cast<const std::byte*>(input.data),
-            static_cast<std::byte*>(const_cast<void*>(output.data)),
-            in_place};
+    return {signature, static_cast<const std::byte*>(input.data),
+            static_cast<std::byte*>(const_cast<void*>(output.data)), in_place};
   }
 
  private:
@@ -83,15 +98,79 @@ class ArgumentChecker {
            count, " make ", needed);
   }
 
-  void check_pair(std::size_t count, std::size_t input_blocks, std::size_t output_blocks) const {
+  void check_operator(const View& elements) const {
+    const Operator& given = arguments_.particulars.op;
+    if (given.user != nullptr) {
+      if (elements.element_size <= CustomReduction::largest_element) return;
+      refuse(ErrorCode::unsupported, "a function reduces elements of up to ", CustomReduction::largest_element,
+             " bytes, not ", elements.element_size);
+    }
+    if (!given.op.fits(elements.type))
+      refuse(ErrorCode::invalid_argument, "Op::", given.op, " is not defined on ", elements.type);
+    if (is_scan(collective_) && (given.op.kind() == Op::Kind::avg || given.op.kind() == Op::Kind::scaled_sum)) {
+      refuse(ErrorCode::invalid_argument, "Op::", given.op, " is not defined for a scan");
+    }
+  }
+
+  [[nodiscard]] const Layout& checked(const char* role, const View& view, const Layout& layout, bool is_written) const {
+    if (layout.size() != at(ranks_)) {
+      refuse(ErrorCode::invalid_argument, "the ", role, "'s layout has ", layout.size(), " blocks for ", ranks_,
+             " ranks");
+    }
+    if (layout.reach() > view.count) {
+      refuse(ErrorCode::out_of_range, "the ", role, " has ", view.count, " elements, but its layout needs ",
+             layout.reach());
+    }
+    if (is_written && layout.overlaps()) refuse(ErrorCode::invalid_argument, "blocks of the ", role, " overlap");
+    return layout;
+  }
+
+  [[nodiscard]] Extras check_layouts(bool has_input, bool has_output) const {
+    const auto& [input, output, particulars, in_place] = arguments_;
+    Extras extras;
+    if (has_input && particulars.input_layout != nullptr) {
+      extras.input =
+          checked("input", input, *particulars.input_layout, in_place && collective_ != Collective::scatterv);
+    }
+    if (has_output && particulars.output_layout != nullptr)
+      extras.output = checked("output", output, *particulars.output_layout, true);
+
+    const auto own_count = [&](const View& view, const Layout& layout) {
+      return layout.size() > 0 ? layout.counts()[at(rank_)] : view.count;
+    };
+    const std::size_t given = own_count(input, extras.input);
+    const std::size_t taken = own_count(output, extras.output);
+    if (has_input && has_output && !in_place && given != taken) {
+      refuse(ErrorCode::invalid_argument, "its own block has ", given, " elements in the input, and ", taken,
+             " in the output");
+    }
+    extras.own = extras.input.size() > 0 || (has_input && extras.output.size() == 0) ? given : taken;
+    return extras;
+  }
+
+  void sign_layouts(Signature& signature, const Extras& extras) const {
+    signature.bytes = extras.element_size;
+    if (traits_of(collective_).counts != Counts::known_to_all) return;
+    const Layout& layout = extras.input.size() > 0 ? extras.input : extras.output;
+    std::uint64_t hash = 0;
+    for (const std::size_t count : layout.counts())
+      hash = std::rotl(hash + count * extras.element_size, 29) * 0x9e3779b97f4a7c15U;
+    signature.bytes *= layout.total();
+    signature.root = static_cast<std::int32_t>(hash >> 33U);
+  }
+
+  void check_types() const {
     const View& input = arguments_.input;
     const View& output = arguments_.output;
     if (input.type != output.type || input.element_size != output.element_size) {
       refuse(ErrorCode::invalid_argument, "the input holds ", input.type, " (size ", input.element_size,
              "), the output ", output.type, " (size ", output.element_size, ")");
     }
-    check_size("input", input, count, input_blocks);
-    check_size("output", output, count, output_blocks);
+  }
+
+  void check_apart() const {
+    const View& input = arguments_.input;
+    const View& output = arguments_.output;
     if (overlap(bytes_of(input), bytes_of(output))) {
       refuse(ErrorCode::invalid_argument, "the input of ", bytes_of(input).size(), " bytes and the output of ",
              bytes_of(output).size(), " bytes overlap, the output starting at byte ",
@@ -107,20 +186,37 @@ class ArgumentChecker {
 
 }  // namespace
 
-Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks) {
-  return ArgumentChecker{collective, arguments, rank, ranks}.check();
+Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks, Extras* extras) {
+  return ArgumentChecker{collective, arguments, rank, ranks}.check(extras);
 }
+
+Call admit(Collective collective, Roster& roster, const Arguments& arguments, Extras* extras) {
+  try {
+    return check_arguments(collective, arguments, roster.rank(), roster.size(), extras);
+  } catch (const Error&) {
+    roster.monitor.refuse();
+    throw;
+  }
+}
+
+namespace {
+
+[[gnu::noinline]] void run_with_extras(Collective collective, TeamState& state, const Arguments& arguments) {
+  Extras extras;
+  const Call call = admit(collective, state.roster, arguments, &extras);
+  Engine::of(state).run_queued(call, extras);
+}
+
+}  // namespace
 
 template <Collective C>
 [[gnu::flatten]] void run_collective(const Team& team, const Arguments& arguments) {
   TeamState& state = TeamAccess::state_of(team);
-  Call call;
-  try {
-    call = check_arguments(C, arguments, state.roster.rank(), state.roster.size());
-  } catch (const Error&) {
-    state.roster.monitor.refuse();
-    throw;
+  constexpr CollectiveTraits traits = traits_of(C);
+  if (traits.counts != Counts::equal || (traits.reduces && CustomReduction::is_needed(arguments.particulars.op.op))) {
+    return run_with_extras(C, state, arguments);
   }
+  const Call call = admit(C, state.roster, arguments);
   Engine::of(state).run<C>(call);
 }
 
@@ -133,5 +229,14 @@ template void run_collective<Collective::allgather>(const Team&, const Arguments
 template void run_collective<Collective::alltoall>(const Team&, const Arguments&);
 template void run_collective<Collective::gather>(const Team&, const Arguments&);
 template void run_collective<Collective::scatter>(const Team&, const Arguments&);
+template void run_collective<Collective::fanin>(const Team&, const Arguments&);
+template void run_collective<Collective::fanout>(const Team&, const Arguments&);
+template void run_collective<Collective::scan>(const Team&, const Arguments&);
+template void run_collective<Collective::exscan>(const Team&, const Arguments&);
+template void run_collective<Collective::allgatherv>(const Team&, const Arguments&);
+template void run_collective<Collective::alltoallv>(const Team&, const Arguments&);
+template void run_collective<Collective::gatherv>(const Team&, const Arguments&);
+template void run_collective<Collective::scatterv>(const Team&, const Arguments&);
+template void run_collective<Collective::reduce_scatterv>(const Team&, const Arguments&);
 
 }  // namespace mullion::detail

@@ -4,9 +4,12 @@
 
 #include <cstddef>
 
+#include "lib/kernels/custom.hpp"
 #include "lib/signature.hpp"
 
 namespace mullion::detail {
+
+struct Roster;
 
 /// A collective call whose arguments are known to be good. A buffer that this rank does not use may be anything. In
 /// place, both point to the start of the one buffer.
@@ -17,7 +20,23 @@ struct Call {
   bool in_place = false;
 };
 
-/// An Error if `arguments` do not fit each other or the team.
-Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks);
+/// What a signature leaves out of a call of a v form, or of one with a custom reduction.
+struct Extras {
+  Layout input;         ///< empty if that buffer is not cut into uneven blocks here
+  Layout output;        ///< likewise
+  std::size_t own = 0;  ///< elements in a buffer that is not
+  std::size_t element_size = 0;
+  std::shared_ptr<const CustomReduction> custom;
+
+  [[nodiscard]] bool needs_plan_of(const Extras& other) const {
+    return own == other.own && element_size == other.element_size && input == other.input && output == other.output;
+  }
+};
+
+/// An Error if `arguments` do not fit each other or the team. `extras` may be null for a call that has none.
+Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks, Extras* extras = nullptr);
+
+/// The same, but a bad call takes a number too, so that ranks whose call was good learn of it.
+Call admit(Collective collective, Roster& roster, const Arguments& arguments, Extras* extras = nullptr);
 
 }  // namespace mullion::detail

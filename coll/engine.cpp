@@ -3,7 +3,7 @@
 #include <thread>
 #include <utility>
 
-#include "coll/selection.hpp"
+#include "lib/immortal.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
@@ -34,14 +34,16 @@ class Engine::Turn {
 };
 
 Engine::Engine(TeamState& team)
-    : monitor_(team.roster.monitor),
+    : team_(team),
+      monitor_(team.roster.monitor),
       channels_(team.channels),
       rank_(team.roster.rank()),
       ranks_(team.roster.size()),
-      plans_(team.roster.shape, team.roster.rank(), team.channels.pool().slot_bytes()),
-      executor_(team.channels, team.roster.size()) {
+      selector_(team.roster.shape, team.roster.settings),
+      plans_(team.roster.shape, rank_, team.channels.pool().slot_bytes(), selector_),
+      executor_(team.channels, rank_, ranks_) {
   for (std::size_t i = 0; team.channels.board() != nullptr && i < direct_limits_.size(); ++i) {
-    direct_limits_[i] = direct_limit(static_cast<Collective>(i), team.roster.shape);
+    direct_limits_[i] = selector_.direct_limit(static_cast<Collective>(i));
   }
 }
 
@@ -52,27 +54,50 @@ Engine& Engine::make(TeamState& team) {
 
 Engine::~Engine() { registry().withdraw(*this); }
 
-std::uint64_t Engine::start(const Call& call, Schedule::Recipe algorithm) {
-  const CallId id = monitor_.enter(call.signature);
+std::uint64_t Engine::start(Task task, Mode mode) {
+  task.call.signature.action = Action::started_collective;  // it would never meet a blocking call on the board
+  const CallId id = task.id = monitor_.enter(task.call.signature);
+  bool is_left_over = false;
   {
     const Turn turn{*this};
-    enqueue(call, id, algorithm);
+    enqueue(id, [&] { return std::move(task); });
+    is_left_over = work_while_it_moves();
   }
-  if (advance()) registry().add_pending(*this);
+  if (mode == Mode::detached) last_detached_.store(id.number, std::memory_order_relaxed);
+  team_.started_collectives.store(this, std::memory_order_release);  // pairs with its loads, on any thread
+  if (is_left_over) registry().add_pending(*this);
   return id.number;
 }
 
+bool Engine::test(std::uint64_t number) {
+  if (!has_completed(number) && advance()) monitor_.progress();
+  return has_completed(number) || first_lost_ != 0;
+}
+
 void Engine::wait(std::uint64_t number) {
+  if (has_completed(number)) return;
   const Turn turn{*this};
   work_until(number);
+}
+
+void Engine::let_go(std::uint64_t number, Departure how) noexcept {
+  if (has_completed(number)) return;
+  const Turn turn{*this};
+  try {
+    if (how == Departure::orderly) return work_until(number);
+    if (!work_while_it_moves() || has_completed(number)) return;
+    fail(ErrorCode::aborted, queue_[front_].id, ": an exception on rank ", rank_, " abandoned it");
+  } catch (...) {  // Later calls will find the team broken.
+    if (!queue_.empty()) give_up(queue_[front_].id.number);
+  }
 }
 
 bool Engine::advance() noexcept {
   const Turn turn{*this, Turn::Patience::pass};
   if (!turn) return true;
+  if (!work_while_it_moves()) return false;
   try {
-    while (!queue_.empty() && work()) {
-    }
+    watch_for_trouble();
   } catch (...) {
     give_up(queue_[front_].id.number);
   }
@@ -80,15 +105,21 @@ bool Engine::advance() noexcept {
 }
 
 void Engine::run_queued(Call call) {
+  static const Immortal<Extras> none;
+  run_queued(call, none.value);
+}
+
+void Engine::run_queued(const Call& call, const Extras& extras) {
   const CallId id = monitor_.enter(call.signature);
   const Turn turn{*this};
-  enqueue(call, id, nullptr);
+  enqueue(id, [&] { return Task{call, id, plans_.find(call, extras), extras.custom, {}}; });
   work_until(id.number);
 }
 
-void Engine::enqueue(const Call& call, const CallId& id, Schedule::Recipe algorithm) {
+template <class MakeTask>
+void Engine::enqueue(const CallId& id, MakeTask make_task) {
   try {
-    queue_.push_back({call, id, plans_.find(call, algorithm)});
+    queue_.push_back(make_task());
     last_queued_ = id.number;
     unfinished_.store(true, std::memory_order_relaxed);
     if (queue_.size() == 1) executor_.begin(queue_.front());
@@ -96,6 +127,25 @@ void Engine::enqueue(const Call& call, const CallId& id, Schedule::Recipe algori
     give_up(queue_.empty() ? id.number : queue_[front_].id.number);
     monitor_.check();
   }
+}
+
+// True if calls are left.
+bool Engine::work_while_it_moves() noexcept {
+  try {
+    while (!queue_.empty() && work()) idle_looks_ = 0;
+  } catch (...) {
+    give_up(queue_[front_].id.number);
+  }
+  return !queue_.empty();
+}
+
+// A call that nobody waits for cannot time out, but a loop over test() must still learn that it will never finish.
+void Engine::watch_for_trouble() {
+  constexpr std::uint64_t looks_per_inspection = 256;
+  if (++idle_looks_ % looks_per_inspection != 0) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (idle_looks_ == looks_per_inspection) idle_since_ = now;
+  monitor_.inspect(executor_.awaited(), now - idle_since_, Monitor::Timeout::ignored);
 }
 
 // True if anything moved.
@@ -118,6 +168,8 @@ void Engine::work_until(std::uint64_t number) {
 }
 
 void Engine::finish_front() {
+  queue_[front_].borrowing = {};
+  last_completed_.store(queue_[front_].id.number, std::memory_order_release);  // pairs with has_completed()
   if (++front_ == queue_.size()) {
     queue_.clear();
     front_ = 0;

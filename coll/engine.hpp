@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -15,7 +16,7 @@
 namespace mullion::detail {
 
 /// Runs one team's collectives, in call order, from one queue.
-class Engine final : public PendingWork {
+class Engine final : public CollectiveQueue {
  public:
   static Engine& of(TeamState& team) { return team.collectives ? static_cast<Engine&>(*team.collectives) : make(team); }
 
@@ -35,26 +36,54 @@ class Engine final : public PendingWork {
     DirectCall{channels_, rank_, ranks_, call, id}.run<C>();
   }
 
-  /// Starts a call with the given algorithm, or else the default, and returns its number. Any wait in the process
-  /// advances it. Either all ranks start() a call or all run() it.
-  std::uint64_t start(const Call& call, Schedule::Recipe algorithm = nullptr);
+  /// The same without the direct path.
+  void run_queued(Call call);
+  void run_queued(const Call& call, const Extras& extras);
+
+  /// The plan for a call, under the team's choice of algorithm or else the given one.
+  std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras) {
+    return plans_.find(call, extras);
+  }
+  [[nodiscard]] std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras,
+                                                          const Selection& selection) const {
+    return plans_.make(call, extras, selection);
+  }
+
+  /// Gives a task its id and starts it. Returns its number. Any wait in the process advances it.
+  std::uint64_t start(Task task, Mode mode = Mode::nonblocking);
+
+  [[nodiscard]] bool has_completed(std::uint64_t number) const {
+    return last_completed_.load(std::memory_order_acquire) >= number;  // pairs with the store in finish_front()
+  }
+
+  /// Whether wait() would return or throw at once.
+  bool test(std::uint64_t number);
 
   /// Returns when that call and all before it are complete.
   void wait(std::uint64_t number);
 
+  /// Returns when that call uses its buffers no more. An exception does not wait for it, but breaks the team.
+  void let_go(std::uint64_t number, Departure how) noexcept;
+
+  void wait_for_detached() override { wait(last_detached_); }
+  void let_go_of_detached(Departure how) noexcept override { let_go(last_detached_, how); }
+  void let_go_of_all(Departure how) noexcept override { let_go(last_queued_, how); }
   bool advance() noexcept override;
 
  private:
   class Turn;
 
   static Engine& make(TeamState& team);
-  void run_queued(Call call);
-  void enqueue(const Call& call, const CallId& id, Schedule::Recipe algorithm);
+  template <class MakeTask>
+  void enqueue(const CallId& id, MakeTask make_task);
+  bool work_while_it_moves() noexcept;
+  void watch_for_trouble();
   bool work();
   void work_until(std::uint64_t number);
   void finish_front();
   void give_up(std::uint64_t number) noexcept;
 
+  TeamState& team_;
   Monitor& monitor_;
   std::array<std::size_t, collective_traits.size()> direct_limits_{};
   std::atomic<bool> unfinished_{false};
@@ -62,13 +91,19 @@ class Engine final : public PendingWork {
   int rank_;
   int ranks_;
 
-  std::atomic<bool> busy_{false};  // held for all below, by a Turn
+  Selector selector_;
   PlanCache plans_;
+  std::atomic<std::uint64_t> last_completed_{0};
+  std::atomic<std::uint64_t> last_detached_{0};
+  std::atomic<std::uint64_t> first_lost_{0};  // 0 if none
+
+  std::atomic<bool> busy_{false};  // held for all below, by a Turn
   Executor executor_;
   std::vector<Task> queue_;
   std::size_t front_ = 0;
   std::uint64_t last_queued_ = 0;
-  std::uint64_t first_lost_ = 0;  // 0 if none
+  std::uint64_t idle_looks_ = 0;  // by advance(), since anything moved
+  std::chrono::steady_clock::time_point idle_since_;
 };
 
 }  // namespace mullion::detail

@@ -1,8 +1,9 @@
 target_sources(mullion PRIVATE
-  kernels/plain.cpp kernels/publisher.cpp kernels/strided.cpp
+  kernels/custom.cpp kernels/exact_total.cpp kernels/plain.cpp kernels/publisher.cpp kernels/strided.cpp
+  kernels/wide.cpp
   settings/settings.cpp settings/values.cpp
   system/arena.cpp system/cpu.cpp system/free_list.cpp system/pages.cpp
-  section.cpp shape.cpp signature.cpp text.cpp types.cpp)
+  layout.cpp section.cpp shape.cpp signature.cpp text.cpp types.cpp)
 
 if(hwy_FOUND)
   target_sources(mullion PRIVATE kernels/vector.cpp)

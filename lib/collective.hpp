@@ -1,6 +1,6 @@
 #pragma once
 
-#include <mullion/detail/collective.hpp>
+#include <mullion/collective_kind.hpp>
 
 #include <array>
 #include <cstddef>
@@ -12,6 +12,9 @@ namespace mullion::detail {
 /// How many blocks a buffer holds.
 enum class Extent : std::uint8_t { none, one, all, one_at_root, all_at_root };
 
+/// Whether a collective's blocks differ in size, and who knows their sizes.
+enum class Counts : std::uint8_t { equal, known_to_all, known_to_each_pair };
+
 /// The facts about a collective from which argument checks, schedules, the checker and the drop-in follow.
 struct CollectiveTraits {
   std::string_view name;
@@ -20,9 +23,10 @@ struct CollectiveTraits {
   Extent output;
   bool rooted;
   bool reduces;
+  Counts counts = Counts::equal;
 };
 
-inline constexpr std::array<CollectiveTraits, 9> collective_traits{{
+inline constexpr std::array<CollectiveTraits, 18> collective_traits{{
     {"barrier", "Barrier", Extent::none, Extent::none, false, false},
     {"broadcast", "Bcast", Extent::one_at_root, Extent::one, true, false},
     {"reduce", "Reduce", Extent::one, Extent::one_at_root, true, true},
@@ -32,11 +36,31 @@ inline constexpr std::array<CollectiveTraits, 9> collective_traits{{
     {"alltoall", "Alltoall", Extent::all, Extent::all, false, false},
     {"gather", "Gather", Extent::one, Extent::all_at_root, true, false},
     {"scatter", "Scatter", Extent::all_at_root, Extent::one, true, false},
+    {"fanin", "", Extent::none, Extent::none, true, false},
+    {"fanout", "", Extent::none, Extent::none, true, false},
+    {"scan", "Scan", Extent::one, Extent::one, false, true},
+    {"exscan", "Exscan", Extent::one, Extent::one, false, true},
+    {"allgatherv", "Allgatherv", Extent::one, Extent::all, false, false, Counts::known_to_all},
+    {"alltoallv", "Alltoallv", Extent::all, Extent::all, false, false, Counts::known_to_each_pair},
+    {"gatherv", "Gatherv", Extent::one, Extent::all_at_root, true, false, Counts::known_to_each_pair},
+    {"scatterv", "Scatterv", Extent::all_at_root, Extent::one, true, false, Counts::known_to_each_pair},
+    {"reduce_scatterv", "Reduce_scatter", Extent::all, Extent::one, false, true, Counts::known_to_all},
 }};
 
 constexpr std::size_t index_of(Collective collective) { return static_cast<std::size_t>(collective); }
 constexpr const CollectiveTraits& traits_of(Collective collective) { return collective_traits[index_of(collective)]; }
-constexpr std::string_view to_string(Collective collective) { return traits_of(collective).name; }
+
+/// The first so many have a direct path, and are taken by the drop-in.
+inline constexpr std::size_t basic_collective_count = index_of(Collective::scatter) + 1;
+
+constexpr bool has_all(Extent extent) { return extent == Extent::all || extent == Extent::all_at_root; }
+
+/// Whether it moves no data.
+constexpr bool only_signals(Collective collective) { return traits_of(collective).input == Extent::none; }
+
+constexpr bool is_scan(Collective collective) {
+  return collective == Collective::scan || collective == Collective::exscan;
+}
 
 constexpr std::size_t blocks_in(Extent extent, int ranks, bool is_root) {
   switch (extent) {
@@ -50,3 +74,7 @@ constexpr std::size_t blocks_in(Extent extent, int ranks, bool is_root) {
 }
 
 }  // namespace mullion::detail
+
+namespace mullion {
+constexpr std::string_view to_string(Collective collective) { return detail::traits_of(collective).name; }
+}  // namespace mullion

@@ -10,6 +10,7 @@ namespace {
 std::string name_of(const Signature& signature) {
   switch (signature.action) {
     case Action::collective: return text(signature.collective);
+    case Action::started_collective: return text("nonblocking ", signature.collective);
     case Action::refusal: return "a collective with bad arguments";
     case Action::allocation: return "SharedRegion";
     case Action::exposure: return "expose";
@@ -24,11 +25,17 @@ std::string arguments_of(const Signature& signature) {
     return text("elements of ", signature.bytes, " bytes");
   }
   if (signature.action == Action::closing) return text("region ", signature.bytes);
-  if (signature.action != Action::collective || signature.collective == Collective::barrier) return {};
+  if (signature.action != Action::collective && signature.action != Action::started_collective) return {};
+  const CollectiveTraits& traits = traits_of(signature.collective);
+  if (only_signals(signature.collective)) return traits.rooted ? text("root ", signature.root) : "";
   const std::uint64_t count = signature.bytes / std::max<std::size_t>(size_of(signature.type), 1);
   std::string result = text(count, " ", signature.type, signature.type == DType::byte && count != 1 ? "s" : "");
-  if (traits_of(signature.collective).reduces) result += text(" with ", Op{signature.op});
-  if (traits_of(signature.collective).rooted) result += text(" and root ", signature.root);
+  if (traits.counts == Counts::known_to_each_pair)
+    result = signature.type == DType::byte ? "elements of " + result : text(signature.type);
+  if (traits.counts == Counts::known_to_all)
+    result += text(" in all (counts hashed to ", static_cast<std::uint32_t>(signature.root), ")");
+  if (traits.reduces) result += text(" with ", Op{signature.op});
+  if (traits.rooted) result += text(" and root ", signature.root);
   return result;
 }
 

@@ -13,10 +13,12 @@
 namespace mullion::detail {
 
 /// The kinds of call that take one of a team's call numbers.
-enum class Action : std::uint8_t { collective, refusal, allocation, exposure, closing, split };
+enum class Action : std::uint8_t { collective, started_collective, refusal, allocation, exposure, closing, split };
 
 /// What all ranks must pass alike to one call.
 struct Signature {
+  // A v form whose counts all ranks know has their sum as its bytes, and a hash of them as its root. Any other has the
+  // bytes of one element.
   std::uint64_t bytes = 0;  ///< In one block. For a new region, in one element; for a closing, the region's number.
   std::int32_t root = 0;
   Action action = Action::collective;

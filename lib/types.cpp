@@ -18,14 +18,39 @@ std::string_view name_in(const std::array<const char*, N>& names, Enum value) {
 }  // namespace
 
 std::string_view to_string(DType type) {
-  constexpr std::array names{"byte",   "boolean", "int8",   "int16",   "int32",    "int64",   "uint8",
-                             "uint16", "uint32",  "uint64", "float16", "bfloat16", "float32", "float64"};
+  constexpr std::array names{"byte",
+                             "boolean",
+                             "int8",
+                             "int16",
+                             "int32",
+                             "int64",
+                             "uint8",
+                             "uint16",
+                             "uint32",
+                             "uint64",
+                             "float16",
+                             "bfloat16",
+                             "float32",
+                             "float64",
+                             "int128",
+                             "uint128",
+                             "long_double",
+                             "complex64",
+                             "complex128",
+                             "complex_long_double",
+                             "located_int16",
+                             "located_int32",
+                             "located_int64",
+                             "located_float32",
+                             "located_float64",
+                             "located_long_double"};
   return name_in(names, type);
 }
 
 std::string_view to_string(Op op) {
-  constexpr std::array names{"sum",        "prod",        "min",     "max",    "avg",    "logical_and",
-                             "logical_or", "logical_xor", "bit_and", "bit_or", "bit_xor"};
+  constexpr std::array names{
+      "sum",     "prod",   "min",     "max",    "avg",    "logical_and", "logical_or", "logical_xor",
+      "bit_and", "bit_or", "bit_xor", "minloc", "maxloc", "scaled_sum",  "function",   "commutative_function"};
   return name_in(names, op.kind());
 }
 

@@ -17,7 +17,7 @@ endfunction()
 
 # What needs no launcher.
 add_test_program(test_serial
-  lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/section_test.cpp lib/settings_test.cpp
+  lib/exact_total_test.cpp lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/section_test.cpp lib/settings_test.cpp
   coll/checker_test.cpp coll/selection_test.cpp)
 target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs")
 target_link_libraries(test_serial PRIVATE mullion GTest::gtest_main)
@@ -32,7 +32,8 @@ target_link_libraries(test_support PUBLIC mullion GTest::gmock)
 # The C++ API.
 add_test_program(test_api
   rma/failure_test.cpp rma/team_test.cpp
-  coll/algorithms_test.cpp coll/arguments_test.cpp coll/collectives_test.cpp coll/numbers_test.cpp)
+  coll/algorithms_test.cpp coll/arguments_test.cpp coll/collectives_test.cpp coll/deferred_test.cpp
+  coll/numbers_test.cpp coll/operators_test.cpp coll/uneven_test.cpp)
 target_link_libraries(test_api PRIVATE test_support)
 
 set(collectives --gtest_filter=Collectives.*:Algorithms.*:Numbers.*)

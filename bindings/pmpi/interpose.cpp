@@ -5,6 +5,7 @@
 #include "bindings/pmpi/take.hpp"
 
 using namespace mullion::detail;
+using mullion::Collective;
 
 namespace {
 

@@ -40,7 +40,7 @@ class Report {
   };
 
   bool enabled_ = false;
-  std::array<Tally, collective_traits.size()> tallies_{};
+  std::array<Tally, basic_collective_count> tallies_{};
 };
 
 }  // namespace mullion::detail

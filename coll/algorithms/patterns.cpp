@@ -29,38 +29,13 @@ void broadcast_on_node(Schedule& s, Block block) {
   broadcast_down(node, knomial_tree(node, node_radix), block, block);
 }
 
-void recursive_exchange(Schedule& s, Block in, Block out, int radix) {
-  // The core is the most ranks that make whole groups at every level. Each of the others has a proxy in it.
-  int top_stride = 1;
-  while (top_stride <= s.size() / radix) top_stride *= radix;
-  const int core = s.size() / top_stride * top_stride;
-  if (s.rank() >= core) {
-    s.step().read(in).to(s.rank() - core).lend();
-    s.step().from(s.rank() - core).write(out);
-    return;
-  }
-  if (core == 1) {
-    s.step().read(in).write(out);
-    return;
-  }
-
+void scan_by_doubling(Schedule& s, int first, Block in) {
   const Block sum = s.scratch(in);
-  const bool is_proxy = s.rank() + core < s.size();
-  if (is_proxy) s.step().read(std::exchange(in, sum)).from(s.rank() + core).write(sum);
-  for (int stride = 1, width = 0; stride < core; stride *= width) {
-    width = std::min(radix, core / stride);
-    const int first = s.rank() - s.rank() / stride % width * stride;
-    StepBuilder send = s.step().read(in);
-    StepBuilder combine = s.step();
-    for (int peer = first; peer < first + width * stride; peer += stride) {
-      peer == s.rank() ? combine.read(in) : combine.from(peer);
-      if (peer != s.rank()) send.to(peer);
-    }
-    const bool is_last = stride * width == core;
-    combine.write(is_last ? out : sum);
-    if (is_last && is_proxy) combine.to(s.rank() + core);
-    in = sum;
+  for (int hops = 1; hops < s.size() - first; hops *= 2) {
+    if (s.rank() + hops < s.size()) s.step().read(in).to(s.rank() + hops);
+    if (s.rank() - hops >= first) s.step().from(s.rank() - hops).read(std::exchange(in, sum)).write(sum);
   }
+  s.step().read(in).write(s.output());
 }
 
 StepBuilder scatter_and_combine(Schedule& s) {

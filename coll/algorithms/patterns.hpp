@@ -6,7 +6,6 @@
 // The pieces from which several algorithms are composed. Each works on any view of a team, of one rank too.
 namespace mullion::detail {
 
-inline constexpr int network_radix = 4;
 inline constexpr int node_radix = 8;
 
 inline Tree knomial_tree(const Schedule& s, int radix) { return knomial_tree(s.rank(), s.size(), s.root(), radix); }
@@ -32,8 +31,8 @@ Block reduce_on_node(Schedule& s, Block in);
 /// Copies the leader's `block` to the node's other ranks.
 void broadcast_on_node(Schedule& s, Block block);
 
-/// Allreduce by recursive multiplying: groups of `radix` ranks exchange all that they have, then groups of groups.
-void recursive_exchange(Schedule& s, Block in, Block out, int radix);
+/// A scan of `in` into the output, among the ranks from `first` on.
+void scan_by_doubling(Schedule& s, int first, Block in);
 
 /// Sends block r of the input straight to rank r. Returns the last step, which combines this rank's block; the caller
 /// says where the result goes.

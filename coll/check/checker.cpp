@@ -1,7 +1,9 @@
 #include "coll/check/checker.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
+#include <utility>
 
 #include "coll/check/simulation.hpp"
 #include "lib/text.hpp"
@@ -12,103 +14,155 @@ namespace {
 // Compares what the simulation left in the outputs with what the collective is defined to give.
 class Judge {
  public:
-  Judge(const Algorithm& algorithm, const Problem& problem, int ranks, Symbols& symbols)
-      : algorithm_(algorithm), problem_(problem), ranks_(ranks), symbols_(symbols) {}
+  Judge(const Algorithm& algorithm, std::span<const Problem> problems, Symbols& symbols)
+      : algorithm_(algorithm),
+        traits_(traits_of(algorithm.collective)),
+        problems_(problems),
+        ranks_(static_cast<int>(problems.size())),
+        root_(problems.front().root),
+        symbols_(symbols) {}
 
   void examine(int rank, const Outcome& outcome) {
-    const auto unheard = std::ranges::find(outcome.heard_from, false);
-    if (unheard != outcome.heard_from.end()) {
-      throw FlawedSchedule{Flaw::wrong_result, text("rank ", rank, " may leave the barrier before rank ",
-                                                    unheard - outcome.heard_from.begin(), " enters it")};
+    if (only_signals(algorithm_.collective)) return examine_signals(rank, outcome.heard_from);
+    const Problem& problem = problems_[at(rank)];
+    const Block output = problem.output(rank, ranks_);
+    if (output.count == 0) return;
+    std::size_t examined = 0;
+    for (int source = 0; source < (has_all(traits_.output) ? ranks_ : 1); ++source) {
+      const Block block =
+          has_all(traits_.output) ? problem.share(output, problem.output_layout, source, ranks_) : output;
+      examined += examine_share({rank, has_all(traits_.output) ? source : root_, block}, outcome);
     }
-
-    const Block output = problem_.output(rank, ranks_);
-    std::size_t position = 0;
-    for (const auto& [start, value] : outcome.written) {
-      if (start.first != Area::output) continue;
-      examine_untouched(rank, position, start.second - output.offset);
-      examine_block(rank, start.second - output.offset, value);
-      position = start.second - output.offset + value.count;
+    const auto is_output = [](const auto& entry) { return entry.first.first == Area::output; };
+    if (std::cmp_not_equal(std::ranges::count_if(outcome.written, is_output), examined)) {
+      throw FlawedSchedule{Flaw::wrong_result, text("rank ", rank, " writes between the blocks of its output")};
     }
-    examine_untouched(rank, position, output.count);
   }
 
  private:
-  [[noreturn]] static void wrong(int rank, std::size_t position, std::string_view what) {
-    throw FlawedSchedule{Flaw::wrong_result, text("the output of rank ", rank, " at ", position, " ", what)};
+  // What `rank` is to get from `source`, or in a reduction from several.
+  struct Share {
+    int rank;
+    int source;
+    Block block;
+  };
+
+  [[noreturn]] static void wrong(const Share& share, std::size_t position, std::string_view what) {
+    throw FlawedSchedule{Flaw::wrong_result,
+                         text("the output of rank ", share.rank, " at ", share.block.offset + position, " ", what)};
+  }
+
+  void examine_signals(int rank, const std::vector<bool>& heard_from) const {
+    if (algorithm_.collective == Collective::fanin && rank != root_) return;
+    for (int other = 0; other < ranks_; ++other) {
+      if (heard_from[at(other)] || (algorithm_.collective == Collective::fanout && other != root_)) continue;
+      throw FlawedSchedule{Flaw::wrong_result,
+                           text("rank ", rank, " may leave the ", traits_.name, " before rank ", other, " enters it")};
+    }
+  }
+
+  // Returns how many written blocks it has.
+  std::size_t examine_share(const Share& share, const Outcome& outcome) {
+    const Block& block = share.block;
+    std::size_t position = 0;
+    std::size_t found = 0;
+    for (auto entry = outcome.written.lower_bound({block.area, block.offset});
+         entry != outcome.written.lower_bound({block.area, block.offset + block.count}); ++entry, ++found) {
+      const auto& [start, value] = *entry;
+      examine_untouched(share, position, start.second - block.offset);
+      examine_block(share, start.second - block.offset, value);
+      position = start.second - block.offset + value.count;
+    }
+    examine_untouched(share, position, block.count);
+    return found;
   }
 
   // In place, some of the output may be right as it is.
-  void examine_untouched(int rank, std::size_t begin, std::size_t end) {
+  void examine_untouched(const Share& share, std::size_t begin, std::size_t end) {
     if (begin == end) return;
-    const Block input = problem_.input(rank, ranks_);
-    const Block output = problem_.output(rank, ranks_);
-    const Block gap{output.area, output.offset + begin, end - begin};
-    if (!contains(input, gap)) wrong(rank, begin, "is never written");
-    examine_block(rank, begin, {symbols_.contribution({rank, gap.offset - input.offset, gap.count}), gap.count});
+    const Block input = problems_[at(share.rank)].input(share.rank, ranks_);
+    const Block gap{share.block.area, share.block.offset + begin, end - begin};
+    if (!contains(input, gap)) wrong(share, begin, "is never written");
+    examine_block(share, begin, {symbols_.contribution({share.rank, gap.offset - input.offset, gap.count}), gap.count});
   }
 
-  void examine_block(int rank, std::size_t position, const Value& value) {
-    if (position % problem_.count + value.count > problem_.count) wrong(rank, position, "spans two ranks' blocks");
-    if (problem_.collective == Collective::allreduce) {
+  void examine_block(const Share& share, std::size_t position, const Value& value) {
+    if (position + value.count > share.block.count) wrong(share, position, "spans two ranks' blocks");
+    if (algorithm_.collective == Collective::allreduce) {
       const auto [first, is_first] = agreed_.try_emplace(position, value.symbol);
       if (!is_first && first->second == value.symbol) return;
-      if (!is_first && symbols_.size(value.symbol) == at(ranks_)) wrong(rank, position, "differs from rank 0's");
+      if (!is_first && symbols_.size(value.symbol) == at(ranks_)) wrong(share, position, "differs from rank 0's");
     }
-    const std::vector<Contribution> wanted = expected(rank, position, value.count);
+    const std::vector<Contribution> wanted = expected(share, position, value.count);
     if (symbols_.size(value.symbol) != wanted.size()) {
-      wrong(rank, position, text("has ", symbols_.size(value.symbol), " contributions instead of ", wanted.size()));
+      wrong(share, position, text("has ", symbols_.size(value.symbol), " contributions instead of ", wanted.size()));
     }
     std::vector<Contribution> found = symbols_.contributions(value.symbol);
-    if (algorithm_.order == Order::by_rank && !std::ranges::is_sorted(found)) wrong(rank, position, "is out of order");
+    if (algorithm_.order != Order::any && !std::ranges::is_sorted(found)) wrong(share, position, "is out of order");
     std::ranges::sort(found);
-    if (found != wanted) wrong(rank, position, "has the wrong contributions");
+    if (found != wanted) wrong(share, position, "has the wrong contributions");
+    if (algorithm_.order == Order::fixed && value.symbol != in_fixed_order(wanted))
+      wrong(share, position, "is not in the fixed order");
   }
 
-  [[nodiscard]] std::vector<Contribution> expected(int rank, std::size_t position, std::size_t count) const {
-    const CollectiveTraits& traits = traits_of(problem_.collective);
-    const bool picks_own_block = traits.input == Extent::all || traits.input == Extent::all_at_root;
-    const std::size_t offset = position % problem_.count + (picks_own_block ? at(rank) * problem_.count : 0);
-    if (!traits.reduces) {
-      const bool from_root = traits.input == Extent::one_at_root || traits.input == Extent::all_at_root;
-      return {{from_root ? problem_.root : static_cast<int>(position / problem_.count), offset, count}};
-    }
+  // A scan's groups are counted from its last contribution, and all others' from the first.
+  Symbols::Symbol in_fixed_order(std::span<const Contribution> all) {
+    if (all.size() == 1) return symbols_.contribution(all.front());
+    const std::size_t group = std::bit_floor(all.size() - 1);
+    const std::size_t left = is_scan(algorithm_.collective) ? all.size() - group : group;
+    return symbols_.combine(in_fixed_order(all.first(left)), in_fixed_order(all.subspan(left)));
+  }
+
+  [[nodiscard]] std::vector<Contribution> expected(const Share& share, std::size_t position, std::size_t count) const {
+    const auto from = [&](int source) -> Contribution {
+      if (!has_all(traits_.input)) return {source, position, count};
+      const Problem& theirs = problems_[at(source)];
+      return {source,
+              theirs.share(theirs.input(source, ranks_), theirs.input_layout, share.rank, ranks_).offset + position,
+              count};
+    };
+    if (!traits_.reduces) return {from(share.source)};
+    const int sources =
+        !is_scan(algorithm_.collective) ? ranks_ : share.rank + (algorithm_.collective == Collective::scan ? 1 : 0);
     std::vector<Contribution> all;
-    all.reserve(at(ranks_));
-    for (int source = 0; source < ranks_; ++source) all.push_back({source, offset, count});
+    all.reserve(at(sources));
+    for (int source = 0; source < sources; ++source) all.push_back(from(source));
     return all;
   }
 
   const Algorithm& algorithm_;
-  const Problem& problem_;
+  const CollectiveTraits& traits_;
+  std::span<const Problem> problems_;
   int ranks_;
+  int root_;
   Symbols& symbols_;
   std::map<std::size_t, Symbols::Symbol> agreed_;  // by position
 };
 
 // Returns whether any step has a list of blocks.
-bool prove(const Algorithm& algorithm, const Shape& shape, const Problem& problem, std::size_t slice) {
+bool prove(const Algorithm& algorithm, const Shape& shape, std::span<const Problem> problems, std::size_t slice) {
   std::vector<StepGraph> plans;
   bool has_lists = false;
   for (int rank = 0; rank < shape.size(); ++rank) {
-    plans.push_back(compile(Schedule::build(algorithm.recipe, shape, rank, problem), slice));
+    plans.push_back(compile(Schedule::build(algorithm.recipe, shape, rank, problems[at(rank)]), slice));
     has_lists |=
         std::ranges::any_of(plans.back().steps, [](const PlannedStep& step) { return step.counts.size() > 1; });
   }
   Symbols symbols;
-  const std::vector<Outcome> outcomes = simulate(plans, problem, symbols);
-  Judge judge{algorithm, problem, shape.size(), symbols};
+  const std::vector<Outcome> outcomes = simulate(plans, problems, symbols);
+  Judge judge{algorithm, problems, symbols};
   for (int rank = 0; rank < shape.size(); ++rank) judge.examine(rank, outcomes[at(rank)]);
   return has_lists;
 }
 
 }  // namespace
 
-std::optional<FlawedSchedule> find_flaw(const Algorithm& algorithm, const Shape& shape, const Problem& problem) {
+std::optional<FlawedSchedule> find_flaw(const Algorithm& algorithm, const Shape& shape,
+                                        std::span<const Problem> by_rank) {
   try {
     // Lists of blocks travel whole where slots are large, and one block at a time where they are small.
-    if (prove(algorithm, shape, problem, std::numeric_limits<std::size_t>::max() / 2))
-      prove(algorithm, shape, problem, 1);
+    if (prove(algorithm, shape, by_rank, std::numeric_limits<std::size_t>::max() / 2))
+      prove(algorithm, shape, by_rank, 1);
     return std::nullopt;
   } catch (const FlawedSchedule& flaw) {
     return flaw;

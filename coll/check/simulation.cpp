@@ -27,15 +27,15 @@ struct RankState {
 
 class Simulation {
  public:
-  Simulation(const std::vector<StepGraph>& plans, const Problem& problem, Symbols& symbols)
-      : plans_(plans), problem_(problem), symbols_(symbols), ranks_(plans.size()), outcomes_(plans.size()) {
+  Simulation(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Symbols& symbols)
+      : plans_(plans), problems_(problems), symbols_(symbols), ranks_(plans.size()), outcomes_(plans.size()) {
     for (std::size_t rank = 0; rank < plans.size(); ++rank) {
       const std::size_t steps = plans[rank].steps.size();
       ranks_[rank].waiting.resize(steps);
       std::iota(ranks_[rank].waiting.begin(), ranks_[rank].waiting.end(), 0);
       ranks_[rank].done.resize(steps);
       ranks_[rank].unread.resize(steps);
-      if (problem.collective != Collective::barrier) continue;
+      if (!only_signals(problems[rank].collective)) continue;
       outcomes_[rank].heard_from.resize(plans.size());
       outcomes_[rank].heard_from[rank] = true;
     }
@@ -138,7 +138,7 @@ class Simulation {
 
   std::vector<Value> read(int rank, std::size_t index, const Blocks& blocks) {
     check_one_form(rank, index, blocks);
-    const Block input = problem_.input(rank, size());
+    const Block input = problems_[at(rank)].input(rank, size());
     const auto& written = outcomes_[at(rank)].written;
     std::vector<Value> values;
     for (const Block& block : blocks) {
@@ -155,7 +155,8 @@ class Simulation {
 
   std::vector<Value> combine(int rank, std::size_t index, std::vector<Value> left, const std::vector<Value>& right) {
     for (std::size_t i = 0; i < left.size(); ++i) {
-      if (!traits_of(problem_.collective).reduces) flaw(Flaw::malformed, rank, index, "combines without an operator");
+      if (!traits_of(problems_[at(rank)].collective).reduces)
+        flaw(Flaw::malformed, rank, index, "combines without an operator");
       if (left[i].finished || right[i].finished) {
         flaw(Flaw::race, rank, index, "combines a block that a finished result has overwritten");
       }
@@ -170,7 +171,7 @@ class Simulation {
     for (std::size_t i = 0; i < target.size(); ++i) {
       if (target[i].area == Area::scratch) {
         if (values[i].finished) flaw(Flaw::wrong_result, rank, index, "would have a result finished twice");
-      } else if (target[i].area == Area::output && contains(problem_.output(rank, size()), target[i])) {
+      } else if (target[i].area == Area::output && contains(problems_[at(rank)].output(rank, size()), target[i])) {
         values[i].finished = symbols_.size(values[i].symbol) > 1;
       } else {
         flaw(Flaw::wrong_result, rank, index, "writes outside the output");
@@ -181,13 +182,13 @@ class Simulation {
 
   void check_one_form(int rank, std::size_t index, const Blocks& blocks) const {
     const auto partials = std::ranges::count(blocks, Area::scratch, &Block::area);
-    if (traits_of(problem_.collective).reduces && partials != 0 && partials != std::ssize(blocks)) {
+    if (traits_of(problems_[at(rank)].collective).reduces && partials != 0 && partials != std::ssize(blocks)) {
       flaw(Flaw::malformed, rank, index, "mixes elements and partial results in one list");
     }
   }
 
   const std::vector<StepGraph>& plans_;
-  const Problem& problem_;
+  std::span<const Problem> problems_;
   Symbols& symbols_;
   std::vector<RankState> ranks_;
   std::vector<Outcome> outcomes_;
@@ -195,8 +196,9 @@ class Simulation {
 
 }  // namespace
 
-std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, const Problem& problem, Symbols& symbols) {
-  return Simulation{plans, problem, symbols}.run();
+std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, std::span<const Problem> problems,
+                              Symbols& symbols) {
+  return Simulation{plans, problems, symbols}.run();
 }
 
 }  // namespace mullion::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <vector>
 
 #include "coll/check/symbols.hpp"
@@ -25,6 +26,6 @@ struct Outcome {
 /// `fewest_credits`, a slot for every message, and every possible loan made as well. More can only let steps run
 /// sooner, and a round that finishes leaves nothing behind for the next. So what finishes here finishes everywhere.
 /// Throws FlawedSchedule.
-std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, const Problem& problem, Symbols& symbols);
+std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Symbols& symbols);
 
 }  // namespace mullion::detail

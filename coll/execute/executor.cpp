@@ -2,7 +2,10 @@
 #include "coll/execute/executor.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
+
+#include "lib/text.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -16,8 +19,10 @@ void Executor::begin(const Task& task) {
   call_ = task.call;
   id_ = task.id;
   plan_ = task.plan.get();
-  reduction_ = &reduction_of(call_.signature);
-  const std::size_t output_blocks = blocks_in(traits_of(call_.signature.collective).output, ranks_, true);
+  custom_ = task.custom.get();
+  reduction_ = &reduction_of(call_.signature, custom_);
+  const CollectiveTraits& traits = traits_of(call_.signature.collective);
+  const std::size_t output_blocks = traits.counts == Counts::equal ? blocks_in(traits.output, ranks_, true) : 1;
   output_stores_ =
       call_.signature.bytes * output_blocks >= smallest_streamed_output ? Stores::streaming : Stores::cached;
 
@@ -61,7 +66,11 @@ Progress Executor::advance() {
     active_[kept++] = index;
   }
   active_.resize(kept);
-  return active_.empty() && is_settled() ? Progress::finished : progress;
+  if (!active_.empty() || !is_settled()) return progress;
+  if (const Block& moved = plan_->moves_to_start; moved.count > 0) {
+    std::memmove(call_.output, address_of(moved, 0), moved.count * reduction_->element_size);
+  }
+  return Progress::finished;
 }
 
 bool Executor::is_ready(std::size_t index) const {
@@ -86,7 +95,7 @@ bool Executor::attempt(std::size_t index) {
   for (const std::size_t whole : step.counts) count += length_of(whole, state.round);
   if (count == 0 && state.round > 0) return true;
 
-  if (!await_sources(step, state)) return false;
+  if (!await_sources(step, state, count)) return false;
   for (const std::size_t lender : step.lenders) {
     if (!await_loans(plan_->steps[lender], state.round)) return false;
   }
@@ -101,20 +110,32 @@ bool Executor::attempt(std::size_t index) {
   return true;
 }
 
-bool Executor::await_sources(const PlannedStep& step, StepState& state) {
+bool Executor::await_sources(const PlannedStep& step, StepState& state, std::size_t count) {
   for (; state.arrived < step.sources.size(); ++state.arrived) {
     const Source& source = step.sources[state.arrived];
     Operand& operand = sources_[step.first_source + state.arrived].operand;
     if (!source.peer) {
       operand.form = form_of(source.blocks.front());
     } else if (const Arrival* arrival = channels_.to(*source.peer).peek({*source.peer, step.lane}, id_)) {
+      if (arrival->bytes != count * reduction_->size_of(arrival->form))
+          [[unlikely]] {  // only a v form can get this far
+        const std::size_t earlier = state.round * plan_->slice;
+        fail(ErrorCode::mismatch, id_, ": rank ", *source.peer, " and rank ", rank_, " disagree on a count: rank ",
+             *source.peer, " has sent ", earlier + arrival->bytes, " bytes where rank ", rank_, " expects ",
+             step.counts.front());
+      }
       operand = {arrival->data, arrival->form};
     } else {
-      if (awaited_ == any_rank) awaited_ = *source.peer;
-      return false;
+      return wait_for(*source.peer);
     }
   }
   return true;
+}
+
+// Notes the first peer that holds a step up, and returns false.
+bool Executor::wait_for(int peer) {
+  if (awaited_ == any_rank) awaited_ = peer;
+  return false;
 }
 
 bool Executor::await_loans(const PlannedStep& lender, std::size_t round) {
@@ -134,9 +155,7 @@ bool Executor::reserve(std::size_t index, const Work& work) {
   StepState& state = work.state;
   if (state.reserved || step.receivers.empty()) return true;
   for (const Link link : step.receivers) {
-    if (channels_.to(link.peer).has_credit(link)) continue;
-    if (awaited_ == any_rank) awaited_ = link.peer;
-    return false;
+    if (!channels_.to(link.peer).has_credit(link)) return wait_for(link.peer);
   }
 
   const std::byte* const lendable = step.loan ? address_of(*step.loan, state.round) : nullptr;
@@ -144,16 +163,11 @@ bool Executor::reserve(std::size_t index, const Work& work) {
       step.counts.size() > 1 ? Carriage::staged : channels_.carriage_for(step.receivers, bytes_of(work), lendable);
   if (state.carriage == Carriage::lent && step.by_put) {
     for (const Link link : step.receivers) {
-      if (channels_.shared_with(link.peer)->has_answered(link, id_)) continue;
-      if (awaited_ == any_rank) awaited_ = link.peer;
-      return false;
+      if (!channels_.shared_with(link.peer)->has_answered(link, id_)) return wait_for(link.peer);
     }
   } else if (state.carriage == Carriage::staged) {
     state.slot = channels_.pool().acquire(bytes_of(work), seniority_of(index));
-    if (state.slot == nullptr) {
-      if (awaited_ == any_rank) awaited_ = channels_.pool().awaited_reader().value_or(any_rank);
-      return false;
-    }
+    if (state.slot == nullptr) return wait_for(channels_.pool().awaited_reader().value_or(any_rank));
   }
   state.reserved = true;
   return true;

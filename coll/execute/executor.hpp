@@ -8,12 +8,14 @@
 #include "coll/call.hpp"
 #include "coll/schedule/graph.hpp"
 #include "rma/channel/channels.hpp"
+#include "rma/memory/borrowing.hpp"
 
 namespace mullion::detail {
 
 /// A call's operator and type. Calls that only move data see bytes.
-inline const Reduction& reduction_of(const Signature& signature) {
+inline const Reduction& reduction_of(const Signature& signature, const CustomReduction* custom) {
   static constexpr Reduction bytes;
+  if (custom != nullptr) return custom->sizes();
   return traits_of(signature.collective).reduces ? kernels().reduction(signature.type, Op{signature.op}) : bytes;
 }
 
@@ -21,6 +23,8 @@ struct Task {
   Call call;
   CallId id;
   std::shared_ptr<const StepGraph> plan;
+  std::shared_ptr<const CustomReduction> custom;
+  Borrowing borrowing;
 };
 
 enum class Progress : std::uint8_t { none, some, finished };
@@ -29,7 +33,7 @@ enum class Progress : std::uint8_t { none, some, finished };
 /// turn, so a step that waits for a peer delays only those that depend on it.
 class Executor {
  public:
-  Executor(Channels& channels, int ranks) : channels_(channels), ranks_(ranks) {}
+  Executor(Channels& channels, int rank, int ranks) : channels_(channels), rank_(rank), ranks_(ranks) {}
 
   /// The task's plan must live until it is finished.
   void begin(const Task& task);
@@ -71,7 +75,8 @@ class Executor {
   [[nodiscard]] bool is_ready(std::size_t index) const;
   void wake(std::size_t index);
   bool attempt(std::size_t index);
-  bool await_sources(const PlannedStep& step, StepState& state);
+  bool await_sources(const PlannedStep& step, StepState& state, std::size_t count);
+  bool wait_for(int peer);
   bool await_loans(const PlannedStep& lender, std::size_t round);
   bool reserve(std::size_t index, const Work& work);
   bool fetch(const Work& work);
@@ -89,12 +94,14 @@ class Executor {
   Bytes take_buffer();
 
   Channels& channels_;
+  int rank_;
   int ranks_;
 
   Call call_;
   CallId id_;
   const StepGraph* plan_ = nullptr;
   const Reduction* reduction_ = nullptr;
+  const CustomReduction* custom_ = nullptr;
   Stores output_stores_ = Stores::cached;
 
   std::vector<StepState> steps_;

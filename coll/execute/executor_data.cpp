@@ -100,7 +100,9 @@ void Executor::produce(const Work& work, std::byte* packed) {
     }
     const std::size_t size = reduction_->size_of(work.form);
     std::byte* const result = packed != nullptr ? packed + done * size : address_of(step.target[piece], round);
-    if (!work.copies) {
+    if (!work.copies && custom_ != nullptr) {
+      custom_->reduce({result, work.form, ranks_}, operands, length);
+    } else if (!work.copies) {
       reduction_->kernel({result, work.form, ranks_}, operands, length);
     } else if (result != operands.front().data) {  // unless it was fetched or put there
       const bool streams = output_stores_ == Stores::streaming && packed == nullptr &&

@@ -3,26 +3,48 @@
 #include <algorithm>
 
 #include "coll/execute/executor.hpp"
-#include "coll/selection.hpp"
 
 namespace mullion::detail {
 
-std::shared_ptr<const StepGraph> PlanCache::find(const Call& call, Schedule::Recipe algorithm) {
-  const Key key{call.signature, algorithm, call.in_place};
-  std::array<Entry, ways>& set = entries_[CallId{}.next(call.signature).digest % sets];
-  auto* entry = std::ranges::find_if(set, [&](const Entry& other) { return other.key == key && other.plan; });
-  if (entry == set.end()) *--entry = {key, std::make_shared<const StepGraph>(make(key))};
-  std::rotate(set.begin(), entry, entry + 1);
-  return set.front().plan;
+const std::shared_ptr<const StepGraph>& PlanCache::find(const Call& call, const Extras& extras) {
+  const std::uint64_t salt = extras.own + 3 * extras.input.total() + 5 * extras.output.total();
+  std::array<Entry, ways>& set = entries_[CallId{0, salt, {}}.next(call.signature).digest % sets];
+  auto* entry = std::ranges::find_if(set, [&](const Entry& other) {
+    return other.signature == call.signature && other.in_place == call.in_place && other.plan &&
+           other.extras.needs_plan_of(extras);
+  });
+  if (entry == set.end()) {
+    entry = std::ranges::min_element(set, {}, &Entry::last_use);
+    const Selection selection =
+        selector_.select(call.signature.collective, call.signature.bytes, order_for(call.signature.op));
+    *entry = {call.signature, call.in_place, 0, make(call, extras, selection), extras};
+    entry->extras.custom.reset();  // the program's function goes with its call
+  }
+  entry->last_use = ++uses_;
+  return entry->plan;
 }
 
-StepGraph PlanCache::make(const Key& key) const {
-  const Signature& signature = key.signature;
-  const Reduction& reduction = reduction_of(signature);
-  const Problem problem{signature.collective, signature.bytes / reduction.element_size, signature.root, key.in_place};
-  const Schedule::Recipe algorithm =
-      key.algorithm != nullptr ? key.algorithm : select_algorithm(signature.collective, shape_, signature.bytes);
-  return compile(Schedule::build(algorithm, shape_, rank_, problem), slot_bytes_ / reduction.partial_size);
+std::shared_ptr<const StepGraph> PlanCache::make(const Call& call, const Extras& extras,
+                                                 const Selection& selection) const {
+  const Signature& signature = call.signature;
+  const CollectiveTraits& traits = traits_of(signature.collective);
+  const Reduction& reduction = reduction_of(signature, extras.custom.get());
+  const std::size_t unit = extras.element_size / reduction.element_size;
+  const Problem problem{signature.collective,
+                        traits.counts == Counts::equal ? signature.bytes / reduction.element_size : extras.own * unit,
+                        traits.rooted ? signature.root : 0,
+                        call.in_place,
+                        selection.radix,
+                        extras.input,
+                        extras.output,
+                        unit,
+                        traits.reduces && signature.op == Op::Kind::scaled_sum};
+  StepGraph plan =
+      compile(Schedule::build(selection.algorithm->recipe, shape_, rank_, problem),
+              std::max<std::size_t>(std::min(slot_bytes_, selection.slice_bytes) / reduction.partial_size, 1));
+  if (call.in_place && signature.collective == Collective::reduce_scatterv)
+    plan.moves_to_start = problem.output(rank_, shape_.size());
+  return std::make_shared<const StepGraph>(std::move(plan));
 }
 
 }  // namespace mullion::detail

@@ -5,42 +5,41 @@
 
 #include "coll/call.hpp"
 #include "coll/schedule/graph.hpp"
-#include "coll/schedule/schedule.hpp"
+#include "coll/select/selector.hpp"
 
 namespace mullion::detail {
 
 /// The plans of a team's recent calls.
 class PlanCache {
  public:
-  PlanCache(const Shape& shape, int rank, std::size_t slot_bytes)
-      : shape_(shape), slot_bytes_(slot_bytes), rank_(rank) {}
+  PlanCache(const Shape& shape, int rank, std::size_t slot_bytes, const Selector& selector)
+      : shape_(shape), selector_(selector), slot_bytes_(slot_bytes), rank_(rank) {}
 
-  /// This rank's plan for `call` under `algorithm`, or else the default. It allocates only the first time.
-  std::shared_ptr<const StepGraph> find(const Call& call, Schedule::Recipe algorithm);
+  /// This rank's plan for `call`. It allocates only the first time.
+  const std::shared_ptr<const StepGraph>& find(const Call& call, const Extras& extras);
+
+  /// The same under the given algorithm, made afresh.
+  [[nodiscard]] std::shared_ptr<const StepGraph> make(const Call& call, const Extras& extras,
+                                                      const Selection& selection) const;
 
  private:
   static constexpr std::size_t sets = 32;
   static constexpr std::size_t ways = 4;
 
-  struct Key {
-    Signature signature;
-    Schedule::Recipe algorithm = nullptr;
-    bool in_place = false;
-
-    friend bool operator==(const Key&, const Key&) = default;
-  };
-
   struct Entry {
-    Key key;
+    Signature signature;
+    bool in_place = false;
+    std::uint64_t last_use = 0;
     std::shared_ptr<const StepGraph> plan;
+    Extras extras;
   };
-
-  [[nodiscard]] StepGraph make(const Key& key) const;
 
   const Shape& shape_;
+  const Selector& selector_;
   std::size_t slot_bytes_;
   int rank_;
-  std::array<std::array<Entry, ways>, sets> entries_;  // each set has its most recently used first
+  std::uint64_t uses_ = 0;
+  std::array<std::array<Entry, ways>, sets> entries_;
 };
 
 }  // namespace mullion::detail

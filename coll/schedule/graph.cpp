@@ -106,6 +106,11 @@ class Compiler {
     if (!added.receivers.empty()) graph_.sending_steps.push_back(index);
     order_messages(index);
     order_accesses(index);
+    std::vector<std::size_t>& recent = since_last_wait_[static_cast<std::size_t>(step.lane)];
+    if (step.after_earlier_steps) {
+      for (const std::size_t earlier : std::exchange(recent, {})) depend(index, earlier);
+    }
+    recent.push_back(index);
     if (added.by_put && added.receivers.empty()) invite(index);
   }
 
@@ -176,6 +181,7 @@ class Compiler {
   }
 
   Use& use_of(const Block& block, std::size_t index) {
+    if (block.area == Area::input) return input_use_ = {};  // nothing writes there, so nothing need be ordered
     const auto [entry, is_new] =
         blocks_.try_emplace({block.area, block.offset}, Use{block.count, index, graph_.scratch_frame});
     if (is_new && block.area == Area::scratch) graph_.scratch_frame += std::min(block.count, graph_.slice);
@@ -210,6 +216,8 @@ class Compiler {
   std::map<std::pair<Area, std::size_t>, Use> blocks_;
   std::map<std::pair<Direction, std::size_t>, LinkEnds> links_;
   std::array<std::optional<std::size_t>, lane_count> last_signal_;
+  std::array<std::vector<std::size_t>, lane_count> since_last_wait_;
+  Use input_use_;
 };
 
 }  // namespace

@@ -51,6 +51,7 @@ struct StepGraph {
   std::size_t scratch_frame = 0;  ///< elements of scratch for one round; scratch offsets are within it
   std::size_t sources = 0;
   std::size_t receivers = 0;
+  Block moves_to_start{};  ///< of the output, once all steps are done
 };
 
 /// No message of the result is longer than `slice` elements.

@@ -1,23 +1,10 @@
 #include "coll/schedule/schedule.hpp"
 
+#include <utility>
+
 #include "lib/text.hpp"
 
 namespace mullion::detail {
-
-Block Problem::input(int rank, int ranks) const {
-  const CollectiveTraits& traits = traits_of(collective);
-  const std::size_t length = count * blocks_in(traits.input, ranks, rank == root);
-  const bool gathers = collective == Collective::allgather || collective == Collective::gather;
-  if (!in_place || collective == Collective::scatter || blocks_in(traits.output, ranks, rank == root) == 0) {
-    return {Area::input, 0, length};
-  }
-  return {Area::output, gathers ? count * at(rank) : 0, length};
-}
-
-Block Problem::output(int rank, int ranks) const {
-  if (in_place && collective == Collective::scatter && rank == root) return {Area::input, count * at(rank), count};
-  return {Area::output, 0, count * blocks_in(traits_of(collective).output, ranks, rank == root)};
-}
 
 Step& StepBuilder::step() { return schedule_.draft_->steps[index_]; }
 
@@ -71,13 +58,24 @@ StepBuilder& StepBuilder::by_put() {
   return *this;
 }
 
+StepBuilder& StepBuilder::after_earlier_steps() {
+  step().after_earlier_steps = true;
+  return *this;
+}
+
 std::vector<Step> Schedule::build(Recipe recipe, const Shape& shape, int rank, const Problem& problem) {
   Draft draft{shape, rank, problem, problem.input(rank, shape.size()), problem.output(rank, shape.size())};
   Schedule schedule{draft};
   if (shape.size() > 1) {
     recipe(schedule);
-  } else {  // On one rank every collective is a copy, so no algorithm need think of that.
-    schedule.step().read(draft.input).write(draft.output);
+  } else if (problem.collective !=
+             Collective::exscan) {  // On one rank it is a copy, so no algorithm need think of that.
+    Block own = schedule.input_block(0);
+    if (problem.scales) {
+      const Block partial = schedule.scratch(own);
+      schedule.step().read(std::exchange(own, partial)).write(partial);
+    }
+    schedule.step().read(own).write(schedule.output_block(0));
   }
   return std::move(draft.steps);
 }
@@ -86,6 +84,11 @@ Block Schedule::scratch(Block like) {
   const Block block{Area::scratch, draft_->scratch_used, like.count};
   draft_->scratch_used += like.count;
   return block;
+}
+
+Blocks Schedule::scratch(Blocks like) {
+  for (Block& block : like) block = scratch(block);
+  return like;
 }
 
 StepBuilder Schedule::step() {

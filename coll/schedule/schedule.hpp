@@ -4,25 +4,11 @@
 #include <span>
 #include <vector>
 
+#include "coll/schedule/problem.hpp"
 #include "coll/schedule/step.hpp"
-#include "lib/collective.hpp"
 #include "lib/shape.hpp"
 
 namespace mullion::detail {
-
-/// All that a schedule may depend on, besides the rank and the team's shape.
-struct Problem {
-  Collective collective = Collective::barrier;
-  std::size_t count = 0;  ///< in one block: elements for a reduction, otherwise bytes
-  int root = 0;
-  bool in_place = false;
-
-  /// In place, one of the two is a piece of the other.
-  [[nodiscard]] Block input(int rank, int ranks) const;
-  [[nodiscard]] Block output(int rank, int ranks) const;
-
-  friend bool operator==(const Problem&, const Problem&) = default;
-};
 
 class Schedule;
 
@@ -52,6 +38,9 @@ class StepBuilder {
   /// in place instead. Both say so, for one message of a link: the sender, and a step that does nothing but receive it.
   StepBuilder& by_put();
 
+  /// Runs a round only once all the lane's earlier steps have, though it may share no data with them.
+  StepBuilder& after_earlier_steps();
+
  private:
   friend class Schedule;
   StepBuilder(const Schedule& schedule, std::size_t index) : schedule_(schedule), index_(index) {}
@@ -76,6 +65,7 @@ class Schedule {
   [[nodiscard]] int root() const { return root_; }
   [[nodiscard]] bool is_root() const { return rank_ == root_; }
   [[nodiscard]] bool in_place() const { return draft_->problem.in_place; }
+  [[nodiscard]] int radix() const { return draft_->problem.radix; }
 
   /// Around the ring, by at most size() hops.
   [[nodiscard]] int ahead(int hops) const { return (rank_ + hops) % size_; }
@@ -86,11 +76,16 @@ class Schedule {
   [[nodiscard]] Block output() const { return draft_->output; }
 
   /// One rank's share of them.
-  [[nodiscard]] Block input_block(int rank) const { return input().part(rank, size_); }
-  [[nodiscard]] Block output_block(int rank) const { return output().part(rank, size_); }
+  [[nodiscard]] Block input_block(int rank) const {
+    return draft_->problem.share(input(), draft_->problem.input_layout, rank, size_);
+  }
+  [[nodiscard]] Block output_block(int rank) const {
+    return draft_->problem.share(output(), draft_->problem.output_layout, rank, size_);
+  }
 
   /// A new block as long as `like`.
   [[nodiscard]] Block scratch(Block like);
+  [[nodiscard]] Blocks scratch(Blocks like);
 
   StepBuilder step();
 
@@ -108,7 +103,7 @@ class Schedule {
   struct Draft {
     const Shape& shape;
     int rank;
-    Problem problem;
+    const Problem& problem;
     Block input;
     Block output;
     std::size_t scratch_used = 0;

@@ -15,7 +15,7 @@ namespace mullion::detail {
 /// In a reduction, scratch holds partial results, and writing to the output finishes one.
 enum class Area : std::uint8_t { input, output, scratch };
 
-/// A run of elements. Any two blocks of one schedule are the same or do not overlap.
+/// A run of elements. Any two blocks of one schedule are the same or do not overlap, except in the input.
 struct Block {
   Area area = Area::input;
   std::size_t offset = 0;
@@ -62,6 +62,7 @@ struct Step {
   std::vector<int> receivers;
   Lending lending = Lending::unless_overwritten;
   bool by_put = false;
+  bool after_earlier_steps = false;
 };
 
 enum class Flaw : std::uint8_t { malformed, wrong_result, deadlock, race };

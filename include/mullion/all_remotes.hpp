@@ -2,6 +2,7 @@
 
 #include <mullion/remote.hpp>
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -13,26 +14,29 @@ template <Element T>
 class AllRemotes {
  public:
   template <Completion How = Blocking>
-  auto put(Count offset, const T& value, How how = {}) const {
+  auto put(Count offset, T value, How how = {}) const {
     return on_each(how, [&](const Remote<T>& part, auto mode) { return part.put(offset, value, mode); });
   }
 
   template <detail::OffsetOrSection W, class B, Completion How = Blocking>
   requires detail::SourceOf<B, T, How>
   auto put(const W& where, B&& values, How how = {}) const {
-    return on_each(how, [&](const Remote<T>& part, auto mode) { return part.put(where, values, mode); });
+    return spread(how, where, values, detail::AtomicOp::store,
+                  [&](const Remote<T>& part, auto& source, auto mode) { return part.put(where, source, mode); });
   }
 
   template <detail::OffsetOrList W, class V, Completion How = Blocking>
   requires detail::OperandOf<V, T, How>
   auto store(const W& where, V&& value, How how = {}) const {
-    return on_each(how, [&](const Remote<T>& part, auto mode) { return part.store(where, value, mode); });
+    return spread(how, where, value, detail::AtomicOp::store,
+                  [&](const Remote<T>& part, auto& source, auto mode) { return part.store(where, source, mode); });
   }
 
   template <detail::OffsetOrList W, AtomicOperatorFor<T> O, class V, Completion How = Blocking>
   requires detail::OperandOf<V, T, How>
   auto apply(const W& where, O op, V&& value, How how = {}) const {
-    return on_each(how, [&](const Remote<T>& part, auto mode) { return part.apply(where, op, value, mode); });
+    return spread(how, where, value, detail::atomic_op(op, dtype_of<T>),
+                  [&](const Remote<T>& part, auto& source, auto mode) { return part.apply(where, op, source, mode); });
   }
 
   template <detail::Awaited How = Blocking>
@@ -64,6 +68,40 @@ class AllRemotes {
   friend struct detail::RegionAccess;
 
   explicit AllRemotes(detail::RegionView view) : view_of_all_(std::move(view)) {}
+
+  // A source that this very call changes on this rank is copied first, and the call is then complete on return.
+  template <class How, class W, class V, class Start>
+  auto spread(How how, const W& where, const V& source, detail::AtomicOp op, Start start) const {
+    const auto from = [&](auto mode, const auto& given) {
+      return on_each(mode, [&](const Remote<T>& part, auto each) { return start(part, given, each); });
+    };
+    if constexpr (detail::Number<V>) {
+      return from(how, V{source});
+    } else {
+      const detail::LocalInput local = detail::local_of<const std::byte>(source);
+      if (!detail::changes_own_source(view_of_all_, where, local, sizeof(T), op)) return from(how, source);
+      const OneOffCopy copy{local};
+      if constexpr (InputBuffer<const V>) {
+        from(Blocking{}, copy.elements);
+      } else {
+        from(Blocking{}, section_of(copy.elements, source.section));
+      }
+      return detail::outcome<How>();
+    }
+  }
+
+  // Not a vector, which cannot hold every element type.
+  struct OneOffCopy {
+    explicit OneOffCopy(const detail::LocalInput& source)
+        : elements(std::allocator<T>{}.allocate(source.count), source.count) {
+      detail::move_bytes(elements.data(), source.data, elements.size_bytes());
+    }
+    OneOffCopy(const OneOffCopy&) = delete;
+    OneOffCopy& operator=(const OneOffCopy&) = delete;
+    ~OneOffCopy() { std::allocator<T>{}.deallocate(elements.data(), elements.size()); }
+
+    std::span<T> elements;
+  };
 
   // The smallest part goes first: what fits it fits all.
   template <class How, class Start>

@@ -33,7 +33,7 @@ namespace detail {
 constexpr bool has_atomic(Op op, DType type) {
   using enum Op::Kind;
   const Op::Kind kind = op.kind();
-  return op.fits(type) && kind != avg && kind != logical_and && kind != logical_or && kind != logical_xor;
+  return op.fits(type) && (kind <= max || (kind >= bit_and && kind <= bit_xor));
 }
 
 }  // namespace detail

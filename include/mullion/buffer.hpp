@@ -4,6 +4,7 @@
 #include <mullion/dtype.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <ranges>
 #include <span>
 #include <type_traits>
@@ -68,6 +69,39 @@ struct ElementTraits<std::span<T>> {
 template <class B>
 using ElementOf = typename ElementTraits<Elements<B>>::type;
 
+struct RegionBase;
+
+/// How the handles of regions make and look into each other.
+struct RegionAccess {
+  template <class Handle, class Inside>
+  static Handle make(Inside inside) {
+    return Handle{std::move(inside)};
+  }
+
+  template <class Handle>
+  static auto view_of(const Handle& region) -> decltype((region.view_)) {
+    return region.view_;
+  }
+};
+
+template <class B>
+concept RegionHandle = requires(const B& buffer) {
+  RegionAccess::view_of(buffer);
+};
+
+/// The region that `buffer` is a handle to, or null.
+template <class B>
+RegionBase* region_behind([[maybe_unused]] const B& buffer) {
+  if constexpr (RegionHandle<B>) return RegionAccess::view_of(buffer).region.get();
+  return nullptr;
+}
+
+/// A buffer, deduced by a forwarding reference, whose elements outlive the call: anything but a temporary container.
+template <class B>
+concept Borrowable = std::is_lvalue_reference_v<B> || !std::ranges::range<B> || std::ranges::borrowed_range<B>;
+
+enum class Lifetime : std::uint8_t { lasting, temporary };
+
 /// What a contiguous std::vector can be made of.
 template <class T>
 concept VectorElement = std::default_initializable<T> && !std::same_as<T, bool>;
@@ -91,16 +125,17 @@ concept OutputFor = OutputBuffer<Out> &&
      std::is_void_v<detail::ElementOf<Out>>);
 
 /// A buffer that is both input and output. Made by inplace().
-template <OutputBuffer B>
+template <OutputBuffer B, detail::Lifetime L = detail::Lifetime::lasting>
 struct InPlace {
   B elements;
+  detail::RegionBase* region = nullptr;
 };
 
 namespace detail {
 template <class T>
 inline constexpr bool is_in_place = false;
-template <class B>
-inline constexpr bool is_in_place<InPlace<B>> = true;
+template <class B, Lifetime L>
+inline constexpr bool is_in_place<InPlace<B, L>> = true;
 }  // namespace detail
 
 /// A single value. A range is never taken for one.
@@ -110,8 +145,9 @@ concept Scalar = Element<T> && !std::ranges::range<T> && !InputBuffer<T> && !std
 
 /// Passes `data` as both the input and the output of a collective.
 template <OutputBuffer B>
-[[nodiscard]] InPlace<detail::Elements<B>> inplace(B&& data) {
-  return {detail::elements_of(data)};
+[[nodiscard]] auto inplace(B&& data) {
+  constexpr auto lifetime = detail::Borrowable<B> ? detail::Lifetime::lasting : detail::Lifetime::temporary;
+  return InPlace<detail::Elements<B>, lifetime>{detail::elements_of(data), detail::region_behind(data)};
 }
 
 }  // namespace mullion

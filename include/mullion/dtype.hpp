@@ -26,6 +26,30 @@ enum class DType : std::uint8_t {
   bfloat16,
   float32,
   float64,
+  int128,
+  uint128,
+  long_double,
+  complex64,  ///< std::complex<float>
+  complex128,
+  complex_long_double,
+  located_int16,  ///< Located<std::int16_t>
+  located_int32,
+  located_int64,
+  located_float32,
+  located_float64,
+  located_long_double,
+};
+
+__extension__ using Int128 = __int128;
+__extension__ using UInt128 = unsigned __int128;
+
+/// A value and where it was found, for Op::minloc and Op::maxloc. It is laid out like MPI's pairs.
+template <class T>
+struct Located {
+  T value;
+  int index;
+
+  friend bool operator==(const Located&, const Located&) = default;
 };
 
 /// What regions hold and collectives move.
@@ -48,7 +72,19 @@ concept Element = std::is_trivially_copyable_v<T>;
     case DType::float32: return 4;
     case DType::int64:
     case DType::uint64:
-    case DType::float64: return 8;
+    case DType::float64:
+    case DType::complex64:
+    case DType::located_int16:
+    case DType::located_int32:
+    case DType::located_float32: return 8;
+    case DType::int128:
+    case DType::uint128:
+    case DType::complex128:
+    case DType::located_int64:
+    case DType::located_float64: return 16;
+    case DType::long_double: return sizeof(long double);
+    case DType::complex_long_double: return 2 * sizeof(long double);
+    case DType::located_long_double: return sizeof(Located<long double>);
   }
   return 0;
 }
@@ -58,8 +94,32 @@ concept Element = std::is_trivially_copyable_v<T>;
 
 namespace detail {
 
+// std::complex, without the cost of its header.
+template <class T>
+concept ComplexNumber = std::floating_point<typename T::value_type> &&
+                            sizeof(T) == 2 * sizeof(typename T::value_type) &&
+                        requires(T number) {
+  number.real();
+  number.imag();
+};
+
 template <class T>
 constexpr DType deduce_dtype() {
+  if constexpr (std::same_as<T, Int128>) return DType::int128;
+  if constexpr (std::same_as<T, UInt128>) return DType::uint128;
+  if constexpr (std::same_as<T, long double>) return DType::long_double;
+  if constexpr (ComplexNumber<T>) {
+    return sizeof(T) == 8                                 ? DType::complex64
+           : std::same_as<typename T::value_type, double> ? DType::complex128
+                                                          : DType::complex_long_double;
+  }
+  if constexpr (std::same_as<T, Located<short>>) return DType::located_int16;
+  if constexpr (std::same_as<T, Located<int>>) return DType::located_int32;
+  if constexpr (std::same_as<T, Located<std::int64_t>> || std::same_as<T, Located<long long>>)
+    return DType::located_int64;
+  if constexpr (std::same_as<T, Located<float>>) return DType::located_float32;
+  if constexpr (std::same_as<T, Located<double>>) return DType::located_float64;
+  if constexpr (std::same_as<T, Located<long double>>) return DType::located_long_double;
   if constexpr (std::same_as<T, bool>) return DType::boolean;
   if constexpr (std::same_as<T, Float16>) return DType::float16;
   if constexpr (std::same_as<T, BFloat16>) return DType::bfloat16;

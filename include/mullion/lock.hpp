@@ -24,7 +24,7 @@ class Lock {
   /// Takes the lock if nobody holds it.
   [[nodiscard]] bool try_lock() const;
 
-  /// Completes this rank's operations on the team, as Team::quiet() does, and passes the lock on. It throws only if
+  /// Completes this rank's operations on the team's regions, and passes the lock on. It throws only if
   /// this rank does not hold the lock; any other failure breaks the team.
   void unlock() const;
 

@@ -17,7 +17,12 @@ class OneSidedRegion : public Region<T> {
   OneSidedRegion(const Team& team, Count count, Pages pages = Pages::touched)
       : Region<T>(detail::allocate_one_sided(team, count, detail::layout_of<T>, pages)) {}
 
-  /// The same, but where there is no room the region tests false.
+  /// `region` again as what it is. An Error if it is symmetric.
+  explicit OneSidedRegion(const Region<T>& region) : Region<T>(region) {
+    detail::check_kind(detail::RegionAccess::view_of(region), RegionKind::one_sided);
+  }
+
+  /// The same as the first, but where there is no room the region tests false.
   [[nodiscard]] static OneSidedRegion try_allocate(const Team& team, Count count, Pages pages = Pages::touched) {
     return detail::try_to_allocate<OneSidedRegion>(team, count, pages);
   }
@@ -29,16 +34,12 @@ class OneSidedRegion : public Region<T> {
 
   /// As Region's.
   [[nodiscard]] OneSidedRegion subregion(Count offset, Count count) const {
-    return detail::with_kind<OneSidedRegion>(Region<T>::subregion(offset, count));
+    return OneSidedRegion{Region<T>::subregion(offset, count)};
   }
   template <Element U>
   [[nodiscard]] OneSidedRegion<U> as() const {
-    return detail::with_kind<OneSidedRegion<U>>(Region<T>::template as<U>());
+    return OneSidedRegion<U>{Region<T>::template as<U>()};
   }
-
- private:
-  friend struct detail::RegionAccess;
-  explicit OneSidedRegion(detail::RegionView view) : Region<T>(std::move(view)) {}
 };
 
 }  // namespace mullion

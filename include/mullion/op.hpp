@@ -2,8 +2,10 @@
 
 #include <mullion/dtype.hpp>
 
+#include <concepts>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 namespace mullion {
 
@@ -24,6 +26,11 @@ class Op {
     bit_and,
     bit_or,
     bit_xor,
+    minloc,
+    maxloc,
+    scaled_sum,
+    function,  ///< Only names a function of the program's, which is no `Op`.
+    commutative_function,
   };
 
   /// The type of the constants below.
@@ -43,6 +50,16 @@ class Op {
   static constexpr Constant<Kind::bit_and> bit_and{};
   static constexpr Constant<Kind::bit_or> bit_or{};
   static constexpr Constant<Kind::bit_xor> bit_xor{};
+  static constexpr Constant<Kind::minloc> minloc{};  ///< On Located values. Of equal ones, that with the lowest index.
+  static constexpr Constant<Kind::maxloc> maxloc{};  ///< Likewise.
+
+  struct ScaledSum {
+    static constexpr Kind kind = Kind::scaled_sum;
+    double factor = 1;
+  };
+
+  /// The sum times `factor`, which is the same on all ranks. Floating point only.
+  static constexpr ScaledSum scaled_sum(double factor) { return {factor}; }
 
   /// For atomics only. It is no reduction, and does not convert to `Op`.
   struct Subtract {};
@@ -50,20 +67,31 @@ class Op {
 
   template <Kind K>
   constexpr Op(Constant<K> /*constant*/) : kind_(K) {}
+  constexpr Op(ScaledSum scaled) : kind_(Kind::scaled_sum), factor_(scaled.factor) {}
   constexpr explicit Op(Kind kind) : kind_(kind) {}
 
   [[nodiscard]] constexpr Kind kind() const { return kind_; }
 
+  /// That of a scaled sum, and otherwise 1.
+  [[nodiscard]] constexpr double factor() const { return factor_; }
+
   /// Whether this operator is defined on `type`.
   [[nodiscard]] constexpr bool fits(DType type) const {
-    const bool integer = type >= DType::int8 && type <= DType::uint64;
-    const bool floating = type >= DType::float16 && type <= DType::float64;
+    const bool integer =
+        (type >= DType::int8 && type <= DType::uint64) || type == DType::int128 || type == DType::uint128;
+    const bool real = (type >= DType::float16 && type <= DType::float64) || type == DType::long_double;
+    const bool complex = type >= DType::complex64 && type <= DType::complex_long_double;
     switch (kind_) {
       case Kind::sum:
-      case Kind::prod:
+      case Kind::prod: return integer || real || complex;
       case Kind::min:
-      case Kind::max: return integer || floating;
-      case Kind::avg: return floating;
+      case Kind::max: return integer || real;
+      case Kind::avg:
+      case Kind::scaled_sum: return real || complex;
+      case Kind::minloc:
+      case Kind::maxloc: return type >= DType::located_int16 && type <= DType::located_long_double;
+      case Kind::function:
+      case Kind::commutative_function: return false;
       case Kind::logical_and:
       case Kind::logical_or:
       case Kind::logical_xor: return integer || type == DType::boolean;
@@ -78,12 +106,39 @@ class Op {
 
  private:
   Kind kind_;
+  double factor_ = 1;
 };
 
 /// The constant's name, such as "bit_and".
 [[nodiscard]] std::string_view to_string(Op op);
 
+/// A function whose operands may be swapped. Made by commutative().
+template <class F>
+struct Commutative {
+  F function;
+
+  template <class T>
+  requires std::invocable<const F&, const T&, const T&>
+  auto operator()(const T& a, const T& b) const { return function(a, b); }
+};
+
+/// Lets a reduction by `function` combine the ranks in any order, and so use every algorithm.
+template <class F>
+[[nodiscard]] Commutative<F> commutative(F function) {
+  return {std::move(function)};
+}
+
 namespace detail {
+
+template <class F>
+inline constexpr bool is_commutative = false;
+template <class F>
+inline constexpr bool is_commutative<Commutative<F>> = true;
+
+template <class F, class T>
+concept FunctionOn = std::copy_constructible<F> && requires(const F& function, const T& value) {
+  { function(value, value) } -> std::convertible_to<T>;
+};
 
 template <class O, class T>
 constexpr bool may_reduce() {
@@ -96,8 +151,9 @@ constexpr bool may_reduce() {
 
 }  // namespace detail
 
-/// `O` can reduce elements of type `T`, as far as the compiler can tell. `T` is void where the type is not known.
+/// `O` can reduce elements of type `T`, as far as the compiler can tell. `T` is void where the type is not known. It is
+/// an Op, or an associative function of two elements, which gets the lower rank's on the left.
 template <class O, class T>
-concept OperatorFor = std::convertible_to<O, Op> && detail::may_reduce<O, T>();
+concept OperatorFor = (std::convertible_to<O, Op> && detail::may_reduce<O, T>()) || detail::FunctionOn<O, T>;
 
 }  // namespace mullion

@@ -70,9 +70,9 @@ class Region {
   }
 
   /// Waits until that holds for one of the elements, and returns its index. An Error if there are none.
-  std::size_t wait_until_any(const detail::OffsetList auto& indices, Compare compare,
+  std::size_t wait_until_any(const detail::IntegerList auto& indices, Compare compare,
                              T value) const requires Atomic<T> {
-    const detail::Watch watch{view_, detail::Offsets{indices}, compare, value};
+    const detail::Watch watch{view_, detail::Integers{indices}, compare, value};
     if (watch.indices.size() == 0) detail::refuse_endless_wait();
     std::optional<std::size_t> found;
     detail::wait_for_signal(watch.own, [&] { return (found = watch.first_that_holds()).has_value(); });
@@ -80,27 +80,27 @@ class Region {
   }
 
   /// Waits until that has held for each of the elements.
-  void wait_until_all(const detail::OffsetList auto& indices, Compare compare, T value) const requires Atomic<T> {
-    const detail::Watch watch{view_, detail::Offsets{indices}, compare, value};
+  void wait_until_all(const detail::IntegerList auto& indices, Compare compare, T value) const requires Atomic<T> {
+    const detail::Watch watch{view_, detail::Integers{indices}, compare, value};
     std::size_t passed = 0;
     detail::wait_for_signal(watch.own, [&] { return watch.hold_from(passed); });
   }
 
-  /// The same three without waiting. They drive progress, so a loop over one ends when the wait would.
+  /// The same three without waiting. They drive progress, and a loop over one throws if a rank aborts or throws.
   [[nodiscard]] bool test(Count index, Compare compare, T value) const requires Atomic<T> {
     const detail::Watch watch{view_, std::array{index}, compare, value};
     return detail::test_signal(watch.own, [&] { return watch.holds(0); });
   }
-  [[nodiscard]] std::optional<std::size_t> test_any(const detail::OffsetList auto& indices, Compare compare,
+  [[nodiscard]] std::optional<std::size_t> test_any(const detail::IntegerList auto& indices, Compare compare,
                                                     T value) const requires Atomic<T> {
-    const detail::Watch watch{view_, detail::Offsets{indices}, compare, value};
+    const detail::Watch watch{view_, detail::Integers{indices}, compare, value};
     std::optional<std::size_t> found;
     detail::test_signal(watch.own, [&] { return (found = watch.first_that_holds()).has_value(); });
     return found;
   }
-  [[nodiscard]] bool test_all(const detail::OffsetList auto& indices, Compare compare,
+  [[nodiscard]] bool test_all(const detail::IntegerList auto& indices, Compare compare,
                               T value) const requires Atomic<T> {
-    const detail::Watch watch{view_, detail::Offsets{indices}, compare, value};
+    const detail::Watch watch{view_, detail::Integers{indices}, compare, value};
     std::size_t passed = 0;
     return detail::test_signal(watch.own, [&] { return watch.hold_from(passed); });
   }
@@ -133,11 +133,6 @@ class Region {
 };
 
 namespace detail {
-
-template <class Handle>
-Handle with_kind(const RegionHandle auto& region) {
-  return RegionAccess::make<Handle>(RegionAccess::view_of(region));
-}
 
 template <class Handle>
 Handle try_to_allocate(const Team& team, Count count, Pages pages) {

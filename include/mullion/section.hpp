@@ -61,7 +61,7 @@ template <InputBuffer B>
 requires detail::Borrowable<B> &&(!std::is_void_v<detail::ElementOf<B>>)
     [[nodiscard]] auto section_of(B&& buffer, const Section& section) {
   using T = typename detail::Elements<B>::element_type;
-  return BufferSection<T>{detail::elements_of(buffer), section, detail::region_behind(buffer)};
+  return BufferSection<T>{detail::elements_of(buffer), section, detail::handle_to(detail::region_behind(buffer))};
 }
 
 }  // namespace mullion

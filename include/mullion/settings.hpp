@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace mullion {
@@ -23,6 +24,8 @@ struct Settings {
   std::optional<std::chrono::nanoseconds> timeout{};  ///< MULLION_TIMEOUT
   std::optional<std::size_t> heap_size{};             ///< MULLION_HEAP_SIZE, in bytes; 0 for heaps that grow
   std::optional<bool> progress_thread{};              ///< MULLION_PROGRESS_THREAD
+  std::optional<std::string> tune{};                  ///< MULLION_TUNE
+  std::optional<bool> reproducible{};                 ///< MULLION_REPRODUCIBLE
 
   /// Sets one from text, as its variable would: `set("timeout", "5s")`. A bad name or value is an Error.
   Settings& set(std::string_view name, std::string_view value);

@@ -17,18 +17,23 @@ class SharedRegion : public Region<T> {
   SharedRegion(const Team& team, Count count, Pages pages = Pages::touched)
       : Region<T>(detail::allocate_shared(team, count, detail::layout_of<T>, pages)) {}
 
-  /// Collective. The same, but where there is no room all ranks get a region that tests false.
+  /// `region` again as what it is. An Error if it is one-sided.
+  explicit SharedRegion(const Region<T>& region) : Region<T>(region) {
+    detail::check_kind(detail::RegionAccess::view_of(region), RegionKind::shared);
+  }
+
+  /// Collective. The same as the first, but where there is no room all ranks get a region that tests false.
   [[nodiscard]] static SharedRegion try_allocate(const Team& team, Count count, Pages pages = Pages::touched) {
     return detail::try_to_allocate<SharedRegion>(team, count, pages);
   }
 
   /// As Region's.
   [[nodiscard]] SharedRegion subregion(Count offset, Count count) const {
-    return detail::with_kind<SharedRegion>(Region<T>::subregion(offset, count));
+    return SharedRegion{Region<T>::subregion(offset, count)};
   }
   template <Element U>
   [[nodiscard]] SharedRegion<U> as() const {
-    return detail::with_kind<SharedRegion<U>>(Region<T>::template as<U>());
+    return SharedRegion<U>{Region<T>::template as<U>()};
   }
 
   /// Collective and optional: completes all ranks' operations on the whole allocation, and gives its memory back now.

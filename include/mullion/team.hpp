@@ -41,6 +41,7 @@ class Team {
   void progress() const;
 
   /// Completes this rank's nonblocking and detached operations on the team's regions: all, or those on `rank`.
+  /// Without a rank it also completes the detached collectives.
   void quiet() const;
   void quiet(int rank) const;
 

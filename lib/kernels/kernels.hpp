@@ -38,22 +38,30 @@ enum class Stores : std::uint8_t { cached, streaming };
 /// An operator on a type.
 struct Reduction {
   ReduceKernel kernel = nullptr;
-  std::uint8_t element_size = 1;
-  std::uint8_t partial_size = 1;
+  std::uint16_t element_size = 1;
+  std::uint16_t partial_size = 1;
   bool has_partials = false;  ///< whether the two forms differ
 
   [[nodiscard]] std::size_t size_of(Form form) const { return form == Form::element ? element_size : partial_size; }
 };
 
-inline constexpr std::size_t dtype_count = static_cast<std::size_t>(DType::float64) + 1;
-inline constexpr std::size_t op_count = static_cast<std::size_t>(Op::Kind::bit_xor) + 1;
+inline constexpr std::size_t dtype_count = static_cast<std::size_t>(DType::located_long_double) + 1;
+inline constexpr std::size_t op_count = static_cast<std::size_t>(Op::Kind::maxloc) + 1;  // without the custom ones
+
+/// The first so many have kernels for each instruction set.
+inline constexpr std::size_t vector_dtype_count = static_cast<std::size_t>(DType::float64) + 1;
+
+using ReductionTable = std::array<std::array<Reduction, op_count>, dtype_count>;
+
+/// Fills in the other types.
+void add_wide_reductions(ReductionTable& table);
 
 /// All kernels, for one instruction set.
 struct Kernels {
   std::string_view target;
   CopyKernel copy = nullptr;
   CopyKernel stream = nullptr;  ///< a copy that bypasses the cache, and is ordered before later stores
-  std::array<std::array<Reduction, op_count>, dtype_count> reductions{};
+  ReductionTable reductions{};
 
   /// `op` must fit `type`.
   [[nodiscard]] const Reduction& reduction(DType type, Op op) const {

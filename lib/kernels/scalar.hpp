@@ -97,11 +97,12 @@ constexpr Reduction make_reduction() {
 /// The table of `Loop<T, Kind>::run` for every operator on every type that it fits.
 template <template <class, Kind> class Loop>
 auto make_reductions() {
-  decltype(Kernels::reductions) table{};
+  ReductionTable table{};
   [&]<std::size_t... I>(std::index_sequence<I...>) {
     ((table[I / op_count][I % op_count] = make_reduction<Loop, I / op_count, I % op_count>()), ...);
   }
-  (std::make_index_sequence<dtype_count * op_count>{});
+  (std::make_index_sequence<vector_dtype_count * op_count>{});
+  add_wide_reductions(table);
   return table;
 }
 

@@ -57,6 +57,12 @@ constexpr std::array table{
         "MULLION_PROGRESS_THREAD", Scope::team, "0",
         "Starts a thread that serves other ranks' operations, and advances this rank's, while the program computes. "
         "It needs MPI_THREAD_MULTIPLE. The drop-in has no use for it."),
+    row<&Settings::tune, TuningText>(
+        "MULLION_TUNE", Scope::team, "none",
+        "Chooses algorithms and their parameters, in the grammar of UCC's TUNE variables."),
+    row<&Settings::reproducible, Flag>("MULLION_REPRODUCIBLE", Scope::team, "0",
+                                       "A reduction's bits depend only on its inputs and the number of ranks: not on "
+                                       "placement, tuning, count or release."),
     row<&AllSettings::pmpi, Choice<DropInMode, drop_in_modes>>(
         "MULLION_PMPI", Scope::process, "on",
         "`on`: the drop-in may leave a call to MPI where that is faster. `always`: it takes every call that it can. "

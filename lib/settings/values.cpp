@@ -61,8 +61,7 @@ std::string duration_text(std::chrono::nanoseconds duration) {
   return text(duration / unit->length, unit->name);
 }
 
-std::optional<std::size_t> HeapSize::parse(std::string_view word) {
-  if (word == "auto" || word == "none") return 0;
+std::optional<std::size_t> parse_bytes(std::string_view word) {
   double number = 0;
   const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
   const std::string unit = tidy({end, word.end()});
@@ -73,6 +72,10 @@ std::optional<std::size_t> HeapSize::parse(std::string_view word) {
   const double bytes = std::ceil(std::ldexp(number, has_prefix ? 10 * static_cast<int>(letter + 1) : 0));
   if (!(number >= 0 && bytes <= 0x1p56)) return std::nullopt;
   return static_cast<std::size_t>(bytes);
+}
+
+std::optional<std::size_t> HeapSize::parse(std::string_view word) {
+  return word == "auto" || word == "none" ? 0 : parse_bytes(word);
 }
 
 std::string HeapSize::print(std::size_t value) {
@@ -90,7 +93,7 @@ std::optional<CollectiveSet> FunctionList::parse(std::string_view words) {
     const auto* found = std::ranges::find_if(collective_traits, [&](const CollectiveTraits& traits) {
       return word == tidy(traits.mpi_name) || word == traits.name;
     });
-    if (found == collective_traits.end()) return std::nullopt;
+    if (found >= collective_traits.begin() + basic_collective_count) return std::nullopt;
     set.set(static_cast<std::size_t>(found - collective_traits.begin()));
   }
   return set;

@@ -47,6 +47,9 @@ struct Duration {
   static std::string accepts() { return "none, or a number and a unit (ns, us, ms, s, min or h), as in 5s or 500ms"; }
 };
 
+/// A number with or without a binary unit, as in "4k" or "1.5 MiB". At most 2^56.
+std::optional<std::size_t> parse_bytes(std::string_view word);
+
 /// Bytes, where 0 means that a heap grows.
 struct HeapSize {
   static std::optional<std::size_t> parse(std::string_view word);
@@ -54,6 +57,13 @@ struct HeapSize {
   static std::string accepts() {
     return "auto, or a number and a binary unit (k, m, g or t), as in 512m, up to 65536t";
   }
+};
+
+/// Rules that choose algorithms. parse() is defined in coll/, which knows them, and throws an Error of its own.
+struct TuningText {
+  static std::optional<std::string> parse(std::string_view words);
+  static std::string print(const std::string& value) { return value.empty() ? "none" : value; }
+  static std::string accepts() { return "none, or [rules](algorithms.md#choosing), as in allreduce:0-4k:@knomial"; }
 };
 
 struct FunctionList {

@@ -29,6 +29,7 @@ struct Parcel {
 
 struct Arrival {
   const std::byte* data = nullptr;  ///< Null if the bytes have yet to be fetched.
+  std::size_t bytes = 0;
   Form form = Form::element;
 };
 

@@ -69,7 +69,8 @@ Ticket SharedChannel::post(Ends& ends, const Parcel& parcel, Place place, HeapAd
   envelope.digest = call.digest;
   envelope.form = parcel.form;
   envelope.place = place;
-  envelope.segment = address.segment;
+  envelope.segment = static_cast<std::uint8_t>(address.segment);
+  envelope.bytes = static_cast<std::uint32_t>(parcel.bytes.size());
   envelope.ticket.store(ticket, std::memory_order_release);  // pairs with the load in peek()
   return ticket;
 }
@@ -89,6 +90,7 @@ const Arrival* SharedChannel::peek(Link link, const CallId& call) {
   if (envelope.ticket.load(std::memory_order_acquire) != ticket) return nullptr;  // pairs with the store in post()
   if (envelope.digest != call.digest) monitor_.diverged(call, link.peer, std::nullopt);
 
+  ends.arrival.bytes = envelope.bytes;
   ends.arrival.form = envelope.form;
   ends.borrowed = envelope.place == Place::senders_region;
   if (envelope.place == Place::envelope) {

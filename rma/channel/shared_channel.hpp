@@ -56,7 +56,8 @@ class SharedChannel final : public Channel {
     std::uint64_t digest;
     Form form;
     Place place;
-    std::uint32_t segment;
+    std::uint8_t segment;
+    std::uint32_t bytes;
     union {
       std::size_t offset;
       std::array<std::byte, 40> enclosed;

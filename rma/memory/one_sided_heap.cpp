@@ -73,12 +73,12 @@ Plot OneSidedHeap::allocate(Count count, ElementLayout element, Pages pages, Reg
   sweep(orphans_per_allocation);
   std::optional<Plot> plot = place(bytes, element.alignment);
   if (!plot) {
-    sweep(orphans_.size());
+    const std::size_t orphans = orphans_.size();
+    sweep(orphans);
     plot = place(bytes, element.alignment);
-  }
-  if (!plot) {
-    grow(round_up(Arena::footprint(bytes), page_size()));
-    plot = place(bytes, element.alignment);
+    // A sweep that frees little would soon be needed again.
+    if (!plot || 4 * orphans_.size() > 3 * orphans) grow(round_up(Arena::footprint(bytes), page_size()));
+    if (!plot) plot = place(bytes, element.alignment);
   }
   if (!plot || !chunks_[plot->chunk.index].arena.zero(plot->offset, bytes, pages)) {
     if (plot) chunks_[plot->chunk.index].arena.give_back(plot->offset, bytes);

@@ -23,6 +23,12 @@ std::uint64_t id_of(const RegionView& view) {
 
 RegionKind kind_of(const RegionView& view) { return RegionState::of(view.region.get(), "kind").kind(); }
 
+void check_kind(const RegionView& view, RegionKind kind) {
+  if (!view.region || kind_of(view) == kind) return;
+  fail(ErrorCode::invalid_argument, kind == RegionKind::shared ? "SharedRegion: this region is one-sided"
+                                                               : "OneSidedRegion: this region is symmetric");
+}
+
 bool is_broken(const Team& team) { return TeamAccess::state_of(team).roster.monitor.is_broken(); }
 
 std::string describe_elements(DType type, std::size_t element_size) {

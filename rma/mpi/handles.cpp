@@ -21,10 +21,22 @@ bool mpi_is_running() {
   return started != 0 && ended == 0;
 }
 
-bool mpi_allows_threads() {
+namespace {
+
+int thread_level() {
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
-  return level == MPI_THREAD_MULTIPLE;
+  return level;
+}
+
+}  // namespace
+
+bool mpi_allows_threads() { return thread_level() == MPI_THREAD_MULTIPLE; }
+
+bool mpi_allows_this_thread() {
+  int is_main = 0;
+  PMPI_Is_thread_main(&is_main);
+  return is_main != 0 || thread_level() >= MPI_THREAD_SERIALIZED;
 }
 
 void call_in_finalize(MPI_Comm_delete_attr_function* callback, void* value) {

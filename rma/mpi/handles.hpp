@@ -23,6 +23,9 @@ bool mpi_is_running();
 /// Whether the program got MPI_THREAD_MULTIPLE.
 bool mpi_allows_threads();
 
+/// Whether the program's thread level lets this thread call MPI.
+bool mpi_allows_this_thread();
+
 /// Has MPI_Finalize call `callback` with `value` while MPI still works. Later callbacks are called first.
 void call_in_finalize(MPI_Comm_delete_attr_function* callback, void* value);
 

@@ -2,6 +2,7 @@
 #include <mullion/shared_region.hpp>
 
 #include <atomic>
+#include <thread>
 
 #include "rma/team/agreement.hpp"
 #include "rma/team/team_state.hpp"
@@ -27,6 +28,9 @@ class Lock::State {
   }
 
   void lock() {
+    if (holder_ == std::this_thread::get_id()) {
+      detail::fail(ErrorCode::invalid_argument, "lock: this thread of rank ", team_.rank(), " holds the lock already");
+    }
     const std::uint64_t ticket = tickets_++;
     detail::wait_until(monitor(), detail::any_signaller, [&] { return served_ == ticket; });
     in_turn([&] {
@@ -48,11 +52,11 @@ class Lock::State {
   }
 
   void unlock() {
-    if (!held_.exchange(false)) {
+    if (holder_.exchange({}) == std::thread::id{}) {
       detail::fail(ErrorCode::invalid_argument, "unlock: rank ", team_.rank(), " does not hold the lock");
     }
     try {
-      team_.quiet();
+      TeamAccess::state_of(team_).traffic.quiet(detail::any_rank);
       if (words_.test(successor, Compare::not_equal, nobody) || !home_.compare_exchange(last, name(), nobody).swapped) {
         words_.on(words_.wait_until(successor, Compare::not_equal, nobody) - 1).store(granted, 1);
         own_.store(successor, nobody);
@@ -82,7 +86,7 @@ class Lock::State {
     try {
       if (monitor().is_broken()) monitor().check();
       const bool taken = attempt();
-      taken ? held_.store(true) : void(++served_);
+      taken ? holder_.store(std::this_thread::get_id()) : void(++served_);
       return taken;
     } catch (...) {
       break_team();
@@ -97,7 +101,7 @@ class Lock::State {
   Remote<int> home_;
   std::atomic<std::uint64_t> tickets_{0};
   std::atomic<std::uint64_t> served_{0};
-  std::atomic<bool> held_{false};
+  std::atomic<std::thread::id> holder_{};
 };
 
 Lock::Lock(const Team& team, int home) : state_(std::make_shared<State>(team, home)) {}

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <mullion/detail/region.hpp>
-
-#include <array>
 #include <atomic>
 
+#include "rma/memory/borrowing.hpp"
 #include "rma/memory/location.hpp"
 
 namespace mullion::detail {
@@ -12,9 +10,6 @@ namespace mullion::detail {
 /// A one-sided operation on one rank that goes through MPI, in stages. Each stage is complete before the next begins.
 class Operation {
  public:
-  /// The regions whose memory an operation uses, here or at the target. Some may be null.
-  using Regions = std::array<RegionBase*, 3>;
-
   Operation() = default;
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
@@ -24,25 +19,17 @@ class Operation {
   virtual const Location* next_stage() = 0;
 
   /// Has these regions wait for finish() before they go.
-  void borrow(const Regions& regions) {
-    borrowed_ = regions;
-    for (RegionBase* region : borrowed_) {
-      if (region != nullptr) ++region->borrowers;
-    }
-  }
+  void borrow(const Borrowing::Regions& regions) { borrowing_ = Borrowing{regions}; }
 
   void finish() {
-    if (is_finished()) return;
-    for (RegionBase* region : borrowed_) {
-      if (region != nullptr) --region->borrowers;
-    }
+    borrowing_ = {};
     finished_.store(true, std::memory_order_release);  // pairs with is_finished()
   }
 
   [[nodiscard]] bool is_finished() const { return finished_.load(std::memory_order_acquire); }
 
  private:
-  Regions borrowed_{};
+  Borrowing borrowing_;
   std::atomic<bool> finished_{false};
 };
 

@@ -6,21 +6,34 @@
 
 namespace mullion::detail {
 
+namespace {
+
+bool look_with_progress(Monitor& monitor, Condition arrived) {
+  if (arrived()) return true;
+  monitor.progress();
+  registry().advance_pending_work();
+  return arrived();
+}
+
+}  // namespace
+
 void wait_for_signal(const Part& own, Condition arrived) {
   Monitor& monitor = own.region->team->roster.monitor;
   try {
     if (own.processor_atomics) return wait_until(monitor, any_signaller, arrived);
-    wait_until(monitor, any_signaller, [&] { return test_signal(own, arrived); });  // it may arrive only inside MPI
+    wait_until(monitor, any_signaller,
+               [&] { return look_with_progress(monitor, arrived); });  // it may arrive only inside MPI
   } catch (const Error&) {
     if (!arrived()) throw;
   }
 }
 
 bool test_signal(const Part& own, Condition arrived) {
-  if (arrived()) return true;
-  own.region->team->roster.monitor.progress();
-  registry().advance_pending_work();
-  return arrived();
+  constexpr unsigned misses_per_check = 64;
+  Monitor& monitor = own.region->team->roster.monitor;
+  if (look_with_progress(monitor, arrived)) return true;
+  if (++own.region->misses % misses_per_check == 0) monitor.check_signallers();
+  return false;
 }
 
 void refuse_comparison(Compare compare) {

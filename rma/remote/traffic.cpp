@@ -31,8 +31,9 @@ void Traffic::run(int rank, Operation& operation) {
     }
     place->window->flush(rank);
   }
-  // MPI may serve a rank on its own part without serving anyone else, and the program may be waiting in a loop.
+  // The program may be polling. MPI can serve a rank on its own part without serving anyone else.
   if (rank == roster_.rank()) roster_.monitor.progress();
+  registry().advance_pending_work();
 }
 
 void Traffic::start(int rank, const std::shared_ptr<Operation>& operation) {

@@ -1,9 +1,11 @@
 // Put, get and put_signal.
 #include <mullion/detail/remote.hpp>
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
+#include "lib/kernels/kernels.hpp"
 #include "lib/kernels/strided.hpp"
 #include "rma/memory/region_state.hpp"
 #include "rma/remote/request.hpp"
@@ -165,6 +167,19 @@ void check_range(std::string_view what, const Part& part, const Section& section
          section.offset(), " to ", section.offset() + section.reach() - 1, " would lie outside the ", part.count,
          " in the part of rank ", part.rank);
   }
+}
+
+bool changes_own_source(const RegionView& view, const Where& where, const LocalInput& source, std::size_t element_size,
+                        AtomicOp op) {
+  std::span<const std::byte> written = local_bytes(view);
+  const std::span<const std::byte> read{source.data, source.count * element_size};
+  const bool is_consecutive = where.section == nullptr && !where.list && source.section == nullptr;
+  if (is_consecutive && where.offset.value() <= written.size() / element_size) {
+    written = written.subspan(where.offset.value() * element_size);
+    written = written.first(std::min(written.size(), read.size()));
+    if (op == AtomicOp::store && written.data() == read.data()) return false;
+  }
+  return overlap(written, read);
 }
 
 std::unique_ptr<Pending> put(const Part& part, const Where& where, const LocalInput& values, Mode mode) {

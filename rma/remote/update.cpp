@@ -30,7 +30,7 @@ std::vector<std::size_t> check(const Part& part, const Update& update, std::size
   check_size("expected values", update.expected);
   check_size("results", update.results);
 
-  const Offsets& list = update.where.list;
+  const Integers& list = update.where.list;
   if (!list) check_range(what, part, update.where.offset, count);
   std::vector<std::size_t> offsets(list.size());
   for (std::size_t i = 0; i < offsets.size(); ++i) {

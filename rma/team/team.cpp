@@ -48,7 +48,11 @@ void Team::progress() const {
   detail::registry().advance_pending_work();
 }
 
-void Team::quiet() const { TeamAccess::state_of(*this).traffic.quiet(detail::any_rank); }
+void Team::quiet() const {
+  detail::TeamState& state = TeamAccess::state_of(*this);
+  state.traffic.quiet(detail::any_rank);
+  if (detail::CollectiveQueue* const queue = state.started_collectives.load()) queue->wait_for_detached();
+}
 
 void Team::quiet(int rank) const {
   detail::TeamState& state = TeamAccess::state_of(*this);

@@ -8,6 +8,7 @@ namespace mullion::detail {
 void TeamState::drop() noexcept {
   if (is_forked()) return;
   traffic.drain();
+  if (CollectiveQueue* const queue = started_collectives.load()) queue->let_go_of_all(departure_now());
   roster.monitor.leave();
   dropped_.store(true);
 }
@@ -15,6 +16,7 @@ void TeamState::drop() noexcept {
 // A rank enters the barrier once its notices have been received, and answers others' until all have entered. Then none
 // is under way, which MPICH over UCX would complain of.
 void TeamState::end() {
+  started_collectives.store(nullptr);
   collectives.reset();
   wait_out([&] { return roster.monitor.wind_down(); });
   MpiRequest barrier;

@@ -16,6 +16,16 @@
 
 namespace mullion::detail {
 
+/// What this layer needs of a team's queue of collectives.
+class CollectiveQueue : public PendingWork {
+ public:
+  virtual void wait_for_detached() = 0;
+
+  /// These return once the calls use their buffers no more. An exception does not wait for them, but breaks the team.
+  virtual void let_go_of_detached(Departure how) noexcept = 0;
+  virtual void let_go_of_all(Departure how) noexcept = 0;
+};
+
 /// What a Team is a handle to.
 class TeamState : public std::enable_shared_from_this<TeamState> {
  public:
@@ -42,8 +52,9 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   Heap heap;
   Channels channels;
   Traffic traffic;
-  OneSidedHeap one_sided_heap;               ///< opened by the public constructor only
-  std::unique_ptr<PendingWork> collectives;  ///< made by coll/ on first use
+  OneSidedHeap one_sided_heap;                                 ///< opened by the public constructor only
+  std::unique_ptr<CollectiveQueue> collectives;                ///< made by coll/ on first use
+  std::atomic<CollectiveQueue*> started_collectives{nullptr};  ///< the same for any thread, once it has deferred a call
 
  private:
   std::atomic<bool> dropped_{false};

@@ -1,8 +1,6 @@
 #include "rma/watch/monitor.hpp"
 
-#include <exception>
 #include <limits>
-#include <set>
 #include <thread>
 
 #include "lib/settings/settings.hpp"
@@ -42,12 +40,12 @@ void Monitor::refuse() {
   tell_remote_ranks(Notice::Kind::in_call, nearest_ranks);
 }
 
-void Monitor::inspect(int awaited, std::chrono::nanoseconds waited) {
+void Monitor::inspect(int awaited, std::chrono::nanoseconds waited, Timeout timeout) {
   const std::lock_guard lock{mutex_};
   const std::uint64_t number = status_->entered();
   survey(number);
 
-  if (patience_.timeout > 0ns && waited > patience_.timeout) {
+  if (timeout == Timeout::heeded && patience_.timeout > 0ns && waited > patience_.timeout) {
     const auto absent = std::ranges::find_if(neighbours_, [&](const auto& n) { return n.status->entered() < number; });
     const std::string whom = absent != neighbours_.end() ? text("rank ", absent->rank, ", which has not arrived")
                              : awaited != any_rank       ? text("rank ", awaited)
@@ -65,28 +63,43 @@ void Monitor::inspect(int awaited, std::chrono::nanoseconds waited) {
 }
 
 void Monitor::inspect_wait_for_signal(std::chrono::nanoseconds waited) {
+  check_signallers();
   const std::lock_guard lock{mutex_};
-  survey(every_call);
   if (patience_.timeout > 0ns && waited > patience_.timeout) {
     publish({Error{ErrorCode::timeout, text("rank ", rank_, " waited ", duration_text(patience_.timeout),
                                             " (MULLION_TIMEOUT) for a signal or a lock")},
              status_->entered() + 1});
+    throw_cause();
   }
-  if (status_->is_broken()) throw_cause();
-
-  std::set<int> gone;
-  const auto note = [&](int peer, Departure departure) {
-    if (departure == Departure::by_exception) {
-      fail(ErrorCode::aborted, "rank ", rank_, " waits for a signal or a lock, but an exception took rank ", peer,
-           " out of the team");
-    }
-    if (departure == Departure::orderly) gone.insert(peer);
-  };
-  for (const auto& [rank, status] : neighbours_) note(rank, status->departure());
-  for (const auto& [number, notice] : heard_) note(notice.rank, notice.departure);
+  const std::map<int, Departure> gone = departures();
   if (!gone.empty() && std::ssize(gone) == postbox_->size() - 1 && !mpi_allows_threads()) {
     fail(ErrorCode::aborted, "rank ", rank_, " waits for a signal or a lock, but all other ranks have left the team");
   }
+}
+
+void Monitor::check_signallers() {
+  const std::lock_guard lock{mutex_};
+  survey(every_call);
+  for (const auto& [peer, departure] : departures()) {
+    if (departure != Departure::by_exception || status_->is_broken()) continue;
+    publish(
+        {Error{ErrorCode::aborted, text("rank ", rank_, " waits for a signal or a lock, but an exception took rank ",
+                                        peer, " out of the team")},
+         status_->entered() + 1});
+  }
+  if (status_->is_broken()) throw_cause();
+}
+
+// Of the ranks that are known to have left.
+std::map<int, Departure> Monitor::departures() const {
+  std::map<int, Departure> gone;
+  for (const auto& [rank, status] : neighbours_) {
+    if (status->has_left()) gone.emplace(rank, status->departure());
+  }
+  for (const auto& [number, notice] : heard_) {
+    if (notice.departure != Departure::none) gone.emplace(notice.rank, notice.departure);
+  }
+  return gone;
 }
 
 void Monitor::check() {
@@ -126,6 +139,8 @@ Error Monitor::break_off_for_exception(std::uint64_t first_lost_call) noexcept {
       return Error{ErrorCode::out_of_memory, other.what()};
     } catch (const std::exception& other) {
       return Error{ErrorCode::aborted, other.what()};
+    } catch (...) {
+      return Error{ErrorCode::aborted, "a reduction's function threw"};
     }
   }();
   break_off(error, first_lost_call);
@@ -135,11 +150,11 @@ Error Monitor::break_off_for_exception(std::uint64_t first_lost_call) noexcept {
 void Monitor::leave() noexcept {
   const std::lock_guard lock{mutex_};
   if (status_->has_left()) return;
-  const bool unwinding = std::uncaught_exceptions() > 0;
-  status_->leave(unwinding ? Departure::by_exception : Departure::orderly);
+  status_->leave(departure_now());
   try {
     if (!status_->is_broken()) {
-      tell_remote_ranks(Notice::Kind::left, unwinding ? every_rank : nearest_ranks);
+      tell_remote_ranks(Notice::Kind::left,
+                        status_->departure() == Departure::by_exception ? every_rank : nearest_ranks);
     }
   } catch (...) {  // Peers that wait will ask.
   }

@@ -73,12 +73,17 @@ class Monitor {
     if (postbox_ != nullptr) postbox_->progress();
   }
 
-  /// For a wait that has grown long: throws if it may never end.
-  void inspect(int awaited, std::chrono::nanoseconds waited);
+  enum class Timeout : std::uint8_t { heeded, ignored };
 
-  /// The same for a wait that any rank may end, outside the order of calls. If the ranks that could are gone, the Error
-  /// leaves the team whole, since their signal may have come since the last look.
+  /// For a wait that has grown long: throws if it may never end.
+  void inspect(int awaited, std::chrono::nanoseconds waited, Timeout timeout = Timeout::heeded);
+
+  /// The same for a wait that any rank may end, outside the order of calls. If all others have left in good order, the
+  /// Error leaves the team whole, since their signal may have come since the last look.
   void inspect_wait_for_signal(std::chrono::nanoseconds waited);
+
+  /// Throws if the team is broken, or an exception has taken out a rank from which a signal might be due.
+  void check_signallers();
 
   /// Throws if the team is broken, as far as this rank can know.
   void check();
@@ -114,6 +119,7 @@ class Monitor {
 
   [[noreturn]] void throw_cause() const;
   [[nodiscard]] const Status* status_of(int rank) const;
+  [[nodiscard]] std::map<int, Departure> departures() const;
   void tell(int peer, Notice::Kind kind, const CallId& call);
   void tell_remote_ranks(Notice::Kind kind, int most);
   void read_notices();

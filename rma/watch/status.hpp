@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string_view>
 
@@ -31,6 +32,11 @@ struct Cause {
 
 /// How a rank left its team.
 enum class Departure : std::uint8_t { none, orderly, by_exception };
+
+/// That of a destructor which runs now.
+inline Departure departure_now() {
+  return std::uncaught_exceptions() > 0 ? Departure::by_exception : Departure::orderly;
+}
 
 /// What a rank shows the other ranks of its node: its last calls, and whether it has left or broken the team. Only that
 /// rank writes it, and others read it only once they have waited, so the writes stay in the rank's own cache. All

@@ -49,6 +49,7 @@ inline int call_mpi(MPI_Comm comm, const Case& call, Typed in, Typed out) {
     in = {MPI_IN_PLACE, -1, MPI_DATATYPE_NULL};
   }
   switch (call.collective) {
+    default: break;
     case Collective::barrier: return MPI_Barrier(comm);
     case Collective::broadcast: return MPI_Bcast(out.address, out.count, out.type, call.root, comm);
     case Collective::reduce:

@@ -17,36 +17,79 @@ std::vector<Shape> shapes_for(const Algorithm& algorithm, int ranks) {
 }
 
 std::vector<Problem> problems_for(Collective collective, int ranks) {
-  if (collective == Collective::barrier) return {{}};
   const CollectiveTraits& traits = traits_of(collective);
   std::vector<Problem> problems;
-  for (int root = 0; root < (traits.rooted ? ranks : 1); root += ranks <= 12 ? 1 : ranks / 2 - 1) {
+  const int root_step = ranks <= 12 ? 1 : ranks <= 64 ? ranks / 2 - 1 : ranks;
+  for (int root = traits.rooted && ranks > 64 ? 5 : 0; root < (traits.rooted ? ranks : 1); root += root_step) {
     for (const bool in_place : {false, true}) {
-      problems.push_back({collective, 1001, root, in_place});
+      problems.push_back({collective, only_signals(collective) ? 0U : 1001U, root, in_place});
       // Only a collective whose buffer is one block is cut into parts, of which some may be empty.
-      if (traits.input == Extent::one || traits.input == Extent::one_at_root) {
-        if (traits.output == Extent::one || traits.output == Extent::one_at_root) {
-          problems.push_back({collective, at(ranks + 1) / 3 + 1, root, in_place});
-        }
-      }
+      if (only_signals(collective) || has_all(traits.input) || has_all(traits.output) || ranks > 64) continue;
+      problems.push_back({collective, at(ranks + 1) / 3 + 1, root, in_place});
     }
   }
   return problems;
 }
 
-class Catalogue : public testing::TestWithParam<std::size_t> {};
+// A v form's blocks have 0, 3, 7 or 1 elements, and lie in reverse with gaps.
+std::vector<Problem> by_rank(const Problem& common, int ranks) {
+  std::vector<Problem> problems(at(ranks), common);
+  const CollectiveTraits& traits = traits_of(common.collective);
+  const auto count = [&](int from, int to) {
+    const int mix =
+        (has_all(traits.input) ? to : 0) + (has_all(traits.output) ? (common.in_place ? from : 2 * from) : 0);
+    return std::array<std::size_t, 4>{0, 3, 7, 1}[at(mix + ranks) % 4];
+  };
+  for (int rank = 0; rank < ranks && traits.counts != Counts::equal; ++rank) {
+    const auto layout = [&](Extent extent, auto count_for) {
+      if (!has_all(extent) || blocks_in(extent, ranks, rank == common.root) == 0) return Layout{};
+      std::vector<std::size_t> counts;
+      std::vector<std::size_t> offsets;
+      for (int peer = 0; peer < ranks; ++peer) {
+        counts.push_back(count_for(peer));
+        offsets.push_back(8 * at(ranks - peer));
+      }
+      return Layout{counts, offsets};
+    };
+    problems[at(rank)].count = count(rank, rank);
+    problems[at(rank)].input_layout = layout(traits.input, [&](int peer) { return count(rank, peer); });
+    problems[at(rank)].output_layout = layout(traits.output, [&](int peer) { return count(peer, rank); });
+  }
+  return problems;
+}
 
-TEST_P(Catalogue, IsProvenFromOneToSixtyFourRanks) {
-  const Algorithm& algorithm = catalogue()[GetParam()];
-  for (int ranks = 1; ranks <= 64; ++ranks) {
-    for (const Shape& shape : shapes_for(algorithm, ranks)) {
-      for (const Problem& problem : problems_for(algorithm.collective, ranks)) {
-        const std::optional<FlawedSchedule> flaw = find_flaw(algorithm, shape, problem);
+bool has_radix(const Algorithm& algorithm) {
+  return algorithm.name.ends_with("knomial") || algorithm.name == "srg" || algorithm.name == "batched";
+}
+
+void expect_proven(const Algorithm& algorithm, int ranks) {
+  if (!algorithm.serves(ranks)) return;
+  // Small teams try each radix on each problem, and larger ones take them in turn.
+  const std::vector<int> radices = has_radix(algorithm) ? std::vector{2, 3, 4, 5, 8, 64} : std::vector{4, 2};
+  const std::size_t tried = has_radix(algorithm) && ranks <= 20 ? radices.size() : 1;
+  std::size_t turn = at(ranks);
+  for (const Shape& shape : shapes_for(algorithm, ranks)) {
+    for (Problem problem : problems_for(algorithm.collective, ranks)) {
+      for (std::size_t i = 0; i < tried; ++i) {
+        problem.radix = radices[turn++ % radices.size()];
+        const std::optional<FlawedSchedule> flaw = find_flaw(algorithm, shape, by_rank(problem, ranks));
         ASSERT_FALSE(flaw) << flaw->what() << ": " << ranks << " ranks on " << shape.nodes() << " nodes, count "
-                           << problem.count << ", root " << problem.root << (problem.in_place ? ", in place" : "");
+                           << problem.count << ", root " << problem.root << ", radix " << problem.radix
+                           << (problem.in_place ? ", in place" : "");
       }
     }
   }
+}
+
+class Catalogue : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(Catalogue, IsProvenFromOneToSixtyFourRanks) {
+  for (int ranks = 1; ranks <= 64 && !HasFailure(); ++ranks) expect_proven(catalogue()[GetParam()], ranks);
+}
+
+// ci/long runs this.
+TEST_P(Catalogue, DISABLED_IsProvenOnLargeTeams) {
+  for (const int ranks : {97, 250, 1024}) expect_proven(catalogue()[GetParam()], ranks);
 }
 
 INSTANTIATE_TEST_SUITE_P(Every, Catalogue, testing::Range<std::size_t>(0, catalogue().size()), [](const auto& which) {
@@ -63,7 +106,7 @@ struct Trial {
 void expect_flaw(Flaw kind, const std::string& words, Trial trial, Schedule::Recipe recipe) {
   const Problem problem{trial.collective, trial.collective == Collective::barrier ? 0U : 60U, 0, trial.in_place};
   const auto flaw =
-      find_flaw({trial.collective, "flawed", recipe, trial.order}, Shape::blocked(trial.ranks, 1), problem);
+      find_flaw({trial.collective, 0, "flawed", recipe, trial.order}, Shape::blocked(trial.ranks, 1), problem);
   ASSERT_TRUE(flaw) << "expected: " << words;
   EXPECT_EQ(flaw->flaw(), kind) << flaw->what();
   EXPECT_NE(std::string{flaw->what()}.find(words), std::string::npos) << flaw->what();
@@ -143,7 +186,8 @@ TEST(Checker, RejectsAScheduleThatNeedsMoreSlotsThanTheSmallestPoolHas) {
     s.step().from_all(s.input_block(s.rank())).write(s.output());
   };
   constexpr Collective collective = Collective::reduce_scatter;
-  EXPECT_FALSE(find_flaw({collective, "fits", all_at_once}, Shape::blocked(fewest_slots + 1, 1), {collective, 5}));
+  EXPECT_FALSE(
+      find_flaw({collective, 0, "fits", all_at_once}, Shape::blocked(fewest_slots + 1, 1), Problem{collective, 5}));
   expect_flaw(Flaw::deadlock, "can never run", {collective, fewest_slots + 2}, all_at_once);
 }
 

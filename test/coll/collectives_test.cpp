@@ -9,12 +9,13 @@ namespace mullion::test {
 namespace {
 
 // In a cache line, on the board, just past it, in one slot, and in several rounds on every channel.
-constexpr std::array<std::size_t, 9> counts{0, 1, 3, 14, 15, 200, 513, 3000, 70001};
+constexpr std::array<std::size_t, 9> telling_counts{0, 1, 3, 14, 15, 200, 513, 3000, 70001};
 
 void expect_defaults_right(std::span<Word> memory) {
   int root = 0;
-  for (const Collective collective : all_collectives) {
-    for (const std::size_t count : counts) {
+  for (const Collective collective : every_collective) {
+    for (const std::size_t count : telling_counts) {
+      if (collective > Collective::scatter && count != 0 && count != 3 && count != 3000) continue;  // not on the board
       for (const bool in_place : {false, true}) {
         EXPECT_TRUE(gives_right_result(world(), {collective, count, ++root % world().size(), in_place}, memory));
       }
@@ -25,7 +26,7 @@ void expect_defaults_right(std::span<Word> memory) {
 TEST(Collectives, DefaultsAreRightOnOrdinaryBuffers) { expect_defaults_right({}); }
 
 TEST(Collectives, DefaultsAreRightOnRegions) {
-  const auto region = region_for_models(world(), counts.back());
+  const auto region = region_for_models(world(), telling_counts.back());
   if (!region) GTEST_SKIP() << needs_windows;
   expect_defaults_right(region->local());
 }

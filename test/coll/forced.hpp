@@ -6,15 +6,17 @@
 
 namespace mullion::test {
 
-inline detail::Engine& engine_of(const Team& team) { return detail::Engine::of(detail::TeamAccess::state_of(team)); }
-
-/// Queues a call under the given algorithm, or else the default, and returns its number.
+/// Runs a call under the given algorithm and parameters.
 template <class T>
-std::uint64_t start(const Team& team, const Case& call, std::span<T> input, std::span<T> output,
-                    detail::Schedule::Recipe algorithm = nullptr, Op op = Op::sum) {
-  const detail::Arguments arguments{detail::view_of(input), detail::view_of(output), op, call.root, call.in_place};
-  return engine_of(team).start(detail::check_arguments(call.collective, arguments, team.rank(), team.size()),
-                               algorithm);
+void run_forced(const Team& team, const detail::Selection& selection, std::span<T> input, std::span<T> output,
+                const detail::Particulars& particulars, bool in_place = false) {
+  using namespace detail;
+  Engine& engine = Engine::of(TeamAccess::state_of(team));
+  Extras extras;
+  const Call call =
+      check_arguments(selection.algorithm->collective, {view_of(input), view_of(output), particulars, in_place},
+                      team.rank(), team.size(), &extras);
+  engine.wait(engine.start({call, {}, engine.plan_for(call, extras, selection), extras.custom, {}}));
 }
 
 }  // namespace mullion::test

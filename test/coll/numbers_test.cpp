@@ -15,10 +15,12 @@ void for_every_reduction(T mine, Op op, Check is_right) {
     std::vector<T> input(count * static_cast<std::size_t>(team.size()), mine);
     const std::span<T> block = std::span{input}.first(count);
     for (const detail::Algorithm& algorithm : detail::catalogue()) {
-      if (!detail::traits_of(algorithm.collective).reduces) continue;
+      if (!detail::traits_of(algorithm.collective).reduces || detail::is_scan(algorithm.collective)) continue;
       std::vector<T> output(algorithm.collective != Collective::reduce || team.rank() == 0 ? count : 0);
-      const std::span<T> given = algorithm.collective == Collective::reduce_scatter ? input : block;
-      engine_of(team).wait(start<T>(team, {algorithm.collective}, given, output, algorithm.recipe, op));
+      const std::span<T> given = has_all(detail::traits_of(algorithm.collective).input) ? input : block;
+      const Layout layout{std::vector(static_cast<std::size_t>(team.size()), count)};
+      const int radix = 2 + static_cast<int>(count + static_cast<std::size_t>(algorithm.number)) % 3;
+      run_forced<T>(team, {&algorithm, radix}, given, output, {.op = {op}, .input_layout = &layout});
       EXPECT_TRUE(std::ranges::all_of(output, is_right)) << to_string(algorithm.collective) << " " << algorithm.name;
     }
     allreduce(team, inplace(block), op);
@@ -76,6 +78,35 @@ TEST(Numbers, AllRanksGetTheSameBitsOnEveryTransport) {
     broadcast(world(), first, 0);
     EXPECT_TRUE(first == results[0]) << count;
   }
+}
+
+TEST(Numbers, AScaledSumIsScaledOnceAndBeforeItIsRounded) {
+  expect_everywhere(3.0, Op::scaled_sum(0.25), 0.75 * ranks());
+  expect_everywhere(Float16{60000.0F}, Op::scaled_sum(1.0 / 16), Float16{3750 * ranks()});
+}
+
+TEST(Numbers, AScanOfSixteenBitFloatsIsRoundedOnceOnEachRank) {
+  const BFloat16 mine{world().rank() == 0 ? 256.0F : 1.0F};
+  const auto rounded = [](int sum) { return static_cast<float>(BFloat16{static_cast<float>(sum)}); };
+  for (const detail::Algorithm& algorithm : detail::catalogue()) {
+    if (!detail::is_scan(algorithm.collective)) continue;
+    std::array values{mine};
+    run_forced<BFloat16>(world(), {&algorithm}, values, values, {}, true);
+    const int last = std::max(world().rank() - (algorithm.collective == Collective::exscan ? 1 : 0), 0);
+    EXPECT_EQ(static_cast<float>(values[0]), rounded(256 + last)) << algorithm.name;
+  }
+}
+
+TEST(Numbers, AnExactSumIsTheSameHoweverItsElementsAreSpread) {
+  const std::array values{1e8F, 1.0F, -1e8F, 1.0F};
+  for (int way = 0; way < 12; ++way) {
+    std::vector<float> mine;
+    for (int i = 0; const float value : values) {
+      if ((++i * way + way / 4) % world().size() == world().rank()) mine.push_back(value);
+    }
+    EXPECT_EQ(exact_sum(world(), mine), 2);
+  }
+  EXPECT_EQ(exact_sum(world(), 0.1), 0.1 * world().size());
 }
 
 }  // namespace

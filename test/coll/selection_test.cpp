@@ -1,45 +1,141 @@
-#include "coll/selection.hpp"
-
-#include <gtest/gtest.h>
-
 #include <algorithm>
+#include <random>
 
-#include "coll/algorithms/catalogue.hpp"
+#include "coll/select/selector.hpp"
 #include "rma/channel/board.hpp"
+#include "test/support/model.hpp"
+#include "test/support/support.hpp"
 
-namespace mullion::detail {
+namespace mullion::test {
 namespace {
 
-const Algorithm* find(Schedule::Recipe recipe) {
-  const auto found = std::ranges::find(catalogue(), recipe, &Algorithm::recipe);
-  return found == catalogue().end() ? nullptr : &*found;
+using detail::Selector;
+using detail::Shape;
+
+detail::Selection select(std::string_view tune, Collective collective, std::size_t bytes, int ranks = 8) {
+  const Shape shape = Shape::blocked(ranks, ranks);
+  return Selector{shape, {.tune = std::string{tune}}}.select(collective, bytes);
 }
 
-TEST(Selection, PicksAnAlgorithmOfTheRightCollectiveAndHasAUseForEach) {
-  std::vector<const Algorithm*> picked;
-  for (const Shape& shape : {Shape::blocked(2, 2), Shape::blocked(8, 8), Shape::blocked(128, 128),
-                             Shape::blocked(64, 1), Shape::blocked(1024, 32)}) {
-    for (std::size_t index = 0; index < collective_traits.size(); ++index) {
+std::string_view chosen(std::string_view tune, Collective collective, std::size_t bytes = 8, int ranks = 8) {
+  return select(tune, collective, bytes, ranks).algorithm->name;
+}
+
+TEST(Selection, HasADefaultOfTheRightCollectiveForEveryCall) {
+  for (const Shape& shape : {Shape::blocked(1, 1), Shape::blocked(7, 7), Shape::blocked(128, 128),
+                             Shape::blocked(63, 1), Shape::blocked(1024, 32)}) {
+    for (const Collective collective : every_collective) {
       for (std::size_t bytes = 1; bytes < std::size_t{1} << 40U; bytes *= 4) {
-        picked.push_back(find(select_algorithm(static_cast<Collective>(index), shape, bytes)));
-        ASSERT_NE(picked.back(), nullptr);
-        EXPECT_EQ(index_of(picked.back()->collective), index);
+        const detail::Algorithm& algorithm = *Selector{shape, {}}.select(collective, bytes).algorithm;
+        EXPECT_TRUE(algorithm.collective == collective && algorithm.serves(shape.size()));
       }
     }
-  }
-  for (const Algorithm& algorithm : catalogue()) {
-    EXPECT_GT(std::ranges::count(picked, &algorithm), 0) << to_string(algorithm.collective) << " " << algorithm.name;
   }
 }
 
 TEST(Selection, GivesEveryReductionThatMayGoDirectTheLinearAlgorithm) {
-  for (int ranks = 2; ranks <= Board::most_ranks; ++ranks) {
+  for (int ranks = 2; ranks <= detail::Board::most_ranks; ++ranks) {
     const Shape shape = Shape::blocked(ranks, ranks);
-    for (const Collective collective : {Collective::reduce, Collective::allreduce, Collective::reduce_scatter}) {
-      EXPECT_EQ(find(select_algorithm(collective, shape, direct_limit(collective, shape) - 1))->name, "linear");
+    for (const Selector& selector : {Selector{shape, {}}, Selector{shape, {.tune = "100-1k:@knomial"}}}) {
+      for (const Collective collective : {Collective::reduce, Collective::allreduce, Collective::reduce_scatter}) {
+        EXPECT_EQ(selector.select(collective, selector.direct_limit(collective) - 1).algorithm->name, "linear");
+      }
     }
   }
 }
 
+TEST(Tuning, NumbersAreUccs) {
+  const auto names = [](Collective collective, std::initializer_list<int> numbers) {
+    std::string all;
+    for (const int number : numbers) all += std::string{chosen("@" + std::to_string(number), collective)} + " ";
+    return all;
+  };
+  EXPECT_EQ(names(Collective::allgather, {0, 1, 2, 3, 4, 5, 6}), "knomial ring neighbor bruck sparbit linear batched ");
+  EXPECT_EQ(names(Collective::allgatherv, {0, 1}), "ring knomial ");
+  EXPECT_EQ(names(Collective::allreduce, {0, 1, 3, 4}), "knomial sra_knomial dbt ring ");
+  EXPECT_EQ(names(Collective::alltoall, {0, 1}), "pairwise bruck ");
+  EXPECT_EQ(names(Collective::broadcast, {0, 1, 2}), "knomial sag_knomial dbt ");
+  EXPECT_EQ(names(Collective::reduce, {0, 1, 2}), "knomial dbt srg ");
+  EXPECT_EQ(names(Collective::reduce_scatter, {0, 1}), "ring knomial ");
+  EXPECT_EQ(chosen("allgather:@linear_batched", Collective::allgather), "batched");
+}
+
+TEST(Tuning, SizesAreInclusiveAndTheFirstOfEqualRulesWins) {
+  const char* const tune = "allreduce:0-4k:@knomial#allreduce:4k-inf:@1";
+  EXPECT_EQ(chosen(tune, Collective::allreduce, 4096), "knomial");
+  EXPECT_EQ(chosen(tune, Collective::allreduce, 4097), "sra_knomial");
+  EXPECT_EQ(chosen(tune, Collective::reduce), "linear");
+  EXPECT_EQ(chosen("0-4k,1m-inf:@ring", Collective::allgather, 512), "ring") << "all eight blocks count";
+  EXPECT_EQ(chosen("0-4k,1m-inf:@ring", Collective::allgather, 513), "linear");
+  EXPECT_EQ(chosen("0-4k,1m-inf:@ring", Collective::allgather, 131072), "ring");
+}
+
+TEST(Tuning, FieldsComeInAnyOrderAndAsPeopleTypeThem) {
+  for (const char* tune :
+       {"bcast:@dbt", "@DBT:Host,CUDA:inf:Reduce,BCast:[2,8-16]:0-1KB", " \"broadcast : @ 2 # \"\r\n",
+        "\xEF\xBB\xBF"
+        "gather:@0\r\n\r\nbcast:[ 8 - inf ]:@dbt:"}) {
+    EXPECT_EQ(chosen(tune, Collective::broadcast), "dbt") << tune;
+  }
+  for (const char* tune : {"bcast:cuda,rocm:@dbt", "bcast:[2,9-16]:@dbt", "bcast:inf", "none", "#"}) {
+    EXPECT_EQ(chosen(tune, Collective::broadcast), "linear") << tune;
+  }
+}
+
+TEST(Tuning, TheBestScoreThatCanServeWins) {
+  const char* const tune = "allgather:5:@ring#allgather:inf:@neighbor#allgather:@bruck";
+  EXPECT_EQ(chosen(tune, Collective::allgather, 8, 8), "neighbor");
+  EXPECT_EQ(chosen(tune, Collective::allgather, 8, 7), "bruck");
+  EXPECT_EQ(chosen("allgather:@neighbor", Collective::allgather, 8, 7), "linear");
+  EXPECT_EQ(chosen("allgather:@linear:0", Collective::allgather), "knomial");
+  EXPECT_EQ(chosen("fanin:@0:0", Collective::fanin, 0), "knomial") << "there is no other";
+}
+
+TEST(Tuning, ParametersGoWithTheirAlgorithm) {
+  const char* const tune = "reduce:@srg:Radix = 8#reduce:@knomial:radix=2#slice=16k";
+  EXPECT_EQ(select(tune, Collective::reduce, 8).radix, 8);
+  EXPECT_EQ(select(tune, Collective::reduce, 8).slice_bytes, 16384U);
+  EXPECT_EQ(select(tune, Collective::gather, 8).radix, 4);
+}
+
+TEST(Tuning, ABadStringNamesItsFieldAndTheChoices) {
+  const auto expect_refusal = [](const std::string& tune, const std::string& pattern) {
+    expect_error(ErrorCode::bad_setting, pattern, [&] { Settings{}.set("tune", tune); });
+  };
+  expect_refusal("@0#allreduce:@rign",
+                 R"(rule 2, field "@rign": allreduce has no such .* @knomial \(0\), @sra_knomial \(1\))");
+  expect_refusal("alreduce:@0", "\"alreduce\" is not a collective; use barrier, broadcast");
+  expect_refusal("@99", "no collective has such an algorithm; use @knomial");
+  expect_refusal("host,gpu", "\"gpu\" is not a memory type");
+  expect_refusal("4k", "ranges of bytes");
+  expect_refusal("8k-4k", "ends before it starts");
+  expect_refusal("[2,x]", "team sizes in brackets");
+  expect_refusal("@0:@1", "has an algorithm already");
+  expect_refusal("radix=1", "from 2 to 64");
+  expect_refusal("slice=8", "at least 64");
+  expect_refusal("depth=2", "radix= or slice=");
+  expect_refusal(std::string(70000, '#'), "70000 characters");
+}
+
+TEST(Tuning, RandomStringsParseOrAreRefused) {
+  const std::array words{
+      "allreduce", "bcast", ":",    ":",    "#",      ",",      "-", "@", "[",  "]",    "0",
+      "4k",        "inf",   "ring", "host", "radix=", "slice=", "3", " ", "\"", "\xff", "99999999999999999999",
+      "1e400"};
+  std::mt19937 random;
+  int parsed = 0;
+  for (int round = 0; round < 20000; ++round) {
+    std::string tune;
+    for (auto length = random() % 7; length > 0; --length) tune += words[random() % words.size()];
+    try {
+      EXPECT_GE(select(tune, Collective::allreduce, 8).radix, 2);
+      ++parsed;
+    } catch (const Error& error) {
+      ASSERT_THAT(error.what(), testing::StartsWith("MULLION_TUNE, rule ")) << tune;
+    }
+  }
+  EXPECT_GT(parsed, 3000);
+}
+
 }  // namespace
-}  // namespace mullion::detail
+}  // namespace mullion::test

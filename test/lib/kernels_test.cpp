@@ -127,7 +127,7 @@ TEST(Kernels, VectorsGiveThePlainLoopsBitsAtEveryOffsetAndLength) {
   const Kernels reference = plain_kernels();
   std::mt19937 random{1};
   for (const Kernels& set : vector_kernels()) {
-    for (std::size_t pair = 0; pair < dtype_count * op_count; ++pair) {
+    for (std::size_t pair = 0; pair < vector_dtype_count * op_count; ++pair) {
       const auto type = static_cast<DType>(pair / op_count);
       const Op op{static_cast<Op::Kind>(pair % op_count)};
       SCOPED_TRACE(testing::Message() << set.target << " " << to_string(op) << " " << to_string(type));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <mullion/layout.hpp>
 
 #include <array>
 #include <cstdint>
@@ -12,17 +13,23 @@
 
 namespace mullion::test {
 
-using detail::Collective;
 using Word = std::uint32_t;
 
+/// Those that the drop-in takes.
 inline constexpr std::array all_collectives{Collective::barrier,   Collective::broadcast,      Collective::reduce,
                                             Collective::allreduce, Collective::reduce_scatter, Collective::allgather,
                                             Collective::alltoall,  Collective::gather,         Collective::scatter};
 
+inline constexpr auto every_collective = [] {
+  std::array<Collective, detail::collective_traits.size()> all{};
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<Collective>(i);
+  return all;
+}();
+
 /// One call. Reductions are sums.
 struct Case {
   Collective collective = Collective::barrier;
-  std::size_t count = 0;  ///< words in a block
+  std::size_t count = 0;  ///< Words in a block. Those of a v form have up to this many, and some have none.
   int root = 0;
   bool in_place = false;
 };
@@ -39,16 +46,20 @@ class Model {
   [[nodiscard]] std::span<Word> input() const { return input_; }
   [[nodiscard]] std::span<Word> output() const { return output_; }
 
+  /// Empty unless that buffer is cut into uneven blocks on this rank.
+  [[nodiscard]] const Layout& input_layout() const { return input_layout_; }
+  [[nodiscard]] const Layout& output_layout() const { return output_layout_; }
+
   /// The output is right, and nothing else has changed.
   [[nodiscard]] testing::AssertionResult is_right() const;
 
  private:
   [[nodiscard]] Word given(int rank, std::size_t index) const;
-  [[nodiscard]] Word expected(std::size_t index) const;
 
   Case call_;
   int rank_;
-  int ranks_;
+  Layout input_layout_;
+  Layout output_layout_;
   Word salt_;
   std::vector<Word> own_memory_;
   std::span<Word> memory_;

@@ -1,4 +1,5 @@
 #include "coll/algorithms/catalogue.hpp"
+#include "coll/algorithms/exchanges.hpp"
 #include "coll/algorithms/patterns.hpp"
 
 namespace mullion::detail::algorithms::allreduce {
@@ -7,7 +8,7 @@ namespace mullion::detail::algorithms::allreduce {
 // many ranks.
 void hierarchical(Schedule& s) {
   const Block sum = reduce_on_node(s, s.input());
-  if (auto leaders = s.across_nodes()) recursive_exchange(*leaders, sum, s.output(), network_radix);
+  if (auto leaders = s.across_nodes()) recursive_exchange(*leaders, sum, s.output());
   broadcast_on_node(s, s.output());
 }
 

@@ -1,10 +1,10 @@
 #include "coll/algorithms/catalogue.hpp"
-#include "coll/algorithms/patterns.hpp"
+#include "coll/algorithms/exchanges.hpp"
 
 namespace mullion::detail::algorithms::allreduce {
 
-// Recursive multiplying: ceil(log_k P) steps of n(k-1) elements, and two more for ranks beyond whole groups. Best for
-// small data with one rank on each node.
-void knomial(Schedule& s) { recursive_exchange(s, s.input(), s.output(), network_radix); }
+// Recursive multiplying: ceil(log_k P) steps of n(k-1) elements, and two more for guests. Best for small data with one
+// rank on each node.
+void knomial(Schedule& s) { recursive_exchange(s, s.input(), s.output()); }
 
 }  // namespace mullion::detail::algorithms::allreduce

@@ -4,6 +4,6 @@
 namespace mullion::detail::algorithms::broadcast {
 
 // Down a k-nomial tree: ceil(log_k P) steps. Best for small data on a large node.
-void knomial(Schedule& s) { broadcast_down(s, knomial_tree(s, network_radix), s.input(), s.output()); }
+void knomial(Schedule& s) { broadcast_down(s, knomial_tree(s, s.radix()), s.input(), s.output()); }
 
 }  // namespace mullion::detail::algorithms::broadcast

@@ -5,8 +5,8 @@ namespace mullion::detail::algorithms::scatter {
 
 // Down a k-nomial tree, to each rank the blocks of its subtree: ceil(log_k P) steps. Best for small data on many ranks.
 void knomial(Schedule& s) {
-  const Tree tree = knomial_tree(s, network_radix);
-  const auto size_below = [&](int rank) { return knomial_subtree_size(rank, s.size(), s.root(), network_radix); };
+  const Tree tree = knomial_tree(s, s.radix());
+  const auto size_below = [&](int rank) { return knomial_subtree_size(rank, s.size(), s.root(), s.radix()); };
   const Blocks subtree = blocks_from(s, s.rank(), size_below(s.rank()), [&](int rank) {
     if (s.is_root()) return s.input_block(rank);
     return rank == s.rank() ? s.output() : s.scratch(s.output());

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <mullion/buffer.hpp>
-#include <mullion/detail/collective.hpp>
+#include <mullion/collective_kind.hpp>
+#include <mullion/detail/operator.hpp>
+#include <mullion/layout.hpp>
 #include <mullion/op.hpp>
+#include <mullion/plan.hpp>
 #include <mullion/team.hpp>
 
+#include <array>
 #include <cstddef>
 #include <span>
 
-// The type-erased core behind collectives.hpp.
+// The type-erased core behind the collectives.
 namespace mullion::detail {
 
 struct View {
@@ -28,27 +32,64 @@ inline View view_of(const Buffer& buffer) {
   return {buffer.data(), buffer.size(), size_of(buffer.type()), buffer.type(), buffer.writable()};
 }
 
+/// A call's arguments besides its buffers.
+struct Particulars {
+  Operator op{};
+  int root = 0;
+  const Layout* input_layout = nullptr;
+  const Layout* output_layout = nullptr;
+};
+
 /// A call as the program made it, not yet checked.
 struct Arguments {
   View input{};
   View output{};
-  Op op = Op::sum;
-  int root = 0;
+  Particulars particulars{};
   bool in_place = false;
 };
+
+/// The regions that a call's buffers are known to lie in. Either may be null.
+using BufferRegions = std::array<RegionBase*, 2>;
 
 /// Compiled into the library for each collective.
 template <Collective C>
 void run_collective(const Team& team, const Arguments& arguments);
 
-template <Collective C, class In, class Out>
-void run(const Team& team, In& input, Out& output, int root = 0, Op op = Op::sum) {
-  run_collective<C>(team, {view_of(elements_of(input)), view_of(elements_of(output)), op, root, false});
+/// Returns null unless it is nonblocking and still under way.
+std::unique_ptr<Pending> start_collective(Collective collective, const Team& team, const Arguments& arguments,
+                                          const BufferRegions& regions, Mode mode);
+
+Plan plan_collective(Collective collective, const Team& team, const Arguments& arguments, const BufferRegions& regions);
+
+template <Collective C, class How>
+auto call(How /*how*/, const Team& team, const Arguments& arguments,
+          [[maybe_unused]] const BufferRegions& regions = {}) {
+  if constexpr (std::same_as<How, Blocking>) {
+    run_collective<C>(team, arguments);
+  } else if constexpr (std::same_as<How, Persistent>) {
+    return plan_collective(C, team, arguments, regions);
+  } else {
+    return outcome<How>(start_collective(C, team, arguments, regions, mode_of<How>));
+  }
 }
 
-template <Collective C, class B>
-void run(const Team& team, InPlace<B> data, int root = 0, Op op = Op::sum) {
-  run_collective<C>(team, {view_of(data.elements), view_of(data.elements), op, root, true});
+template <Collective C, class How, InputBuffer In, OutputBuffer Out>
+auto call(How how, const Team& team, In& input, Out& output, const Particulars& particulars = {}) {
+  return call<C>(how, team, {view_of(elements_of(input)), view_of(elements_of(output)), particulars, false},
+                 {region_behind(input), region_behind(output)});
 }
+
+template <Collective C, class How, class B, Lifetime L>
+auto call(How how, const Team& team, const InPlace<B, L>& data, const Particulars& particulars = {}) {
+  return call<C>(how, team, {view_of(data.elements), view_of(data.elements), particulars, true},
+                 {data.region, nullptr});
+}
+
+/// Buffers, deduced by forwarding references, that last as long as a call that completes in this way needs them.
+template <class How, class... Buffers>
+concept MayBorrow = CollectiveCompletion<How> &&(std::same_as<How, Blocking> || (Borrowable<Buffers> && ...));
+
+template <class How, Lifetime L>
+concept MayUse = CollectiveCompletion<How> &&(std::same_as<How, Blocking> || L == Lifetime::lasting);
 
 }  // namespace mullion::detail

@@ -21,11 +21,17 @@
 namespace mullion::detail {
 
 /// What inlined code sees of a region's state.
-struct RegionBase {
+struct RegionBase : std::enable_shared_from_this<RegionBase> {
   std::atomic<bool> open{true};
   TeamState* team = nullptr;
   std::atomic<std::size_t> borrowers{0};  ///< operations under way
+  std::atomic<unsigned> misses{0};        ///< tests that found nothing
 };
+
+/// One more handle, to a region that has one or is null.
+inline std::shared_ptr<RegionBase> handle_to(RegionBase* region) {
+  return region != nullptr ? region->shared_from_this() : nullptr;
+}
 
 struct ElementLayout {
   std::size_t size;
@@ -66,35 +72,6 @@ struct Part {
   [[nodiscard]] bool reaches_atomically(Count offset) const { return processor_atomics && reaches(offset, 1); }
 };
 
-/// How the handles make and look into each other.
-struct RegionAccess {
-  template <class Handle, class Inside>
-  static Handle make(Inside inside) {
-    return Handle{std::move(inside)};
-  }
-
-  template <class Handle>
-  static auto view_of(const Handle& region) -> decltype((region.view_)) {
-    return region.view_;
-  }
-};
-
-template <class B>
-concept RegionHandle = requires(const B& buffer) {
-  RegionAccess::view_of(buffer);
-};
-
-/// A buffer, deduced by a forwarding reference, whose elements outlive the call: anything but a temporary container.
-template <class B>
-concept Borrowable = std::is_lvalue_reference_v<B> || !std::ranges::range<B> || std::ranges::borrowed_range<B>;
-
-/// The region that `buffer` is a handle to, or null.
-template <class B>
-std::shared_ptr<RegionBase> region_behind([[maybe_unused]] const B& buffer) {
-  if constexpr (RegionHandle<B>) return RegionAccess::view_of(buffer).region;
-  return nullptr;
-}
-
 RegionView allocate_shared(const Team& team, Count count, ElementLayout element, Pages pages);
 RegionView expose_bytes(const Team& team, std::span<std::byte> memory, ElementLayout element);
 void close_region(const RegionView& view);
@@ -105,6 +82,7 @@ Part open_key(const Team& team, const RegionKey& sealed, DType type, ElementLayo
 
 std::uint64_t id_of(const RegionView& view);
 RegionKind kind_of(const RegionView& view);
+void check_kind(const RegionView& view, RegionKind kind);
 std::string describe(const RegionView& view, DType type, std::size_t element_size);
 std::span<std::byte> local_bytes(const RegionView& view);
 Part part_of(const RegionView& view, int rank, std::size_t element_size);

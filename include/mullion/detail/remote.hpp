@@ -2,6 +2,7 @@
 
 #include <mullion/completion.hpp>
 #include <mullion/detail/atomic.hpp>
+#include <mullion/detail/integers.hpp>
 #include <mullion/detail/region.hpp>
 #include <mullion/section.hpp>
 
@@ -13,16 +14,13 @@ namespace mullion::detail {
 template <class W>
 concept Offset = std::integral<W> || std::same_as<W, Count>;
 
-template <class W>
-concept OffsetList = InputBuffer<const W> && std::integral<ElementOf<const W>> && Atomic<ElementOf<const W>>;
-
 /// Where a put or get goes.
 template <class W>
 concept OffsetOrSection = Offset<W> || std::same_as<W, Section>;
 
 /// Where an atomic goes.
 template <class W>
-concept OffsetOrList = Offset<W> || OffsetList<W>;
+concept OffsetOrList = Offset<W> || IntegerList<W>;
 
 template <class B, class T>
 concept BufferOf = InputBuffer<B> && std::same_as<ElementOf<B>, T>;
@@ -79,43 +77,22 @@ Local<Byte> local_of(B& buffer) {
   if constexpr (InputBuffer<B>) {
     const auto elements = elements_of(buffer);
     return {Local<Byte>::Kind::buffer, reinterpret_cast<Byte*>(elements.data()), elements.size(), nullptr,
-            region_behind(buffer).get()};
+            region_behind(buffer)};
   } else {
     return {Local<Byte>::Kind::buffer, reinterpret_cast<Byte*>(buffer.buffer.data()), buffer.buffer.size(),
             &buffer.section, buffer.region.get()};
   }
 }
 
-/// Borrowed integers of any type.
-class Offsets {
- public:
-  Offsets() = default;
-
-  template <OffsetList W>
-  explicit Offsets(const W& list)
-      : data_(elements_of(list).data()),
-        size_(elements_of(list).size()),
-        read_([](const void* data, std::size_t i) { return Count{static_cast<const ElementOf<const W>*>(data)[i]}; }) {}
-
-  explicit operator bool() const { return read_ != nullptr; }
-  [[nodiscard]] std::size_t size() const { return size_; }
-  Count operator[](std::size_t i) const { return read_(data_, i); }
-
- private:
-  const void* data_ = nullptr;
-  std::size_t size_ = 0;
-  Count (*read_)(const void*, std::size_t) = nullptr;
-};
-
 /// Elements of a part: from an offset on, a section, or a list.
 struct Where {
   Where(Offset auto first) : offset(first) {}
   Where(const Section& elements) : section(&elements) {}
-  Where(const OffsetList auto& offsets) : list(offsets) {}
+  Where(const IntegerList auto& offsets) : list(offsets) {}
 
   Count offset = 0;
   const Section* section = nullptr;
-  Offsets list;
+  Integers list;
 };
 
 /// An atomic operation on each of some elements.
@@ -151,6 +128,10 @@ std::unique_ptr<Pending> put_signal(const Part& part, const Where& where, const 
                                     const FlagUpdate& flag, Mode mode);
 std::unique_ptr<Pending> get(const Part& part, const Where& where, const LocalOutput& values, Mode mode);
 std::unique_ptr<Pending> update(const Part& part, const Update& update, Mode mode);
+
+/// Whether writing `source` to this rank's part of `view` in that way may change it.
+bool changes_own_source(const RegionView& view, const Where& where, const LocalInput& source, std::size_t element_size,
+                        AtomicOp op);
 
 /// One request for all of these.
 std::unique_ptr<Pending> join(std::vector<Request> requests);

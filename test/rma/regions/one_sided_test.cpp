@@ -134,6 +134,8 @@ TEST(OneSidedRegions, ShareATypeWithSymmetricOnes) {
   }
   EXPECT_EQ(regions[0].kind(), RegionKind::shared);
   EXPECT_EQ(regions[1].kind(), RegionKind::one_sided);
+  EXPECT_EQ(Remote<int>(world(), OneSidedRegion<int>{regions[1]}.key()).get(1), 3);
+  expect_error(ErrorCode::invalid_argument, "is one-sided", [&] { SharedRegion<int>{regions[1]}.close(); });
   EXPECT_EQ(regions[1].on(right()).size(), world().size() == 1 ? 2U : 0U);
   EXPECT_THAT(to_string(regions[1]), testing::StartsWith("one-sided region "));
   EXPECT_EQ((std::unordered_set<Region<int>>{regions.begin(), regions.end()}).size(), 3U);

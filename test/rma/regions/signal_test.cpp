@@ -54,6 +54,26 @@ TEST(Regions, AnAlltoallByPutSignalWithOneSlowRankKeepsItsRoundsApart) {
   }
 }
 
+TEST(Regions, PollingAnAtomicThroughMpiAdvancesADetachedSignal) {
+  const Spread<std::uint64_t> words{Memory::exposed, 2};
+  words[right()].put_signal(0, 7, words[right()], 1, Signal::set, 1, detached);
+  while (words[world().rank()].load(1) == 0 || words[right()].load(1) == 0) std::this_thread::yield();
+  EXPECT_EQ(words->local()[0], 7U);
+}
+
+TEST(Regions, ALoopOverTestLearnsWhoThrew) {
+  if (world().size() == 1) GTEST_SKIP() << "needs two ranks";
+  try {
+    const SharedRegion<int> flag{Team{MPI_COMM_WORLD}, 1};
+    if (world().rank() == 0) throw std::domain_error{""};
+    while (!flag.test(0, Compare::equal, 1)) std::this_thread::yield();
+  } catch (const Error& error) {
+    EXPECT_THAT(error.what(), testing::HasSubstr("an exception took rank 0"));
+  } catch (const std::domain_error&) {
+  }
+  meet();
+}
+
 TEST(Regions, EachComparisonHoldsWhereItShould) {
   const SharedRegion<std::int16_t> region{world(), 3};
   std::ranges::copy(std::array{-1, 0, 1}, region.local().begin());
@@ -143,6 +163,7 @@ TEST(Regions, ALockKeepsOthersOutAndCompletesItsHoldersPuts) {
   if (world().rank() == 0) lock.lock();
   barrier(world());
   EXPECT_FALSE(lock.try_lock());
+  if (world().rank() == 0) expect_error(ErrorCode::invalid_argument, "holds the lock already", [&] { lock.lock(); });
   barrier(world());
   world().rank() == 0 ? lock.unlock()
                       : expect_error(ErrorCode::invalid_argument, "does not hold", [&] { lock.unlock(); });

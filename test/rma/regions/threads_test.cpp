@@ -3,7 +3,6 @@
 #include <mutex>
 #include <thread>
 
-#include "coll/engine.hpp"
 #include "test/support/regions.hpp"
 
 namespace mullion::test {
@@ -46,6 +45,14 @@ TEST_P(SeveralThreads, ShareARegionAHeapAndALockWithExactResults) {
   barrier(world());
 }
 
+TEST(OneThread, IsAllThatMayCallMpiUnlessTheProgramAskedForMore) {
+  if (has_threads() || world().size() == 1) GTEST_SKIP() << "needs two ranks, and no --threads";
+  const Spread<int> words{Memory::exposed, 1};
+  std::thread{[&] {
+    expect_error(ErrorCode::unsupported, "MPI_THREAD_MULTIPLE", [&] { words[right()].put(0, 1); });
+  }}.join();
+}
+
 // Spins on plain memory, and so gives neither Mullion nor MPI a turn.
 void compute_until(int& word, int value) {
   while (std::atomic_ref{word}.load() != value) std::this_thread::yield();
@@ -68,19 +75,11 @@ TEST(ProgressThread, ServesARankThatOnlyComputesAndAdvancesItsPendingWork) {
   words.on(right()).apply(1, Op::sum, 1, detached);
   compute_until(words.local()[1], 2);
 
-  using namespace detail;
   std::vector<int> data(300000, 1);
-  auto* const bytes = reinterpret_cast<std::byte*>(data.data());
-  Engine& engine = Engine::of(TeamAccess::state_of(team));
-  const std::uint64_t call =
-      engine.start({{.bytes = data.size() * sizeof(int), .collective = Collective::allreduce, .type = DType::int32},
-                    bytes,
-                    bytes,
-                    true});
+  allreduce(team, inplace(data), Op::sum, detached);
   compute_until(data.back(), team.size());
-  engine.wait(call);
-  EXPECT_EQ(std::ranges::count(data, team.size()), std::ssize(data));
   team.quiet();
+  EXPECT_EQ(std::ranges::count(data, team.size()), std::ssize(data));
 }
 
 }  // namespace

@@ -183,6 +183,22 @@ TEST(Regions, APutMayOverlapItsOwnSource) {
   for (std::size_t i = 1; i < 5000; ++i) ASSERT_EQ(region.local()[i], i - 1);
 }
 
+TEST(Regions, AllRanksGetASourceAsItWasEvenIfTheCallChangesIt) {
+  constexpr int count = 100000;
+  const SharedRegion<int> region{world(), count + (world().rank() == 0 ? 1 : 2)};
+  if (world().rank() == 0) {
+    std::iota(region.local().begin(), region.local().end(), 0);
+    region.on_all().put(0, region.subregion(1, count), detached);
+    world().quiet();
+    region.on_all().apply(0, Op::sum, region.local()[0]);
+    region.on_all().apply(1, Op::sum, region.local().subspan(1, 2), nonblocking).wait();
+    region.on_all().put(Section{3, {{2, 1}}}, section_of(region, Section{4, {{2, 1}}}));
+  }
+  barrier(world());
+  EXPECT_THAT(region.local().first(6), ElementsAre(2, 4, 6, 5, 6, 6));
+  EXPECT_EQ(region.local()[count - 1], count);
+}
+
 TEST(Regions, QuietAndFenceRefuseABadRank) {
   expect_error(ErrorCode::out_of_range, "quiet on rank -1, ", [] { world().quiet(-1); });
   expect_error(ErrorCode::out_of_range, "fence on rank 99, ", [] { world().fence(99); });

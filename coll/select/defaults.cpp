@@ -1,8 +1,7 @@
-#include "coll/selection.hpp"
+#include "coll/select/defaults.hpp"
 
 #include <algorithm>
 
-#include "coll/algorithms/catalogue.hpp"
 #include "rma/channel/board.hpp"
 
 namespace mullion::detail {
@@ -62,10 +61,9 @@ Schedule::Recipe for_allgather(const Situation& s) {
   return s.one_node() ? allgather::linear : allgather::ring;
 }
 
-}  // namespace
-
-Schedule::Recipe select_algorithm(Collective collective, const Shape& shape, std::size_t bytes) {
-  const Situation s{bytes, at(shape.size()), shape.nodes()};
+Schedule::Recipe recipe_for(Collective collective, const Shape& shape, std::size_t bytes) {
+  const bool is_total = traits_of(collective).counts == Counts::known_to_all;
+  const Situation s{is_total ? bytes / at(shape.size()) : bytes, at(shape.size()), shape.nodes()};
   const bool worth_relaying = !s.few_ranks() && bytes <= (s.one_node() ? 64 : 1024);
   switch (collective) {
     case Collective::barrier: return for_barrier(s);
@@ -73,19 +71,31 @@ Schedule::Recipe select_algorithm(Collective collective, const Shape& shape, std
     case Collective::reduce: return for_reduce(s);
     case Collective::allreduce: return for_allreduce(s);
     case Collective::reduce_scatter: return for_reduce_scatter(s);
-    case Collective::allgather: return for_allgather(s);
+    case Collective::allgather:
+    case Collective::allgatherv: return for_allgather(s);
     case Collective::alltoall: return worth_relaying ? alltoall::bruck : alltoall::pairwise;
     case Collective::gather: return worth_relaying ? gather::knomial : gather::linear;
     case Collective::scatter: return worth_relaying ? scatter::knomial : scatter::linear;
+    case Collective::fanin: return fanin::knomial;
+    case Collective::fanout: return fanout::knomial;
+    case Collective::scan: return s.ranks <= 3 || s.bytes / s.ranks > 16 * kibibyte ? scan::chain : scan::doubling;
+    case Collective::exscan:
+      return s.ranks <= 4 || s.bytes / s.ranks > 16 * kibibyte ? exscan::chain : exscan::doubling;
+    case Collective::alltoallv: return alltoall::pairwise;
+    case Collective::gatherv: return gather::linear;
+    case Collective::scatterv: return scatter::linear;
+    case Collective::reduce_scatterv:
+      return s.one_node() || s.few_ranks() ? reduce_scatter::linear : reduce_scatter::ring;
   }
   return nullptr;
 }
 
-std::size_t direct_limit(Collective collective, const Shape& shape) {
-  constexpr std::size_t largest_block = 2 * kibibyte;
-  if (shape.nodes() > 1 || shape.size() == 1 || shape.size() > Board::most_ranks) return 0;
-  const std::size_t blocks = blocks_in(traits_of(collective).input, shape.size(), true);
-  return std::min(largest_block, Board::capacity / (blocks > 1 ? blocks - 1 : 1)) + 1;
+}  // namespace
+
+const Algorithm& default_algorithm(Collective collective, const Shape& shape, std::size_t bytes) {
+  const Schedule::Recipe recipe = recipe_for(collective, shape, bytes);
+  return *std::ranges::find_if(catalogue(),
+                               [&](const Algorithm& a) { return a.collective == collective && a.recipe == recipe; });
 }
 
 }  // namespace mullion::detail

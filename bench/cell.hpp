@@ -1,0 +1,174 @@
+#pragma once
+
+#include <mullion/mullion.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <span>
+#include <vector>
+
+#include "lib/collective.hpp"
+
+namespace mullion::bench {
+
+enum class Memory : std::uint8_t { ordinary, region };
+
+/// The buffers of one collective of floats at one size, and the way to time calls on them.
+class Cell {
+ public:
+  static constexpr std::size_t largest = std::size_t{16} << 20U;
+
+  Cell(const Team& team, Memory memory, Collective collective, std::size_t bytes)
+      : team_(team), collective_(collective), count_(bytes / sizeof(float)), rank_(team.rank()), ranks_(team.size()) {
+    const detail::CollectiveTraits& traits = detail::traits_of(collective);
+    const std::size_t inputs = count_ * detail::blocks_in(traits.input, ranks_, true);
+    const std::size_t outputs = count_ * detail::blocks_in(traits.output, ranks_, true);
+    if (memory == Memory::region) {
+      regions_ = {SharedRegion<float>{team, inputs}, SharedRegion<float>{team, outputs}};
+      input_ = regions_[0].local();
+      output_ = regions_[1].local();
+    } else {
+      vectors_ = {std::vector<float>(inputs), std::vector<float>(outputs)};
+      input_ = vectors_[0];
+      output_ = vectors_[1];
+    }
+    if (collective == Collective::broadcast) input_ = output_;
+  }
+
+  /// A call's arguments. The root changes from one call to the next.
+  struct Arguments {
+    const Team& team;
+    Collective collective;
+    std::span<float> input;
+    std::span<float> output;
+    int count;  ///< in one block
+    int root;
+  };
+
+  [[nodiscard]] Arguments arguments(int root) const {
+    return {team_, collective_, input_, output_, static_cast<int>(count_), root};
+  }
+
+  /// The mean seconds of `call(arguments)`. Small calls are timed as a batch, and others each by itself after a
+  /// barrier, the same one for both sides.
+  template <class Call>
+  double time(Call call) {
+    const std::size_t bytes = count_ * sizeof(float);
+    const bool batched = bytes <= largest_batched;
+    const std::size_t wanted = batched ? most_calls() : std::clamp<std::size_t>(largest / bytes, 4, most_calls() / 4);
+    const std::size_t calls = (wanted + static_cast<std::size_t>(ranks_) - 1) / static_cast<std::size_t>(ranks_) *
+                              static_cast<std::size_t>(ranks_);
+    Clock::duration total{};
+    barrier(team_);
+    Clock::time_point start = Clock::now();
+    for (std::size_t i = 0; i < calls; ++i) {
+      prepare_next_call();
+      if (!batched) {
+        barrier(team_);
+        start = Clock::now();
+      }
+      call(arguments(root_));
+      if (!batched || i + 1 == calls) total += Clock::now() - start;
+    }
+    return std::chrono::duration<double>(total).count() / static_cast<double>(calls);
+  }
+
+  [[nodiscard]] bool is_right() const {
+    const detail::CollectiveTraits& traits = detail::traits_of(collective_);
+    const bool own_block = traits.input == detail::Extent::all || traits.input == detail::Extent::all_at_root;
+    const bool from_root = collective_ == Collective::broadcast || collective_ == Collective::scatter;
+    for (std::size_t i = 0; i < count_ * detail::blocks_in(traits.output, ranks_, rank_ == root_); ++i) {
+      const std::size_t index = i % count_ + (own_block ? static_cast<std::size_t>(rank_) * count_ : 0);
+      float expected = traits.reduces ? 0 : value(from_root ? root_ : static_cast<int>(i / count_), index);
+      for (int source = 0; traits.reduces && source < ranks_; ++source) expected += value(source, index);
+      if (output_[i] != expected) return false;
+    }
+    return true;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr std::size_t period = 1021;  // of the values
+  static constexpr std::size_t largest_batched = 512;
+
+  [[nodiscard]] float value(int rank, std::size_t index) const {
+    return static_cast<float>(static_cast<int>(index % period) + first_value(rank));
+  }
+  [[nodiscard]] int first_value(int rank) const { return 3 * rank + calls_ % 8; }
+
+  // An unchanged source would stay in its reader's cache, and calls with a fixed root would overlap each other.
+  void prepare_next_call() {
+    ++calls_;
+    if (++root_ == ranks_) root_ = 0;
+    if (rank_ != root_ && (collective_ == Collective::broadcast || collective_ == Collective::scatter)) return;
+    const int first = first_value(rank_);
+    for (std::size_t start = 0; start < input_.size(); start += period) {  // value(), in a loop that vectorises
+      float* const run = &input_[start];
+      const auto length = static_cast<int>(std::min(period, input_.size() - start));
+      for (int i = 0; i < length; ++i) run[i] = static_cast<float>(first + i);
+    }
+  }
+
+  [[nodiscard]] std::size_t most_calls() const { return ranks_ <= 2 ? 4000 : 400; }
+
+  Team team_;
+  Collective collective_;
+  std::size_t count_;
+  int rank_;
+  int ranks_;
+  int root_ = 0;
+  int calls_ = 0;
+  std::vector<std::vector<float>> vectors_;
+  std::vector<SharedRegion<float>> regions_;
+  std::span<float> input_;
+  std::span<float> output_;
+};
+
+/// Makes the call through the C++ API.
+template <class How = Blocking>
+auto call_api(const Cell::Arguments& a, How how = {}) {
+  switch (a.collective) {
+    case Collective::broadcast: return broadcast(a.team, a.output, a.root, how);
+    case Collective::reduce: return reduce(a.team, a.input, a.output, Op::sum, a.root, how);
+    case Collective::allreduce: return allreduce(a.team, a.input, a.output, Op::sum, how);
+    case Collective::reduce_scatter: return reduce_scatter(a.team, a.input, a.output, Op::sum, how);
+    case Collective::allgather: return allgather(a.team, a.input, a.output, how);
+    case Collective::alltoall: return alltoall(a.team, a.input, a.output, how);
+    case Collective::gather: return gather(a.team, a.input, a.output, a.root, how);
+    case Collective::scatter: return scatter(a.team, a.input, a.output, a.root, how);
+    default: return barrier(a.team, how);
+  }
+}
+
+/// Makes the call by one of nine of MPI's functions in the order of Collective. `last` follows the communicator.
+template <class Functions, class... Last>
+void call_mpi(const Functions& functions, const Cell::Arguments& a, Last... last) {
+  const auto& [barrier, broadcast, reduce, allreduce, reduce_scatter, allgather, alltoall, gather, scatter] = functions;
+  const float* const in = a.input.data();
+  float* const out = a.output.data();
+  const int n = a.count;
+  MPI_Comm world = MPI_COMM_WORLD;
+  switch (a.collective) {
+    case Collective::broadcast: broadcast(out, n, MPI_FLOAT, a.root, world, last...); break;
+    case Collective::reduce: reduce(in, out, n, MPI_FLOAT, MPI_SUM, a.root, world, last...); break;
+    case Collective::allreduce: allreduce(in, out, n, MPI_FLOAT, MPI_SUM, world, last...); break;
+    case Collective::reduce_scatter: reduce_scatter(in, out, n, MPI_FLOAT, MPI_SUM, world, last...); break;
+    case Collective::allgather: allgather(in, n, MPI_FLOAT, out, n, MPI_FLOAT, world, last...); break;
+    case Collective::alltoall: alltoall(in, n, MPI_FLOAT, out, n, MPI_FLOAT, world, last...); break;
+    case Collective::gather: gather(in, n, MPI_FLOAT, out, n, MPI_FLOAT, a.root, world, last...); break;
+    case Collective::scatter: scatter(in, n, MPI_FLOAT, out, n, MPI_FLOAT, a.root, world, last...); break;
+    default: barrier(world, last...);
+  }
+}
+
+/// Calls `visit(collective, bytes)` for barrier, and for eight collectives at eight sizes.
+template <class Visit>
+void for_each_cell(Visit visit) {
+  visit(Collective::barrier, 0);
+  for (std::size_t index = 1; index < detail::basic_collective_count; ++index) {
+    for (std::size_t bytes = 8; bytes <= Cell::largest; bytes *= 8) visit(static_cast<Collective>(index), bytes);
+  }
+}
+
+}  // namespace mullion::bench

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "coll/schedule/exchange.hpp"
+#include "coll/schedule/schedule.hpp"
+
+// The pieces of the algorithms that multiply or divide recursively. A list of blocks has one for each member of the
+// exchange, or for each rank.
+namespace mullion::detail {
+
+inline Exchange exchange_of(const Schedule& s) { return {s.rank(), s.size(), s.root(), s.radix()}; }
+
+/// `whole`, cut into a block for each member.
+Blocks parts_of(Block whole, const Exchange& exchange);
+
+/// An allreduce: each group exchanges all that it has, and combines in rank order.
+void recursive_exchange(Schedule& s, Block in, Block out);
+
+/// A reduce-scatter among the members, to which guests contribute. `result` gets this member's blocks.
+void combine_by_dividing(Schedule& s, const Exchange& exchange, const Blocks& inputs, const Blocks& result);
+
+/// Whether the blocks were scattered down the same exchange, so that a group's first member has all the group's.
+enum class Scattered : std::uint8_t { no, yes };
+
+/// An allgather among the members, each of which starts with its own blocks.
+void gather_by_multiplying(Schedule& s, const Exchange& exchange, const Blocks& blocks,
+                           Scattered scattered = Scattered::no);
+
+/// Copies `blocks` from each member to its guest.
+void serve_guests(Schedule& s, const Exchange& exchange, const Blocks& blocks);
+
+}  // namespace mullion::detail

@@ -1,0 +1,13 @@
+#include "coll/algorithms/catalogue.hpp"
+#include "coll/algorithms/patterns.hpp"
+
+namespace mullion::detail::algorithms::fanout {
+
+// A signal down a k-nomial tree: ceil(log_k P) steps.
+void knomial(Schedule& s) {
+  const Tree tree = knomial_tree(s, s.radix());
+  StepBuilder step = s.step().to(tree.children);
+  if (tree.parent) step.from(*tree.parent);
+}
+
+}  // namespace mullion::detail::algorithms::fanout

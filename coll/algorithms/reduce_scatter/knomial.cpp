@@ -1,0 +1,25 @@
+#include "coll/algorithms/catalogue.hpp"
+#include "coll/algorithms/exchanges.hpp"
+#include "coll/algorithms/patterns.hpp"
+
+namespace mullion::detail::algorithms::reduce_scatter {
+
+// Recursive dividing: ceil(log_k P) levels, and under P blocks sent. A guest sends all P to its host first. Best for
+// small data where P is a power of k.
+void knomial(Schedule& s) {
+  const Exchange exchange = exchange_of(s);
+  const Blocks inputs = blocks_from(s, 0, s.size(), [&](int rank) { return s.input_block(rank); });
+  const std::optional<int> guest = exchange.guest();
+  if (!guest) return combine_by_dividing(s, exchange, inputs, {s.output()});
+
+  const Blocks pair = s.scratch(Blocks{s.output(), s.output()});
+  combine_by_dividing(s, exchange, inputs, pair);
+  if (const std::optional<int> host = exchange.host()) {
+    s.step().from(*host).write(s.output());
+  } else {
+    s.step().read(pair.back()).to(*guest);
+    s.step().read(pair.front()).write(s.output());
+  }
+}
+
+}  // namespace mullion::detail::algorithms::reduce_scatter

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <mullion/layout.hpp>
+
+#include <cstddef>
+
+#include "coll/schedule/step.hpp"
+#include "lib/collective.hpp"
+
+namespace mullion::detail {
+
+inline constexpr int default_radix = 4;
+
+/// All that one rank's schedule may depend on, besides the rank and the team's shape. Its unit is the element for a
+/// reduction, and otherwise the byte.
+struct Problem {
+  Collective collective = Collective::barrier;
+  std::size_t count = 0;  ///< in one block; in a v form, in a buffer that has no layout
+  int root = 0;
+  bool in_place = false;
+  int radix = default_radix;
+  Layout input_layout{};
+  Layout output_layout{};
+  std::size_t layout_unit = 1;  ///< units in an element of the layouts
+  bool scales = false;          ///< whether finishing changes even a single contribution
+
+  /// The whole buffers of `rank`. In place, one of the two is a piece of the other.
+  [[nodiscard]] Block input(int rank, int ranks) const;
+  [[nodiscard]] Block output(int rank, int ranks) const;
+
+  /// The share of `peer` in one of those.
+  [[nodiscard]] Block share(Block whole, const Layout& layout, int peer, int ranks) const;
+
+  friend bool operator==(const Problem&, const Problem&) = default;
+};
+
+}  // namespace mullion::detail

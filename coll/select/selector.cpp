@@ -1,0 +1,81 @@
+#include "coll/select/selector.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "coll/select/defaults.hpp"
+#include "rma/channel/board.hpp"
+
+namespace mullion::detail {
+namespace {
+
+bool covers(const std::vector<Rule::Range>& ranges, std::uint64_t value) {
+  return std::ranges::any_of(ranges, [&](Rule::Range range) { return range.low <= value && value <= range.high; });
+}
+
+}  // namespace
+
+Selector::Selector(const Shape& shape, const Settings& settings)
+    : shape_(shape), reproducible_(settings.reproducible == true), rules_(parse_rules(settings.tune.value_or(""))) {
+  std::erase_if(rules_, [&](const Rule& rule) { return !rule.for_host || !covers(rule.team_sizes, at(shape.size())); });
+  std::ranges::stable_sort(rules_, std::greater{}, &Rule::score);
+}
+
+Selection Selector::select(Collective collective, std::size_t bytes, Order needed) const {
+  if (reproducible_ && traits_of(collective).reduces) needed = Order::fixed;
+  const auto applies = [&](const Rule& rule) {
+    return rule.collectives[index_of(collective)] && covers(rule.sizes, bytes * weight_of(collective));
+  };
+  const auto named_by = [&](const Rule& rule) { return rule.algorithms[index_of(collective)]; };
+  const auto can_run = [&](const Algorithm& algorithm) {
+    return algorithm.collective == collective && algorithm.serves(shape_.size()) && algorithm.order >= needed;
+  };
+  const auto is_banned = [&](const Algorithm& algorithm) {
+    return std::ranges::any_of(
+        rules_, [&](const Rule& rule) { return rule.score == 0 && applies(rule) && named_by(rule) == &algorithm; });
+  };
+
+  std::vector<const Algorithm*> candidates;  // best first
+  for (const Rule& rule : rules_) {
+    if (applies(rule) && named_by(rule) != nullptr) candidates.push_back(named_by(rule));
+  }
+  candidates.push_back(&default_algorithm(collective, shape_, bytes));
+  for (const Algorithm& algorithm : catalogue()) candidates.push_back(&algorithm);
+  std::erase_if(candidates, [&](const Algorithm* algorithm) { return !can_run(*algorithm); });
+  const auto allowed =
+      std::ranges::find_if(candidates, [&](const Algorithm* algorithm) { return !is_banned(*algorithm); });
+  Selection selection{allowed != candidates.end() ? *allowed : candidates.front()};
+
+  for (std::size_t i = rules_.size(); i-- > 0;) {  // so that the best has the last word
+    const Rule& rule = rules_[i];
+    if (rule.score == 0 || !applies(rule) || (named_by(rule) != nullptr && named_by(rule) != selection.algorithm))
+      continue;
+    selection.radix = rule.radix.value_or(selection.radix);
+    selection.slice_bytes = rule.slice.value_or(selection.slice_bytes);
+  }
+  return selection;
+}
+
+std::size_t Selector::direct_limit(Collective collective) const {
+  constexpr std::size_t largest_block = 2048;
+  const int ranks = shape_.size();
+  if (index_of(collective) >= basic_collective_count || shape_.nodes() > 1 || ranks == 1 || ranks > Board::most_ranks)
+    return 0;
+  if (reproducible_ && traits_of(collective).reduces) return 0;
+  const std::size_t blocks = blocks_in(traits_of(collective).input, ranks, true);
+  std::size_t limit = std::min(largest_block, Board::capacity / (blocks > 1 ? blocks - 1 : 1)) + 1;
+  for (const Rule& rule : rules_) {
+    if (rule.algorithms[index_of(collective)] == nullptr) continue;
+    for (const Rule::Range range : rule.sizes) limit = std::min<std::size_t>(limit, range.low / weight_of(collective));
+  }
+  return limit;
+}
+
+// What turns a signature's bytes into the size that UCC's rules mean.
+std::size_t Selector::weight_of(Collective collective) const {
+  const CollectiveTraits& traits = traits_of(collective);
+  if (traits.counts != Counts::equal) return traits.counts == Counts::known_to_all ? 1 : 0;
+  return has_all(traits.output) || collective == Collective::scatter ? at(shape_.size()) : 1;
+}
+
+}  // namespace mullion::detail

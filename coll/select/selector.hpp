@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mullion/op.hpp>
+#include <mullion/settings.hpp>
+
+#include <cstddef>
+#include <limits>
+#include <vector>
+
+#include "coll/select/tuning.hpp"
+
+namespace mullion::detail {
+
+/// An algorithm with its parameters.
+struct Selection {
+  const Algorithm* algorithm = nullptr;
+  int radix = default_radix;
+  std::size_t slice_bytes = std::numeric_limits<std::size_t>::max();  ///< A slot may be smaller.
+
+  friend bool operator==(const Selection&, const Selection&) = default;
+};
+
+inline Order order_for(Op::Kind op) { return op == Op::Kind::function ? Order::by_rank : Order::any; }
+
+/// Chooses a team's algorithms: by its rules, and else the defaults. That depends only on what all ranks know, and
+/// never on the channels. `bytes` are those of a call's signature.
+class Selector {
+ public:
+  Selector(const Shape& shape, const Settings& settings);
+
+  [[nodiscard]] Selection select(Collective collective, std::size_t bytes, Order needed = Order::any) const;
+
+  /// Calls of fewer bytes get the one-step algorithm, and fit the board. 0 if none do.
+  [[nodiscard]] std::size_t direct_limit(Collective collective) const;
+
+ private:
+  [[nodiscard]] std::size_t weight_of(Collective collective) const;
+
+  const Shape& shape_;
+  bool reproducible_;
+  std::vector<Rule> rules_;  // those for this team's size and host memory, best first
+};
+
+}  // namespace mullion::detail
