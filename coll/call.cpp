@@ -112,7 +112,7 @@ class ArgumentChecker {
     }
   }
 
-  [[nodiscard]] const Layout& checked(const char* role, const View& view, const Layout& layout, bool is_written) const {
+  [[nodiscard]] const Layout* checked(const char* role, const View& view, const Layout& layout, bool is_written) const {
     if (layout.size() != at(ranks_)) {
       refuse(ErrorCode::invalid_argument, "the ", role, "'s layout has ", layout.size(), " blocks for ", ranks_,
              " ranks");
@@ -122,7 +122,7 @@ class ArgumentChecker {
              layout.reach());
     }
     if (is_written && layout.overlaps()) refuse(ErrorCode::invalid_argument, "blocks of the ", role, " overlap");
-    return layout;
+    return &layout;
   }
 
   [[nodiscard]] Extras check_layouts(bool has_input, bool has_output) const {
@@ -135,8 +135,8 @@ class ArgumentChecker {
     if (has_output && particulars.output_layout != nullptr)
       extras.output = checked("output", output, *particulars.output_layout, true);
 
-    const auto own_count = [&](const View& view, const Layout& layout) {
-      return layout.size() > 0 ? layout.counts()[at(rank_)] : view.count;
+    const auto own_count = [&](const View& view, const Layout* layout) {
+      return layout != nullptr ? layout->counts()[at(rank_)] : view.count;
     };
     const std::size_t given = own_count(input, extras.input);
     const std::size_t taken = own_count(output, extras.output);
@@ -144,14 +144,14 @@ class ArgumentChecker {
       refuse(ErrorCode::invalid_argument, "its own block has ", given, " elements in the input, and ", taken,
              " in the output");
     }
-    extras.own = extras.input.size() > 0 || (has_input && extras.output.size() == 0) ? given : taken;
+    extras.own = extras.input != nullptr || (has_input && extras.output == nullptr) ? given : taken;
     return extras;
   }
 
   void sign_layouts(Signature& signature, const Extras& extras) const {
     signature.bytes = extras.element_size;
     if (traits_of(collective_).counts != Counts::known_to_all) return;
-    const Layout& layout = extras.input.size() > 0 ? extras.input : extras.output;
+    const Layout& layout = extras.input != nullptr ? *extras.input : *extras.output;
     std::uint64_t hash = 0;
     for (const std::size_t count : layout.counts())
       hash = std::rotl(hash + count * extras.element_size, 29) * 0x9e3779b97f4a7c15U;
@@ -190,6 +190,12 @@ Call check_arguments(Collective collective, const Arguments& arguments, int rank
   return ArgumentChecker{collective, arguments, rank, ranks}.check(extras);
 }
 
+Error count_mismatch(const CallId& id, int sender, std::size_t bytes_sent, int receiver, std::size_t bytes_expected) {
+  return {ErrorCode::mismatch,
+          text(id, ": rank ", sender, " and rank ", receiver, " disagree on a count: rank ", sender, " has sent ",
+               bytes_sent, " bytes where rank ", receiver, " expects ", bytes_expected)};
+}
+
 Call admit(Collective collective, Roster& roster, const Arguments& arguments, Extras* extras) {
   try {
     return check_arguments(collective, arguments, roster.rank(), roster.size(), extras);
@@ -204,7 +210,7 @@ namespace {
 [[gnu::noinline]] void run_with_extras(Collective collective, TeamState& state, const Arguments& arguments) {
   Extras extras;
   const Call call = admit(collective, state.roster, arguments, &extras);
-  Engine::of(state).run_queued(call, extras);
+  Engine::of(state).run(call, extras);
 }
 
 }  // namespace

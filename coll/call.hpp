@@ -22,16 +22,15 @@ struct Call {
 
 /// What a signature leaves out of a call of a v form, or of one with a custom reduction.
 struct Extras {
-  Layout input;         ///< empty if that buffer is not cut into uneven blocks here
-  Layout output;        ///< likewise
-  std::size_t own = 0;  ///< elements in a buffer that is not
+  const Layout* input = nullptr;   ///< Borrowed. Null if that buffer is not cut into uneven blocks here.
+  const Layout* output = nullptr;  ///< likewise
+  std::size_t own = 0;             ///< elements in a buffer that is not
   std::size_t element_size = 0;
-  std::shared_ptr<const CustomReduction> custom;
-
-  [[nodiscard]] bool needs_plan_of(const Extras& other) const {
-    return own == other.own && element_size == other.element_size && input == other.input && output == other.output;
-  }
+  std::shared_ptr<const CustomReduction> custom{};
 };
+
+/// For a block of a v form whose two ends disagree.
+Error count_mismatch(const CallId& id, int sender, std::size_t bytes_sent, int receiver, std::size_t bytes_expected);
 
 /// An Error if `arguments` do not fit each other or the team. `extras` may be null for a call that has none.
 Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks, Extras* extras = nullptr);

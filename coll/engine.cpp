@@ -3,7 +3,7 @@
 #include <thread>
 #include <utility>
 
-#include "lib/immortal.hpp"
+#include "coll/execute/direct_uneven.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
@@ -104,13 +104,26 @@ bool Engine::advance() noexcept {
   return !queue_.empty();
 }
 
-void Engine::run_queued(Call call) {
-  static const Immortal<Extras> none;
-  run_queued(call, none.value);
+void Engine::run(const Call& call, const Extras& extras) {
+  if (extras.custom || call.signature.bytes >= direct_limits_[index_of(call.signature.collective)]) {
+    return run_queued(call, extras, monitor_.enter(call.signature));
+  }
+  const CallId id = enter_directly(call);
+  UnevenDirectCall direct{channels_, monitor_, rank_, ranks_, call, extras, id};
+  const UnevenDirectCall::LeftOver left_over = direct.run();
+  if (left_over == UnevenDirectCall::LeftOver::nothing) return;
+  if (left_over == UnevenDirectCall::LeftOver::everything) return run_queued(call, extras, id);
+  const Layout input = direct.large_blocks_of(extras.input);
+  const Layout output = direct.large_blocks_of(extras.output);
+  run_queued(call,
+             {extras.input != nullptr ? &input : nullptr, extras.output != nullptr ? &output : nullptr,
+              direct.if_large(extras.own), extras.element_size},
+             id);
 }
 
-void Engine::run_queued(const Call& call, const Extras& extras) {
-  const CallId id = monitor_.enter(call.signature);
+void Engine::run_queued(Call call) { run_queued(call, {}, monitor_.enter(call.signature)); }
+
+void Engine::run_queued(const Call& call, const Extras& extras, const CallId& id) {
   const Turn turn{*this};
   enqueue(id, [&] { return Task{call, id, plans_.find(call, extras), extras.custom, {}}; });
   work_until(id.number);

@@ -29,16 +29,12 @@ class Engine final : public CollectiveQueue {
   template <Collective C>
   void run(const Call& call) {
     if (call.signature.bytes >= direct_limits_[index_of(C)]) return run_queued(call);
-    if (unfinished_.load(std::memory_order_acquire)) [[unlikely]] {  // pairs with the store in finish_front()
-      wait(last_queued_);
-    }
-    const CallId id = monitor_.enter(call.signature);
+    const CallId id = enter_directly(call);
     DirectCall{channels_, rank_, ranks_, call, id}.run<C>();
   }
 
-  /// The same without the direct path.
-  void run_queued(Call call);
-  void run_queued(const Call& call, const Extras& extras);
+  /// The same for a call with extras.
+  void run(const Call& call, const Extras& extras);
 
   /// The plan for a call, under the team's choice of algorithm or else the given one.
   std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras) {
@@ -74,6 +70,16 @@ class Engine final : public CollectiveQueue {
   class Turn;
 
   static Engine& make(TeamState& team);
+
+  CallId enter_directly(const Call& call) {
+    if (unfinished_.load(std::memory_order_acquire)) [[unlikely]] {  // pairs with the store in finish_front()
+      wait(last_queued_);
+    }
+    return monitor_.enter(call.signature);
+  }
+
+  void run_queued(Call call);
+  void run_queued(const Call& call, const Extras& extras, const CallId& id);
   template <class MakeTask>
   void enqueue(const CallId& id, MakeTask make_task);
   bool work_while_it_moves() noexcept;

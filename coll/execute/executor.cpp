@@ -5,8 +5,6 @@
 #include <cstring>
 #include <utility>
 
-#include "lib/text.hpp"
-
 namespace mullion::detail {
 namespace {
 
@@ -117,12 +115,10 @@ bool Executor::await_sources(const PlannedStep& step, StepState& state, std::siz
     if (!source.peer) {
       operand.form = form_of(source.blocks.front());
     } else if (const Arrival* arrival = channels_.to(*source.peer).peek({*source.peer, step.lane}, id_)) {
-      if (arrival->bytes != count * reduction_->size_of(arrival->form))
-          [[unlikely]] {  // only a v form can get this far
-        const std::size_t earlier = state.round * plan_->slice;
-        fail(ErrorCode::mismatch, id_, ": rank ", *source.peer, " and rank ", rank_, " disagree on a count: rank ",
-             *source.peer, " has sent ", earlier + arrival->bytes, " bytes where rank ", rank_, " expects ",
-             step.counts.front());
+      // Only a v form can get this far with another count.
+      if (arrival->bytes != count * reduction_->size_of(arrival->form)) [[unlikely]] {
+        throw count_mismatch(id_, *source.peer, state.round * plan_->slice + arrival->bytes, rank_,
+                             step.counts.front());
       }
       operand = {arrival->data, arrival->form};
     } else {

@@ -6,19 +6,30 @@
 
 namespace mullion::detail {
 
+namespace {
+
+Layout copy_of(const Layout* layout) { return layout != nullptr ? *layout : Layout{}; }
+
+}  // namespace
+
+// The signature says which layouts a call has.
 const std::shared_ptr<const StepGraph>& PlanCache::find(const Call& call, const Extras& extras) {
-  const std::uint64_t salt = extras.own + 3 * extras.input.total() + 5 * extras.output.total();
+  const auto total = [](const Layout* layout) { return layout != nullptr ? layout->total() : 0; };
+  const std::uint64_t salt = extras.own + 3 * total(extras.input) + 5 * total(extras.output);
   std::array<Entry, ways>& set = entries_[CallId{0, salt, {}}.next(call.signature).digest % sets];
   auto* entry = std::ranges::find_if(set, [&](const Entry& other) {
     return other.signature == call.signature && other.in_place == call.in_place && other.plan &&
-           other.extras.needs_plan_of(extras);
+           other.own == extras.own && other.element_size == extras.element_size &&
+           (extras.input == nullptr || *extras.input == other.input) &&
+           (extras.output == nullptr || *extras.output == other.output);
   });
   if (entry == set.end()) {
     entry = std::ranges::min_element(set, {}, &Entry::last_use);
     const Selection selection =
         selector_.select(call.signature.collective, call.signature.bytes, order_for(call.signature.op));
-    *entry = {call.signature, call.in_place, 0, make(call, extras, selection), extras};
-    entry->extras.custom.reset();  // the program's function goes with its call
+    *entry = {
+        call.signature,        call.in_place,         0, make(call, extras, selection), extras.own, extras.element_size,
+        copy_of(extras.input), copy_of(extras.output)};
   }
   entry->last_use = ++uses_;
   return entry->plan;
@@ -35,8 +46,8 @@ std::shared_ptr<const StepGraph> PlanCache::make(const Call& call, const Extras&
                         traits.rooted ? signature.root : 0,
                         call.in_place,
                         selection.radix,
-                        extras.input,
-                        extras.output,
+                        copy_of(extras.input),
+                        copy_of(extras.output),
                         unit,
                         traits.reduces && signature.op == Op::Kind::scaled_sum};
   StepGraph plan =

@@ -31,7 +31,10 @@ class PlanCache {
     bool in_place = false;
     std::uint64_t last_use = 0;
     std::shared_ptr<const StepGraph> plan;
-    Extras extras;
+    std::size_t own = 0;
+    std::size_t element_size = 0;
+    Layout input;
+    Layout output;
   };
 
   const Shape& shape_;

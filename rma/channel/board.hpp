@@ -46,10 +46,11 @@ class Board {
     flag_of(cell_of(rank_, call)).store(call.digest, std::memory_order_release);  // pairs with the load in read()
   }
 
-  /// Waits for the `length` bytes that `rank` posted for `call`.
-  const std::byte* read(int rank, const CallId& call, std::size_t length) {
+  /// Waits for the `length` bytes that `rank` posted for `call`. Where the reader cannot know the length, both say 0,
+  /// and `likely` is its guess.
+  const std::byte* read(int rank, const CallId& call, std::size_t length, std::size_t likely = 0) {
     std::byte* const cell = cell_of(rank, call);
-    const std::size_t early_end = std::min(payload_offset(length) + length, cache_line + most_prefetched);
+    const std::size_t early_end = std::min(payload_offset(length) + length + likely, cache_line + most_prefetched);
     wait_until(monitor_, rank, [&] {
       if (flag_of(cell).load(std::memory_order_acquire) == call.digest) return true;
       for (std::size_t line = cache_line; line < early_end; line += cache_line) __builtin_prefetch(cell + line);

@@ -15,7 +15,7 @@ void expect_defaults_right(std::span<Word> memory) {
   int root = 0;
   for (const Collective collective : every_collective) {
     for (const std::size_t count : telling_counts) {
-      if (collective > Collective::scatter && count != 0 && count != 3 && count != 3000) continue;  // not on the board
+      if (collective > Collective::scatter && count != 0 && count != 3 && count != 513 && count != 3000) continue;
       for (const bool in_place : {false, true}) {
         EXPECT_TRUE(gives_right_result(world(), {collective, count, ++root % world().size(), in_place}, memory));
       }
