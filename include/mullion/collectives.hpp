@@ -13,7 +13,7 @@ namespace mullion {
 /// Is complete once every rank has called it.
 template <CollectiveCompletion How = Blocking>
 auto barrier(const Team& team, How how = {}) {
-  return detail::call<Collective::barrier>(how, team, {});
+  return detail::call<Collective::barrier>(how, team, {.particulars = {}});
 }
 
 /// Is complete at the root once every rank has called it.

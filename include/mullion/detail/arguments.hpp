@@ -44,7 +44,7 @@ struct Particulars {
 struct Arguments {
   View input{};
   View output{};
-  Particulars particulars{};
+  const Particulars& particulars;  // a copy would load widely what was just stored narrowly, which stalls
   bool in_place = false;
 };
 
