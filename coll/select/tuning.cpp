@@ -150,8 +150,8 @@ class RuleReader {
   }
 
   void read_collectives(const std::vector<std::string>& words) {
-    std::vector<std::string_view> names;
-    for (const CollectiveTraits& traits : collective_traits) names.push_back(traits.name);
+    std::array<std::string_view, collective_traits.size()> names;
+    std::ranges::transform(collective_traits, names.begin(), &CollectiveTraits::name);
     const auto unknown =
         std::ranges::find_if_not(words, [](const auto& word) { return collective_called(word).has_value(); });
     if (words.empty() || unknown != words.end()) {

@@ -31,8 +31,9 @@ T combine(T a, T b) {
   } else if constexpr (std::floating_point<T>) {
     return K == Kind::prod ? a * b : a + b;
   } else {
-    const std::uint64_t x = static_cast<std::make_unsigned_t<T>>(a);  // unsigned and wide, so that overflow wraps
-    const std::uint64_t y = static_cast<std::make_unsigned_t<T>>(b);
+    using Unsigned = std::make_unsigned_t<T>;
+    const std::uint64_t x{static_cast<Unsigned>(a)};  // unsigned and wide, so that overflow wraps
+    const std::uint64_t y{static_cast<Unsigned>(b)};
     if constexpr (K == Kind::sum) return static_cast<T>(x + y);
     if constexpr (K == Kind::prod) return static_cast<T>(x * y);
     if constexpr (K == Kind::logical_and) return static_cast<T>(x != 0 && y != 0);

@@ -9,7 +9,10 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 
-std::vector<int> for_each_rank(int value) { return std::vector<int>(static_cast<std::size_t>(world().size()), value); }
+std::vector<int> for_each_rank(int value) {
+  std::vector<int> values(static_cast<std::size_t>(world().size()), value);
+  return values;
+}
 
 TEST(Layouts, KnowTheirReachAndRefuseBadNumbers) {
   const Layout packed{std::array<short, 3>{2, 0, 3}};

@@ -132,7 +132,7 @@ TEST(Regions, ABadFlagOrIndexIsAnErrorThatWritesNothing) {
 // Rank 0 waits for a signal that never comes.
 TEST(Regions, AWaitForASignalThatCannotComeIsAnError) {
   if (world().size() == 1) GTEST_SKIP() << "needs two ranks";
-  const auto wait_while = [](ErrorCode code, const char* pattern, Settings settings, auto the_others) {
+  const auto wait_while = [](ErrorCode code, const char* pattern, const Settings& settings, auto the_others) {
     try {
       const Team team{MPI_COMM_WORLD, settings};
       const SharedRegion<int> flag{team, 1};
