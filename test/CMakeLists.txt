@@ -11,7 +11,12 @@ mullion_summarize("tests: built")
 
 function(add_test_program target)
   mullion_add_program(${target} ${ARGN})
-  target_compile_options(${target} PRIVATE -O1)  # builds in half the time
+  # Less optimisation builds in half the time, and sanitizers make the difference far larger.
+  if(CMAKE_CXX_FLAGS MATCHES "sanitize")
+    target_compile_options(${target} PRIVATE -O0)
+  else()
+    target_compile_options(${target} PRIVATE -O1)
+  endif()
   target_link_libraries(${target} PRIVATE GTest::gmock rapidcheck)
 endfunction()
 
@@ -100,6 +105,8 @@ foreach(ranks 1 2 3 5)
 endforeach()
 mullion_add_mpi_test(drop_in.always.4 RANKS 4 ENVIRONMENT MULLION_PMPI=always COMMAND test_pmpi)
 mullion_add_mpi_test(drop_in.always.2 RANKS 2 ENVIRONMENT MULLION_PMPI=always COMMAND test_pmpi)
+mullion_add_mpi_test(drop_in.reproducible.2 RANKS 2 ENVIRONMENT MULLION_REPRODUCIBLE=1 MULLION_RANKS_PER_NODE=1
+  COMMAND test_pmpi --gtest_filter=*Reproducible*)
 mullion_add_mpi_test(drop_in.threads.2 RANKS 2 COMMAND test_pmpi --threads --gtest_filter=*Threads*)
 foreach(layout 2,2 3,1,2)
   mullion_add_mpi_test(drop_in.always.hosts_${layout} HOSTS ${layout} ENVIRONMENT MULLION_PMPI=always COMMAND test_pmpi)

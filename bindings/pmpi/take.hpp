@@ -93,7 +93,10 @@ bool try_run(DropIn& drop_in, const MpiCall& mpi) {
   const Teams::Need need = must_take || must_not_switch ? Teams::Need::always : Teams::Need::if_earned;
   TeamState* const team = drop_in.teams->team_for(*record, call.signature.bytes, need);
   if (team == nullptr) return false;
-  if (!must_take && call.signature.bytes >= smallest_left_between_nodes && team->roster.shape.nodes() > 1) return false;
+  if (!must_take && call.signature.bytes >= smallest_left_between_nodes && team->roster.shape.nodes() > 1 &&
+      !(must_not_switch && team->roster.settings.reproducible == true)) {
+    return false;
+  }
 
   const bool sizes_agree = input.blocks == 0 || output.blocks == 0 || input.block_bytes == output.block_bytes;
   if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes())) [[likely]] {

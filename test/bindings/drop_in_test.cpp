@@ -1,4 +1,5 @@
 #include <array>
+#include <cstdlib>
 
 #include "test/bindings/mpi_calls.hpp"
 
@@ -96,6 +97,13 @@ TEST(DropIn, ToleratesAnInputThatLiesInTheOutput) {
   *own = rank_in() + 1;
   MPI_Allgather(own, 1, MPI_INT, all.data(), 1, MPI_INT, MPI_COMM_WORLD);
   for (int expected = 1; const int value : all) EXPECT_EQ(value, expected++);
+}
+
+TEST(DropIn, KeepsALargeSumBetweenNodesThatMustBeReproducible) {
+  if (std::getenv("MULLION_REPRODUCIBLE") == nullptr) GTEST_SKIP() << "needs MULLION_REPRODUCIBLE=1";
+  std::vector<float> ones(100000, 1);
+  EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, ones.data(), 100000, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD); }),
+            0);
 }
 
 }  // namespace
