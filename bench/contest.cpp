@@ -61,7 +61,7 @@ class RatioReporter : public benchmark::BenchmarkReporter {
       const bool wrong = run.counters.at("wrong") != 0.0;
       const double ratio = run.counters.at("ratio");
       any_wrong_ |= wrong;
-      series_[name.substr(0, name.find('/'))].emplace(ratio, name);
+      if (!wrong) series_[name.substr(0, name.find('/'))].emplace(ratio, name);
       if (!speaks_) continue;
       std::printf("%-44s %14.4f %14.4f %8.2f%s\n", name.c_str(), run.counters.at("mullion_us").value,
                   run.counters.at("rival_us").value, ratio, wrong ? "  WRONG RESULT" : "");

@@ -87,7 +87,7 @@ mullion_add_mpi_test(regions.nodes_of_2.4 RANKS 4 WINDOWS ENVIRONMENT MULLION_RA
 foreach(layout 1,1 2,1)
   mullion_add_mpi_test(regions.hosts_${layout} HOSTS ${layout} WINDOWS COMMAND ${everyday})
 endforeach()
-mullion_add_mpi_test(regions.limits.auto RANKS 2 COMMAND test_regions --gtest_filter=Huge*:Many*)
+mullion_add_mpi_test(regions.limits.auto RANKS 2 COMMAND test_regions --gtest_filter=Many*)
 mullion_add_mpi_test(regions.limits.rma RANKS 2 ${by_rma} COMMAND test_regions --gtest_filter=Huge*:Many*)
 mullion_add_mpi_test(regions.threads.auto.2 RANKS 2 COMMAND test_regions --threads --gtest_filter=*Thread*)
 mullion_add_mpi_test(regions.threads.rma.2 RANKS 2 ${by_rma} COMMAND test_regions --threads --gtest_filter=*Thread*)
