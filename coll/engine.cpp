@@ -54,6 +54,13 @@ Engine& Engine::make(TeamState& team) {
 
 Engine::~Engine() { registry().withdraw(*this); }
 
+std::shared_ptr<const StepGraph> Engine::plan_for(const Call& call, const Extras& extras) {
+  const std::size_t index = index_of(call.signature.collective);
+  const bool is_direct =
+      index < basic_collective_count && !extras.custom && call.signature.bytes < direct_limits_[index];
+  return is_direct ? nullptr : plans_.find(call, extras);
+}
+
 std::uint64_t Engine::start(Task task, Mode mode) {
   task.call.signature.action = Action::started_collective;  // it would never meet a blocking call on the board
   const CallId id = task.id = monitor_.enter(task.call.signature);
@@ -135,7 +142,7 @@ void Engine::enqueue(const CallId& id, MakeTask make_task) {
     queue_.push_back(make_task());
     last_queued_ = id.number;
     unfinished_.store(true, std::memory_order_relaxed);
-    if (queue_.size() == 1) executor_.begin(queue_.front());
+    if (queue_.size() == 1) begin_front();
   } catch (...) {
     give_up(queue_.empty() ? id.number : queue_[front_].id.number);
     monitor_.check();
@@ -158,21 +165,44 @@ void Engine::watch_for_trouble() {
   if (++idle_looks_ % looks_per_inspection != 0) return;
   const auto now = std::chrono::steady_clock::now();
   if (idle_looks_ == looks_per_inspection) idle_since_ = now;
-  monitor_.inspect(executor_.awaited(), now - idle_since_, Monitor::Timeout::ignored);
+  monitor_.inspect(awaited_, now - idle_since_, Monitor::Timeout::ignored);
+}
+
+void Engine::begin_front() {
+  const Task& task = queue_[front_];
+  monitor_.hold(task.id.number);
+  has_posted_ = false;
+  if (task.plan) executor_.begin(task);
 }
 
 // True if anything moved.
 bool Engine::work() {
-  const Progress progress = executor_.advance();
+  const Task& task = queue_[front_];
+  const Progress progress = task.plan ? executor_.advance() : advance_directly(task);
+  if (task.plan) awaited_ = executor_.awaited();
   if (progress == Progress::finished) finish_front();
   return progress != Progress::none;
+}
+
+Progress Engine::advance_directly(const Task& task) {
+  const Collective collective = task.call.signature.collective;
+  DirectCall direct{channels_, rank_, ranks_, task.call, task.id};
+  std::optional<int> awaited = has_posted_ ? std::nullopt : direct.delays_post();
+  if (!awaited) {
+    if (!std::exchange(has_posted_, true)) direct.post(collective);
+    awaited = direct.delays_finish(collective);
+  }
+  awaited_ = awaited.value_or(any_rank);
+  if (awaited) return Progress::none;
+  direct.finish(collective);
+  return Progress::finished;
 }
 
 void Engine::work_until(std::uint64_t number) {
   Wait wait{monitor_};
   try {
     while (!queue_.empty() && queue_[front_].id.number <= number) {
-      work() ? wait.reset() : wait.pause(executor_.awaited());
+      work() ? wait.reset() : wait.pause(awaited_);
     }
   } catch (...) {
     give_up(queue_[front_].id.number);
@@ -186,13 +216,14 @@ void Engine::finish_front() {
   if (++front_ == queue_.size()) {
     queue_.clear();
     front_ = 0;
+    monitor_.hold(0);
     unfinished_.store(false, std::memory_order_release);  // pairs with the load in run()
     return;
   }
   if (front_ > queue_.size() / 2) {
     queue_.erase(queue_.begin(), queue_.begin() + static_cast<std::ptrdiff_t>(std::exchange(front_, 0)));
   }
-  executor_.begin(queue_[front_]);
+  begin_front();
 }
 
 // Turns the exception being handled into the team's cause, and drops the calls from `number` on.

@@ -30,16 +30,18 @@ class Engine final : public CollectiveQueue {
   void run(const Call& call) {
     if (call.signature.bytes >= direct_limits_[index_of(C)]) return run_queued(call);
     const CallId id = enter_directly(call);
-    DirectCall{channels_, rank_, ranks_, call, id}.run<C>();
+    DirectCall direct{channels_, rank_, ranks_, call, id};
+    direct.post(C);
+    direct.finish(C);
   }
 
   /// The same for a call with extras.
   void run(const Call& call, const Extras& extras);
 
-  /// The plan for a call, under the team's choice of algorithm or else the given one.
-  std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras) {
-    return plans_.find(call, extras);
-  }
+  /// The plan for a call that is to be started. Null if it goes over the board.
+  std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras);
+
+  /// The same under the given algorithm.
   [[nodiscard]] std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras,
                                                           const Selection& selection) const {
     return plans_.make(call, extras, selection);
@@ -84,7 +86,9 @@ class Engine final : public CollectiveQueue {
   void enqueue(const CallId& id, MakeTask make_task);
   bool work_while_it_moves() noexcept;
   void watch_for_trouble();
+  void begin_front();
   bool work();
+  Progress advance_directly(const Task& task);
   void work_until(std::uint64_t number);
   void finish_front();
   void give_up(std::uint64_t number) noexcept;
@@ -107,6 +111,8 @@ class Engine final : public CollectiveQueue {
   Executor executor_;
   std::vector<Task> queue_;
   std::size_t front_ = 0;
+  bool has_posted_ = false;  // for the front, if that has no plan
+  int awaited_ = any_rank;
   std::uint64_t last_queued_ = 0;
   std::uint64_t idle_looks_ = 0;  // by advance(), since anything moved
   std::chrono::steady_clock::time_point idle_since_;

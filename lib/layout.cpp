@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/limits.hpp"
 #include "lib/text.hpp"
 
 namespace mullion {
@@ -21,7 +22,6 @@ bool any_overlap(std::span<const std::size_t> counts, std::span<const std::size_
 }  // namespace
 
 Layout::Layout(const detail::Integers& counts, const detail::Integers& offsets) {
-  constexpr std::size_t most_elements = std::size_t{1} << 56U;
   const std::size_t blocks = counts.size();
   if (offsets && offsets.size() != blocks) {
     detail::fail(ErrorCode::invalid_argument, "Layout: there are ", blocks, " counts but ", offsets.size(), " offsets");
@@ -31,7 +31,7 @@ Layout::Layout(const detail::Integers& counts, const detail::Integers& offsets) 
   for (std::size_t i = 0; i < blocks; ++i) {
     const Count count = counts[i];
     const Count offset = offsets ? offsets[i] : data.total;
-    if (std::max(count.value(), offset.value()) > most_elements || data.total + count.value() > most_elements) {
+    if (std::max({count.value(), offset.value(), data.total + count.value()}) > detail::largest_size) {
       detail::fail(ErrorCode::out_of_range, "Layout: block ", i, " has ", count, " elements at offset ", offset);
     }
     data.numbers[i] = count.value();

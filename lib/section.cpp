@@ -3,22 +3,22 @@
 #include <algorithm>
 #include <vector>
 
+#include "lib/limits.hpp"
 #include "lib/text.hpp"
 
 namespace mullion {
 namespace {
 
 using detail::fail;
-
-constexpr std::size_t largest = std::size_t{1} << 56U;
+using detail::largest_size;
 
 std::size_t checked(const char* what, Count number) {
-  if (number.value() > largest) fail(ErrorCode::out_of_range, "Section: ", what, " is ", number);
+  if (number.value() > largest_size) fail(ErrorCode::out_of_range, "Section: ", what, " is ", number);
   return number.value();
 }
 
 std::size_t product(std::size_t a, std::size_t b) {
-  if (b != 0 && a > largest / b) {
+  if (b != 0 && a > largest_size / b) {
     fail(ErrorCode::out_of_range, "Section: ", a, " times ", b, " elements are more than an address space holds");
   }
   return a * b;

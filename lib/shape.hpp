@@ -9,6 +9,9 @@ namespace mullion::detail {
 /// A rank as an index.
 constexpr std::size_t at(int rank) { return static_cast<std::size_t>(rank); }
 
+/// The rank so many hops back around a ring, for at most one lap.
+constexpr int rank_behind(int rank, int hops, int ranks) { return rank - hops + (hops > rank ? ranks : 0); }
+
 /// Which of a team's ranks share a node. The same on every rank. Nodes are numbered by their lowest rank.
 class Shape {
  public:

@@ -108,8 +108,7 @@ void Teams::make_light(Record& record) {
   MpiRequest request;
   check_mpi(PMPI_Iallgather(&mine, 2, MPI_INT, offers.data(), 2, MPI_INT, record.communicator, request.out()),
             "MPI_Iallgather");
-  Monitor unhurried{record.rank, {}};  // `offers` must outlive the request
-  wait_for(unhurried, request);
+  wait_out([&] { return request.test(); });  // `offers` must outlive the request
   record.foreign = std::ranges::count(offers, no_tags, &Offer::first_tag) > 0;
   if (record.foreign) return;
 

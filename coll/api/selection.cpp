@@ -1,6 +1,7 @@
 #include <mullion/selection.hpp>
 
 #include "coll/select/selector.hpp"
+#include "lib/limits.hpp"
 #include "rma/team/team_state.hpp"
 
 namespace mullion {
@@ -11,7 +12,7 @@ std::string_view selected_algorithm(const Team& team, Collective collective, Cou
   if (index_of(collective) >= collective_traits.size() || size_of(type) == 0) {
     fail(ErrorCode::invalid_argument, "selected_algorithm: there is no such collective or type");
   }
-  if (count.value() > (std::size_t{1} << 56U) / at(roster.size())) {
+  if (count.value() > largest_size / at(roster.size())) {
     fail(ErrorCode::out_of_range, "selected_algorithm: the count is ", count);
   }
   const std::size_t bytes = only_signals(collective) ? 0 : count.value() * size_of(type);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <optional>
 
 #include "coll/call.hpp"
 #include "rma/channel/channels.hpp"
@@ -9,8 +10,9 @@
 namespace mullion::detail {
 
 /// One call of a one-step algorithm, written out over the board, for calls so small that a plan would cost as much as
-/// the data. Reductions combine in the same order as those algorithms, and so give the same bits. Each collective posts
-/// first and reads last, with its local copy in between.
+/// the data. Reductions combine in the same order as those algorithms, and so give the same bits.
+///
+/// Its members take the collective as an argument, so that a caller which knows it gets straight-line code.
 class DirectCall {
  public:
   DirectCall(Channels& channels, int rank, int ranks, const Call& call, const CallId& id)
@@ -23,93 +25,103 @@ class DirectCall {
         ranks_(ranks),
         root_(call.signature.root) {}
 
-  template <Collective C>
-  void run() {
-    if (C != Collective::barrier && bytes_ == 0) return;
-    if (!traits_of(C).rooted && ranks_ == 2 && bytes_ <= sizeof(std::uint64_t)) return swap_with_peer<C>();
-    if constexpr (C == Collective::barrier) barrier();
-    if constexpr (C == Collective::broadcast) broadcast();
-    if constexpr (C == Collective::reduce) reduce();
-    if constexpr (C == Collective::allreduce) allreduce();
-    if constexpr (C == Collective::reduce_scatter) reduce_scatter();
-    if constexpr (C == Collective::allgather) allgather();
-    if constexpr (C == Collective::alltoall) alltoall();
-    if constexpr (C == Collective::gather) gather();
-    if constexpr (C == Collective::scatter) scatter();
-  }
+  /// A rank for which post() would wait.
+  [[nodiscard]] std::optional<int> delays_post() const { return board_.late_reader(id_); }
 
- private:
-  template <Collective C>
-  void swap_with_peer() {
-    constexpr CollectiveTraits traits = traits_of(C);
-    const int peer = 1 - rank_;
-    const std::byte* const own = traits.input == Extent::all || (call_.in_place && C == Collective::allgather)
-                                     ? input_block(rank_)
-                                     : call_.input;
-    std::uint64_t word = 0;
-    copy(reinterpret_cast<std::byte*>(&word), traits.input == Extent::all ? input_block(peer) : own);
-    word = board_.swap(id_, word);
-    const auto* const theirs = reinterpret_cast<const std::byte*>(&word);
-    if constexpr (traits.reduces) {
-      combine([&](int i) { return i == (C == Collective::allreduce ? rank_ : 0) ? own : theirs; });
-    } else {
-      if (!call_.in_place) copy(output_block(rank_), own);
-      copy(output_block(peer), theirs);
+  /// The first half of the call: pins up what the other ranks need.
+  void post(Collective collective) {
+    if (is_empty(collective)) return;
+    const CollectiveTraits& traits = traits_of(collective);
+    if (swaps(collective)) {
+      std::uint64_t word = 0;
+      copy(reinterpret_cast<std::byte*>(&word), has_all(traits.input) ? input_block(1 - rank_) : own_block(collective));
+      board_.offer(id_, word);
+    } else if (posts(collective, rank_)) {
+      has_all(traits.input) ? post_blocks() : post_whole(own_block(collective));
     }
   }
 
-  void barrier() {
-    board_.draft(id_, 0);
-    board_.post(id_);
-    for_each_peer([&](int peer) { board_.read(peer, id_, 0); });
-    board_.note_all_entered(id_);
+  /// A rank for which finish() would wait.
+  [[nodiscard]] std::optional<int> delays_finish(Collective collective) const {
+    if (is_empty(collective)) return std::nullopt;
+    if (swaps(collective)) return board_.has_offered(id_) ? std::nullopt : std::optional{1 - rank_};
+    const std::size_t length = has_all(traits_of(collective).input) ? at(ranks_ - 1) * bytes_ : bytes_;
+    for (int hops = 1; hops < ranks_ && (rank_ == root_ || !flows_to_root(collective)); ++hops) {
+      if (posts(collective, behind(hops)) && !board_.has_posted(behind(hops), id_, length)) return behind(hops);
+    }
+    return std::nullopt;
   }
 
-  void broadcast() {
-    if (rank_ != root_) return copy(call_.output, whole_from(root_));
-    post_whole(call_.input);
-    if (!call_.in_place) copy(call_.output, call_.input);
+  /// The second half: makes the local copy, and then reads what the others have posted.
+  void finish(Collective collective) {
+    if (is_empty(collective) || (flows_to_root(collective) && rank_ != root_)) return;
+    if (swaps(collective)) return finish_swap(collective);
+    switch (collective) {
+      case Collective::broadcast:
+        if (rank_ != root_) return copy(call_.output, whole_from(root_));
+        return copy_own(call_.output, call_.input);
+      case Collective::scatter:
+        if (rank_ != root_) return copy(call_.output, block_from(root_));
+        return copy_own(call_.output, input_block(rank_));
+      case Collective::reduce:
+      case Collective::allreduce: combine([&](int i) { return i == rank_ ? call_.input : whole_from(i); }); break;
+      case Collective::reduce_scatter:
+        combine([&](int hops) { return hops == 0 ? input_block(rank_) : block_from(behind(hops)); });
+        break;
+      case Collective::gather:
+      case Collective::allgather:
+        copy_own(output_block(rank_), call_.input);
+        for_each_peer([&](int peer) { copy(output_block(peer), whole_from(peer)); });
+        break;
+      case Collective::alltoall:
+        copy_own(output_block(rank_), input_block(rank_));
+        for_each_peer([&](int peer) { copy(output_block(peer), block_from(peer)); });
+        break;
+      default: for_each_peer([&](int peer) { whole_from(peer); });
+    }
+    board_.note_all_reached(id_);
   }
 
-  void reduce() {
-    if (rank_ != root_) return post_whole(call_.input);
-    combine([&](int i) { return i == rank_ ? call_.input : whole_from(i); });
+ private:
+  static constexpr bool flows_to_root(Collective collective) {
+    return collective == Collective::reduce || collective == Collective::gather;
   }
 
-  void allreduce() {
-    post_whole(call_.input);
-    combine([&](int i) { return i == rank_ ? call_.input : whole_from(i); });
+  [[nodiscard]] bool is_empty(Collective collective) const { return collective != Collective::barrier && bytes_ == 0; }
+
+  [[nodiscard]] bool swaps(Collective collective) const {
+    return !traits_of(collective).rooted && ranks_ == 2 && bytes_ <= sizeof(std::uint64_t);
   }
 
-  void reduce_scatter() {
-    post_blocks();
-    combine([&](int hops) { return hops == 0 ? input_block(rank_) : block_from(behind(hops)); });
+  [[nodiscard]] bool posts(Collective collective, int rank) const {
+    return !traits_of(collective).rooted || flows_to_root(collective) == (rank != root_);
   }
 
-  void allgather() {
-    post_whole(call_.in_place ? input_block(rank_) : call_.input);
-    collect();
+  // What this rank contributes to its own result.
+  [[nodiscard]] const std::byte* own_block(Collective collective) const {
+    const bool is_one_of_all =
+        has_all(traits_of(collective).input) || (call_.in_place && collective == Collective::allgather);
+    return is_one_of_all ? input_block(rank_) : call_.input;
   }
 
-  void alltoall() {
-    post_blocks();
-    if (!call_.in_place) copy(output_block(rank_), input_block(rank_));
-    for_each_peer([&](int peer) { copy(output_block(peer), block_from(peer)); });
-    board_.note_all_entered(id_);
+  void finish_swap(Collective collective) {
+    const std::byte* const own = own_block(collective);
+    const std::uint64_t word = board_.take(id_);
+    const auto* const theirs = reinterpret_cast<const std::byte*>(&word);
+    if (traits_of(collective).reduces) {
+      return combine([&](int i) { return i == (collective == Collective::allreduce ? rank_ : 0) ? own : theirs; });
+    }
+    copy_own(output_block(rank_), own);
+    copy(output_block(1 - rank_), theirs);
   }
 
-  void gather() { rank_ == root_ ? collect() : post_whole(call_.input); }
-
-  void scatter() {
-    if (rank_ != root_) return copy(call_.output, block_from(root_));
-    post_blocks();
-    if (!call_.in_place) copy(call_.output, input_block(rank_));
-  }
-
-  [[nodiscard]] int behind(int hops) const { return rank_ - hops + (hops > rank_ ? ranks_ : 0); }
+  [[nodiscard]] int behind(int hops) const { return rank_behind(rank_, hops, ranks_); }
   [[nodiscard]] const std::byte* input_block(int rank) const { return call_.input + at(rank) * bytes_; }
   [[nodiscard]] std::byte* output_block(int rank) const { return call_.output + at(rank) * bytes_; }
   void copy(std::byte* to, const std::byte* from) const { copy_bytes(to, from, bytes_); }
+  void copy_own(std::byte* to, const std::byte* from) const {
+    if (!call_.in_place) copy(to, from);
+  }
 
   template <class Visit>
   void for_each_peer(Visit visit) const {
@@ -135,12 +147,6 @@ class DirectCall {
     return board_.read(peer, id_, at(ranks_ - 1) * bytes_) + at(rank_ < peer ? rank_ : rank_ - 1) * bytes_;
   }
 
-  void collect() {
-    if (!call_.in_place) copy(output_block(rank_), call_.input);
-    for_each_peer([&](int peer) { copy(output_block(peer), whole_from(peer)); });
-    board_.note_all_entered(id_);
-  }
-
   template <class OperandAt>
   void combine(OperandAt operand_at) {
     const Reduction& reduction = kernels().reduction(call_.signature.type, Op{call_.signature.op});
@@ -148,7 +154,6 @@ class DirectCall {
     std::array<Operand, Board::most_ranks> operands;
     for (int i = 0; i < ranks_; ++i) operands[at(i)] = {operand_at(i), Form::element};
     reduction.kernel({call_.output, Form::element, ranks_}, {operands.data(), at(ranks_)}, count);
-    board_.note_all_entered(id_);
   }
 
   Board& board_;

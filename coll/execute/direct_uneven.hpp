@@ -48,7 +48,7 @@ class UnevenDirectCall {
     }
     if (receives && scatters) receive(call_.signature.root);
     for (int hops = 1; receives && !scatters && hops < ranks_; ++hops) receive(behind(hops));
-    if (receives && !scatters) board_.note_all_entered(id_);
+    if (receives && !scatters) board_.note_all_reached(id_);
     return !any_large_ ? LeftOver::nothing : any_small_ ? LeftOver::large_blocks : LeftOver::everything;
   }
 
@@ -71,7 +71,7 @@ class UnevenDirectCall {
   };
   static constexpr std::uint64_t entry_bytes_mask = (std::uint64_t{1} << 48U) - 1;
 
-  [[nodiscard]] int behind(int hops) const { return rank_ - hops + (hops > rank_ ? ranks_ : 0); }
+  [[nodiscard]] int behind(int hops) const { return rank_behind(rank_, hops, ranks_); }
 
   [[nodiscard]] std::size_t bytes_in(const Layout* layout, int peer) const {
     return (layout != nullptr ? layout->counts()[at(peer)] : extras_.own) * extras_.element_size;
@@ -112,7 +112,7 @@ class UnevenDirectCall {
   // Where the block of `peer` for this rank lies, if it is small.
   const std::byte* block_from(int peer, std::size_t bytes) {
     const std::byte* const cell = board_.read(peer, id_, 0, sizeof(Entry) + (bytes <= largest_small_ ? bytes : 0));
-    const int hops = rank_ - peer + (peer > rank_ ? ranks_ : 0);
+    const int hops = behind(peer);
     Entry entry{};
     std::memcpy(&entry, cell + (has_all(traits_.input) ? at(hops - 1) * sizeof entry : 0), sizeof entry);
     if (entry.bytes != (bytes & entry_bytes_mask)) [[unlikely]] {
@@ -134,7 +134,7 @@ class UnevenDirectCall {
     std::array<Operand, Board::most_ranks> operands;
     operands[0] = {input_for(rank_), Form::element};
     for (int hops = 1; hops < ranks_; ++hops) operands[at(hops)] = {block_from(behind(hops), bytes), Form::element};
-    board_.note_all_entered(id_);
+    board_.note_all_reached(id_);
     if (bytes == 0) return;
     std::byte* const result = call_.output + (call_.in_place ? offset_in(extras_.input, rank_) : 0);
     kernels()

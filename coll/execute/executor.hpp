@@ -22,7 +22,7 @@ inline const Reduction& reduction_of(const Signature& signature, const CustomRed
 struct Task {
   Call call;
   CallId id;
-  std::shared_ptr<const StepGraph> plan;
+  std::shared_ptr<const StepGraph> plan;  ///< null for a call that goes over the board
   std::shared_ptr<const CustomReduction> custom;
   Borrowing borrowing;
 };

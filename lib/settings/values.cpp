@@ -3,6 +3,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "lib/limits.hpp"
+
 namespace mullion::detail {
 namespace {
 
@@ -70,7 +72,7 @@ std::optional<std::size_t> parse_bytes(std::string_view word) {
   const std::string rest = unit.substr(has_prefix ? 1 : 0);
   if (error != std::errc{} || !(rest.empty() || rest == "b" || (has_prefix && rest == "ib"))) return std::nullopt;
   const double bytes = std::ceil(std::ldexp(number, has_prefix ? 10 * static_cast<int>(letter + 1) : 0));
-  if (!(number >= 0 && bytes <= 0x1p56)) return std::nullopt;
+  if (!(number >= 0 && bytes <= static_cast<double>(largest_size))) return std::nullopt;
   return static_cast<std::size_t>(bytes);
 }
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
+#include "lib/shape.hpp"
 #include "lib/signature.hpp"
 #include "lib/system/cpu.hpp"
 #include "rma/watch/wait.hpp"
@@ -34,52 +36,69 @@ class Board {
   Board(int rank, std::vector<Member> members, Monitor& monitor)
       : members_(std::move(members)), monitor_(monitor), rank_(rank) {}
 
-  /// Where this rank writes its `length` bytes for `call`, before post().
+  /// A rank that may still read the cell which `call` is to use, if there is one.
+  std::optional<int> late_reader(const CallId& call) {
+    return call.number < all_reached_ + cells ? std::nullopt : find_late_reader(call);
+  }
+
+  /// Where this rank writes its `length` bytes for `call`, before post(). Waits for late readers.
   std::byte* draft(const CallId& call, std::size_t length) {
-    if (call.number >= all_entered_ + cells) [[unlikely]] {
-      await_readers(call.number - cells);
+    if (call.number >= all_reached_ + cells) [[unlikely]] {
+      await_readers(call);
     }
     return cell_of(rank_, call) + payload_offset(length);
   }
 
   void post(const CallId& call) {
-    flag_of(cell_of(rank_, call)).store(call.digest, std::memory_order_release);  // pairs with the load in read()
+    flag_of(cell_of(rank_, call)).store(call.digest, std::memory_order_release);  // pairs with has_posted()
   }
 
-  /// Waits for the `length` bytes that `rank` posted for `call`. Where the reader cannot know the length, both say 0,
-  /// and `likely` is its guess.
-  const std::byte* read(int rank, const CallId& call, std::size_t length, std::size_t likely = 0) {
+  /// Whether `rank` has posted for `call`. Where the reader cannot know the length, both say 0, and `likely` is its
+  /// guess.
+  [[nodiscard]] bool has_posted(int rank, const CallId& call, std::size_t length, std::size_t likely = 0) const {
     std::byte* const cell = cell_of(rank, call);
+    if (flag_of(cell).load(std::memory_order_acquire) == call.digest) return true;  // pairs with the store in post()
     const std::size_t early_end = std::min(payload_offset(length) + length + likely, cache_line + most_prefetched);
-    wait_until(monitor_, rank, [&] {
-      if (flag_of(cell).load(std::memory_order_acquire) == call.digest) return true;
-      for (std::size_t line = cache_line; line < early_end; line += cache_line) __builtin_prefetch(cell + line);
-      return false;
-    });
-    return cell + payload_offset(length);
+    for (std::size_t line = cache_line; line < early_end; line += cache_line) __builtin_prefetch(cell + line);
+    return false;
   }
 
-  /// For a team of two: gives the peer `mine`, and returns what it gave. Both write to the same cache line, so it
-  /// changes hands once a call, and not twice as a cell does. A rank is never two swaps ahead, so two places each
-  /// suffice.
-  std::uint64_t swap(const CallId& call, std::uint64_t mine) {
-    struct Place {
-      std::atomic<std::uint64_t> flag;
-      std::uint64_t word;
-    };
-    auto* const places = reinterpret_cast<Place*>(members_.front().cells + cells * cell_bytes) + 2 * (++swaps_ % 2);
-    const Place& theirs = places[1 - rank_];
-    places[rank_].word = mine;
-    places[rank_].flag.store(call.digest, std::memory_order_release);  // pairs with the peer's load below
-    wait_until(monitor_, 1 - rank_, [&] { return theirs.flag.load(std::memory_order_acquire) == call.digest; });
-    note_all_entered(call);
-    return theirs.word;
+  /// Waits until it has, and returns its bytes.
+  const std::byte* read(int rank, const CallId& call, std::size_t length, std::size_t likely = 0) {
+    const std::byte* const payload = cell_of(rank, call) + payload_offset(length);
+    wait_until(monitor_, rank, [&] { return has_posted(rank, call, length, likely); });
+    return payload;
+  }
+
+  /// For a team of two: gives the peer a word. Both write to the same cache line, so it changes hands once a call, and
+  /// not twice as a cell does. A rank is never two swaps ahead, so two places each suffice.
+  void offer(const CallId& call, std::uint64_t word) {
+    ++swaps_;
+    Place& mine = place_of(rank_);
+    mine.word = word;
+    mine.flag.store(call.digest, std::memory_order_release);  // pairs with has_offered()
+  }
+
+  [[nodiscard]] bool has_offered(const CallId& call) const {
+    return place_of(1 - rank_).flag.load(std::memory_order_acquire) == call.digest;  // pairs with offer()
+  }
+
+  /// Waits for the word that the peer gives in return.
+  std::uint64_t take(const CallId& call) {
+    wait_until(monitor_, 1 - rank_, [&] { return has_offered(call); });
+    note_all_reached(call);
+    return place_of(1 - rank_).word;
   }
 
   /// This rank has read every peer's cell for `call`.
-  void note_all_entered(const CallId& call) { all_entered_ = call.number; }
+  void note_all_reached(const CallId& call) { all_reached_ = call.number; }
 
  private:
+  struct Place {
+    std::atomic<std::uint64_t> flag;
+    std::uint64_t word;
+  };
+
   // While a reader waits it keeps asking for this much, which then arrives together with the flag.
   static constexpr std::size_t most_prefetched = 512;
 
@@ -97,19 +116,29 @@ class Board {
     return members_[static_cast<std::size_t>(rank)].cells + scattered_place(call.number, cells) * cell_bytes;
   }
 
-  // A rank that has entered a later call is done with the cells of this one.
-  [[gnu::noinline]] void await_readers(std::uint64_t number) {
-    std::uint64_t slowest = number + cells;
-    for (int rank = 0; const Member& member : members_) {
-      wait_until(monitor_, rank++, [&] { return member.status->entered() > number; });
-      slowest = std::min(slowest, member.status->entered());
+  [[nodiscard]] Place& place_of(int rank) const {
+    return reinterpret_cast<Place*>(members_.front().cells + cells * cell_bytes)[2 * (swaps_ % 2) + at(rank)];
+  }
+
+  // A rank that has reached a later call is done with the cells of an earlier one.
+  [[gnu::noinline]] std::optional<int> find_late_reader(const CallId& call) {
+    std::uint64_t slowest = call.number;
+    for (int rank = 0; rank < std::ssize(members_); ++rank) {
+      slowest = std::min(slowest, members_[at(rank)].status->reached());
+      if (slowest + cells <= call.number) return rank;
     }
-    all_entered_ = slowest;
+    all_reached_ = slowest;
+    return std::nullopt;
+  }
+
+  [[gnu::noinline]] void await_readers(const CallId& call) {
+    Wait wait{monitor_};
+    while (const std::optional<int> rank = find_late_reader(call)) wait.pause(*rank);
   }
 
   std::vector<Member> members_;
   Monitor& monitor_;
-  std::uint64_t all_entered_ = 0;
+  std::uint64_t all_reached_ = 0;
   std::uint64_t swaps_ = 0;
   int rank_;
 };

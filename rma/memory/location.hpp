@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "lib/limits.hpp"
 #include "lib/system/pages.hpp"
 #include "lib/text.hpp"
 #include "rma/mpi/window.hpp"
@@ -30,9 +31,8 @@ struct WholePart {
 
 /// The bytes in the part that `rank` asks `what` for. An Error if no memory could hold it.
 inline std::size_t bytes_asked(std::string_view what, int rank, Count count, ElementLayout element) {
-  constexpr std::size_t largest_part = std::size_t{1} << 56U;
   if (count.negative()) fail(ErrorCode::out_of_range, what, ": rank ", rank, " asked for ", count, " elements");
-  if (count.value() > largest_part / element.size) {
+  if (count.value() > largest_size / element.size) {
     fail(ErrorCode::out_of_memory, what, ": rank ", rank, " asked for ", count, " elements of ", element.size,
          " bytes, more than an address space holds");
   }

@@ -55,6 +55,9 @@ class Monitor {
   /// Takes a number for a call whose arguments were bad. If every rank's were, the team goes on.
   void refuse();
 
+  /// Shows the node's ranks the oldest call that is still queued here, or 0 for none.
+  void hold(std::uint64_t number) { status_->hold(number); }
+
   /// The last call entered.
   [[nodiscard]] CallId current() const { return status_->recall(status_->entered()).value_or(CallId{}); }
 

@@ -57,8 +57,18 @@ class Status {
     entered_.store(call.number, std::memory_order_release);  // pairs with entered()
   }
 
-  /// The number of the last call that the rank began. It reads nothing more from the board for earlier ones.
+  /// The number of the last call that the rank began.
   [[nodiscard]] std::uint64_t entered() const { return entered_.load(std::memory_order_acquire); }
+
+  /// The call at the front of the rank's queue, or 0 once that is empty. It is set before the next call is entered.
+  void hold(std::uint64_t number) { held_.store(number, std::memory_order_release); }  // pairs with reached()
+
+  /// The rank has finished all calls before this one.
+  [[nodiscard]] std::uint64_t reached() const {
+    const std::uint64_t last = entered();
+    const std::uint64_t held = held_.load(std::memory_order_acquire);
+    return held != 0 ? held : last;
+  }
 
   /// A recent call.
   [[nodiscard]] std::optional<CallId> recall(std::uint64_t number) const {
@@ -98,6 +108,7 @@ class Status {
   };
 
   alignas(flag_spacing) std::atomic<std::uint64_t> entered_;
+  std::atomic<std::uint64_t> held_;
   alignas(flag_spacing) std::array<Entry, calls_kept> log_;
   alignas(flag_spacing) std::atomic<Departure> departure_;
   std::atomic<bool> broken_;

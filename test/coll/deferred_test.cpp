@@ -1,4 +1,5 @@
 #include <deque>
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -57,6 +58,25 @@ TEST(Deferred, APlanReadsItsBuffersAfreshEachTime) {
     EXPECT_THAT(output, Each(round * world().size()));
   }
   expect_error(ErrorCode::invalid_argument, "empty", [] { Plan{}.start().wait(); });
+}
+
+// The root finishes each at once, and so could lap a rank that has started them all but read none.
+TEST(Deferred, SmallCallsThatOutnumberTheBoardsCellsOverwriteNothing) {
+  std::vector<int> values(200);
+  std::iota(values.begin(), values.end(), world().rank() * 1000);
+  const bool is_root = world().rank() == 0;
+  Request gate = is_root ? Request{} : fanout(world(), 0, nonblocking);
+  for (int& value : values) {
+    if (!is_root) broadcast(world(), value, 0, detached);
+  }
+  meet();
+  if (is_root) gate = fanout(world(), 0, nonblocking);
+  for (int& value : values) {
+    if (is_root) broadcast(world(), value, 0, detached);
+  }
+  meet();
+  world().quiet();
+  for (int i = 0; const int value : values) EXPECT_EQ(value, i++);
 }
 
 TEST(Deferred, FuturesHoldTheirOwnValues) {
