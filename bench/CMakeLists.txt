@@ -16,6 +16,7 @@ endfunction()
 add_benchmark(calls)
 add_benchmark(grid mullion_pmpi)
 add_benchmark(heap)
+add_benchmark(model)
 add_benchmark(remote)
 
 # Open MPI's OpenSHMEM lies beside its MPI library.

@@ -1,4 +1,5 @@
-// The grid's cells on ordinary buffers, as nonblocking, persistent and v forms, and exact_sum against a plain loop.
+// The grid's cells on ordinary buffers, as nonblocking, persistent and v forms; sendrecv; and exact_sum against a plain
+// loop.
 #include <mpi.h>
 #if defined(OPEN_MPI) && MPI_VERSION < 4
 #include <mpi-ext.h>
@@ -104,6 +105,22 @@ Match as_v_form(const std::shared_ptr<Cell>& cell) {
   return match_on(cell, ours, theirs);
 }
 
+// For two ranks. With a copy of the rank's own block it is an allgather, whose cell can check it.
+Match as_sendrecv(const std::shared_ptr<Cell>& cell) {
+  const int rank = cell->arguments(0).team.rank();
+  const int peer = 1 - rank;
+  const auto keep_own = [=](const Arguments& a) {
+    std::ranges::copy(a.input, a.output.begin() + std::ptrdiff_t{rank} * a.count);
+    return a.output.subspan(static_cast<std::size_t>(peer) * a.input.size(), a.input.size());
+  };
+  return match_on(
+      cell, [=](const Arguments& a) { sendrecv(a.team, a.input, peer, keep_own(a), peer); },
+      [=](const Arguments& a) {
+        MPI_Sendrecv(a.input.data(), a.count, MPI_FLOAT, peer, 0, keep_own(a).data(), a.count, MPI_FLOAT, peer, 0,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      });
+}
+
 // A million doubles a rank, spread over so many powers of two.
 Match exact_against_plain(const Team& team, int spread) {
   std::mt19937_64 random;
@@ -138,6 +155,11 @@ void add_cells(const Team& team) {
   add_series("nonblocking", as_nonblocking, Collective::barrier);
   add_series("persistent", as_persistent, Collective::barrier);
   add_series("v_form", as_v_form, Collective::reduce_scatter);
+  for_each_cell([&](Collective collective, std::size_t bytes) {
+    if (collective != Collective::allgather || team.size() != 2) return;
+    add_cell(detail::text("sendrecv/pair/", bytes),
+             [=] { return as_sendrecv(std::make_shared<Cell>(team, Memory::ordinary, collective, bytes)); });
+  });
   for (const int spread : {1, 100})
     add_cell(detail::text("exact_sum/", spread), [=] { return exact_against_plain(team, spread); });
 }

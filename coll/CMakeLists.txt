@@ -2,9 +2,10 @@ file(GLOB_RECURSE algorithms CONFIGURE_DEPENDS algorithms/*.cpp)
 
 target_sources(mullion PRIVATE
   ${algorithms}
-  api/deferred.cpp api/exact_sum.cpp api/selection.cpp
+  api/deferred.cpp api/exact_sum.cpp api/selection.cpp api/unknown_counts.cpp
   check/checker.cpp check/simulation.cpp
   execute/executor.cpp execute/executor_data.cpp execute/plan_cache.cpp
+  model/estimate.cpp
   schedule/exchange.cpp schedule/graph.cpp schedule/problem.cpp schedule/schedule.cpp schedule/tree.cpp
   select/defaults.cpp select/selector.cpp select/tuning.cpp
   call.cpp engine.cpp)

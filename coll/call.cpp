@@ -140,7 +140,8 @@ class ArgumentChecker {
     };
     const std::size_t given = own_count(input, extras.input);
     const std::size_t taken = own_count(output, extras.output);
-    if (has_input && has_output && !in_place && given != taken) {
+    const bool knows_output = extras.output != nullptr || collective_ != Collective::alltoallv;
+    if (has_input && has_output && knows_output && !in_place && given != taken) {
       refuse(ErrorCode::invalid_argument, "its own block has ", given, " elements in the input, and ", taken,
              " in the output");
     }

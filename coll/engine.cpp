@@ -62,7 +62,8 @@ std::shared_ptr<const StepGraph> Engine::plan_for(const Call& call, const Extras
 }
 
 std::uint64_t Engine::start(Task task, Mode mode) {
-  task.call.signature.action = Action::started_collective;  // it would never meet a blocking call on the board
+  // It would never meet a blocking call that goes another way.
+  if (task.call.signature.action == Action::collective) task.call.signature.action = Action::started_collective;
   const CallId id = task.id = monitor_.enter(task.call.signature);
   bool is_left_over = false;
   {
@@ -132,7 +133,7 @@ void Engine::run_queued(Call call) { run_queued(call, {}, monitor_.enter(call.si
 
 void Engine::run_queued(const Call& call, const Extras& extras, const CallId& id) {
   const Turn turn{*this};
-  enqueue(id, [&] { return Task{call, id, plans_.find(call, extras), extras.custom, {}}; });
+  enqueue(id, [&] { return Task{call, id, plans_.find(call, extras), extras.custom}; });
   work_until(id.number);
 }
 
@@ -172,14 +173,16 @@ void Engine::begin_front() {
   const Task& task = queue_[front_];
   monitor_.hold(task.id.number);
   has_posted_ = false;
-  if (task.plan) executor_.begin(task);
+  if (task.plan) executor_.begin(task.call, task.id, *task.plan, task.custom.get());
 }
 
 // True if anything moved.
 bool Engine::work() {
   const Task& task = queue_[front_];
-  const Progress progress = task.plan ? executor_.advance() : advance_directly(task);
-  if (task.plan) awaited_ = executor_.awaited();
+  const Progress progress = task.plan     ? executor_.advance()
+                            : task.driver ? task.driver->advance(executor_, task.id)
+                                          : advance_directly(task);
+  if (task.plan || task.driver) awaited_ = executor_.awaited();
   if (progress == Progress::finished) finish_front();
   return progress != Progress::none;
 }

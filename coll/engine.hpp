@@ -9,8 +9,8 @@
 
 #include "coll/call.hpp"
 #include "coll/execute/direct.hpp"
-#include "coll/execute/executor.hpp"
 #include "coll/execute/plan_cache.hpp"
+#include "coll/execute/task.hpp"
 #include "rma/team/team_state.hpp"
 
 namespace mullion::detail {
@@ -41,11 +41,7 @@ class Engine final : public CollectiveQueue {
   /// The plan for a call that is to be started. Null if it goes over the board.
   std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras);
 
-  /// The same under the given algorithm.
-  [[nodiscard]] std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras,
-                                                          const Selection& selection) const {
-    return plans_.make(call, extras, selection);
-  }
+  [[nodiscard]] PlanCache& plans() { return plans_; }
 
   /// Gives a task its id and starts it. Returns its number. Any wait in the process advances it.
   std::uint64_t start(Task task, Mode mode = Mode::nonblocking);

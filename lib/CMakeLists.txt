@@ -2,7 +2,7 @@ target_sources(mullion PRIVATE
   kernels/custom.cpp kernels/exact_total.cpp kernels/plain.cpp kernels/publisher.cpp kernels/strided.cpp
   kernels/wide.cpp
   settings/settings.cpp settings/values.cpp
-  system/arena.cpp system/cpu.cpp system/free_list.cpp system/pages.cpp
+  system/arena.cpp system/cpu.cpp system/free_list.cpp system/pages.cpp system/topology.cpp
   layout.cpp section.cpp shape.cpp signature.cpp text.cpp types.cpp)
 
 if(hwy_FOUND)
@@ -12,4 +12,15 @@ if(hwy_FOUND)
   mullion_summarize("kernels: vectorised with Highway ${hwy_VERSION}, chosen at run time")
 else()
   mullion_summarize("kernels: plain loops, since Highway 1.0 was not found")
+endif()
+
+find_path(MULLION_HWLOC_INCLUDE hwloc/distances.h)  # a header that version 1 lacks
+find_library(MULLION_HWLOC_LIBRARY hwloc)
+if(MULLION_HWLOC_INCLUDE AND MULLION_HWLOC_LIBRARY AND NOT CMAKE_DISABLE_FIND_PACKAGE_hwloc)
+  target_compile_definitions(mullion PRIVATE MULLION_HAVE_HWLOC)
+  target_include_directories(mullion SYSTEM PRIVATE ${MULLION_HWLOC_INCLUDE})
+  target_link_libraries(mullion PRIVATE ${MULLION_HWLOC_LIBRARY})
+  mullion_summarize("topology: caches and NUMA domains from ${MULLION_HWLOC_LIBRARY}")
+else()
+  mullion_summarize("topology: nodes only, since hwloc 2 was not found")
 endif()

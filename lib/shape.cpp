@@ -1,29 +1,35 @@
 #include "lib/shape.hpp"
 
+#include <algorithm>
 #include <map>
+#include <tuple>
+#include <utility>
 
 namespace mullion::detail {
 
-Shape::Shape(std::span<const int> labels) {
+Shape::Shape(std::vector<Seat> seats) : seats_(std::move(seats)) {
   std::map<int, int> node_by_label;
-  for (const int label : labels) {
-    const int rank = size();
-    const auto [entry, is_new] = node_by_label.try_emplace(label, nodes());
-    if (is_new) {
-      leaders_.push_back(rank);
-      members_.emplace_back();
-    }
-    std::vector<int>& members = members_[at(entry->second)];
-    node_of_.push_back(entry->second);
+  std::map<std::tuple<int, int, int>, int> domain_sizes;
+  for (int rank = 0; Seat & seat : seats_) {
+    const auto [entry, is_new] = node_by_label.try_emplace(seat.node, nodes());
+    if (is_new) members_.emplace_back();
+    seat.node = entry->second;
+    std::vector<int>& members = members_[at(seat.node)];
     local_rank_.push_back(static_cast<int>(members.size()));
-    members.push_back(rank);
+    members.push_back(rank++);
+    is_blocked_ = is_blocked_ && seat.node + 1 == nodes();
+    largest_node_ = std::max(largest_node_, local_rank_.back() + 1);
+    largest_domain_ = std::max(largest_domain_, ++domain_sizes[{seat.node, seat.outer, seat.inner}]);
   }
 }
 
-Shape Shape::blocked(int ranks, int ranks_per_node) {
-  std::vector<int> labels(at(ranks));
-  for (int rank = 0; rank < ranks; ++rank) labels[at(rank)] = rank / ranks_per_node;
-  return Shape{labels};
+Shape Shape::blocked(int ranks, int ranks_per_node, int ranks_per_cache) {
+  std::vector<Seat> seats(at(ranks));
+  for (int rank = 0; rank < ranks; ++rank) {
+    seats[at(rank)] = {.node = rank / ranks_per_node,
+                       .inner = ranks_per_cache > 0 ? rank / ranks_per_cache : Seat::several};
+  }
+  return Shape{std::move(seats)};
 }
 
 }  // namespace mullion::detail

@@ -12,34 +12,59 @@ constexpr std::size_t at(int rank) { return static_cast<std::size_t>(rank); }
 /// The rank so many hops back around a ring, for at most one lap.
 constexpr int rank_behind(int rank, int hops, int ranks) { return rank - hops + (hops > rank ? ranks : 0); }
 
-/// Which of a team's ranks share a node. The same on every rank. Nodes are numbered by their lowest rank.
+/// Where a rank runs. Ranks with equal labels share that place. A node has two nested kinds of domain, its NUMA domains
+/// and its last-level caches, of which either may be the outer.
+struct Seat {
+  static constexpr int several = -1;
+
+  int node = 0;
+  int outer = several;
+  int inner = several;
+
+  friend bool operator==(const Seat&, const Seat&) = default;
+};
+
+/// Where a team's ranks are. The same on every rank. Nodes are numbered by their lowest rank.
 class Shape {
  public:
-  /// Ranks with equal labels share a node.
-  explicit Shape(std::span<const int> labels);
+  Shape() = default;
+  explicit Shape(std::vector<Seat> seats);
 
-  /// Consecutive ranks fill each node in turn.
-  static Shape blocked(int ranks, int ranks_per_node);
+  /// Consecutive ranks fill each node in turn, and its caches if they are given.
+  static Shape blocked(int ranks, int ranks_per_node, int ranks_per_cache = 0);
 
-  [[nodiscard]] int size() const { return static_cast<int>(node_of_.size()); }
-  [[nodiscard]] int nodes() const { return static_cast<int>(leaders_.size()); }
-  [[nodiscard]] int node_of(int rank) const { return node_of_[at(rank)]; }
+  [[nodiscard]] int size() const { return static_cast<int>(seats_.size()); }
+  [[nodiscard]] int nodes() const { return static_cast<int>(members_.size()); }
+  [[nodiscard]] const Seat& seat_of(int rank) const { return seats_[at(rank)]; }
+  [[nodiscard]] int node_of(int rank) const { return seat_of(rank).node; }
   [[nodiscard]] bool same_node(int rank, int other) const { return node_of(rank) == node_of(other); }
 
   /// A rank's position among its node's ranks.
   [[nodiscard]] int local_rank(int rank) const { return local_rank_[at(rank)]; }
 
-  /// The ranks on the node of `rank`, itself included, in order.
-  [[nodiscard]] std::span<const int> node_ranks(int rank) const { return members_[at(node_of(rank))]; }
+  /// A node's ranks, in order.
+  [[nodiscard]] std::span<const int> ranks_on(int node) const { return members_[at(node)]; }
 
-  /// The lowest rank of each node.
-  [[nodiscard]] std::span<const int> leaders() const { return leaders_; }
+  /// Those of the node of `rank`, itself included.
+  [[nodiscard]] std::span<const int> node_ranks(int rank) const { return ranks_on(node_of(rank)); }
+
+  /// The rank of `node` that serves rail `rail`. A small node's ranks serve several.
+  [[nodiscard]] int on_rail(int node, int rail) const { return ranks_on(node)[at(rail) % ranks_on(node).size()]; }
+
+  /// The most ranks on one node, and in one inner domain.
+  [[nodiscard]] int largest_node() const { return largest_node_; }
+  [[nodiscard]] int largest_domain() const { return largest_domain_; }
+
+  /// Whether each node's ranks are consecutive.
+  [[nodiscard]] bool is_blocked() const { return is_blocked_; }
 
  private:
-  std::vector<int> node_of_;
+  std::vector<Seat> seats_;
   std::vector<int> local_rank_;
-  std::vector<int> leaders_;
   std::vector<std::vector<int>> members_;
+  int largest_node_ = 0;
+  int largest_domain_ = 0;
+  bool is_blocked_ = true;
 };
 
 }  // namespace mullion::detail

@@ -11,6 +11,7 @@ std::string name_of(const Signature& signature) {
   switch (signature.action) {
     case Action::collective: return text(signature.collective);
     case Action::started_collective: return text("nonblocking ", signature.collective);
+    case Action::unknown_counts: return "alltoallv without receive counts";
     case Action::refusal: return "a collective with bad arguments";
     case Action::allocation: return "SharedRegion";
     case Action::exposure: return "expose";
@@ -25,7 +26,7 @@ std::string arguments_of(const Signature& signature) {
     return text("elements of ", signature.bytes, " bytes");
   }
   if (signature.action == Action::closing) return text("region ", signature.bytes);
-  if (signature.action != Action::collective && signature.action != Action::started_collective) return {};
+  if (signature.action == Action::refusal || signature.action == Action::split) return {};
   const CollectiveTraits& traits = traits_of(signature.collective);
   if (only_signals(signature.collective)) return traits.rooted ? text("root ", signature.root) : "";
   const std::uint64_t count = signature.bytes / std::max<std::size_t>(size_of(signature.type), 1);

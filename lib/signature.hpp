@@ -13,7 +13,16 @@
 namespace mullion::detail {
 
 /// The kinds of call that take one of a team's call numbers.
-enum class Action : std::uint8_t { collective, started_collective, refusal, allocation, exposure, closing, split };
+enum class Action : std::uint8_t {
+  collective,
+  started_collective,
+  unknown_counts,
+  refusal,
+  allocation,
+  exposure,
+  closing,
+  split
+};
 
 /// What all ranks must pass alike to one call.
 struct Signature {

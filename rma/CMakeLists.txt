@@ -1,6 +1,8 @@
 target_sources(mullion PRIVATE
   channel/channels.cpp channel/message_channel.cpp channel/probe.cpp channel/remote_channel.cpp
+  channel/exposed/exposed_channel.cpp channel/exposed/exposure.cpp
   channel/rma_channel.cpp channel/shared_channel.cpp
+  mail/mailroom.cpp mail/messages.cpp mail/pipes.cpp mail/ring.cpp
   memory/heap.cpp memory/one_sided_heap.cpp memory/one_sided_region.cpp memory/segment.cpp memory/shared_region.cpp
   memory/view.cpp
   mpi/datatype.cpp mpi/handles.cpp mpi/postbox.cpp mpi/window.cpp mpi/window_atomics.cpp mpi/window_transfers.cpp

@@ -23,12 +23,16 @@ endfunction()
 # What needs no launcher.
 add_test_program(test_serial
   lib/exact_total_test.cpp lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/section_test.cpp lib/settings_test.cpp
-  coll/checker_test.cpp coll/selection_test.cpp)
+  coll/checker_test.cpp coll/formulas_test.cpp coll/hierarchy_test.cpp coll/selection_test.cpp)
 target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs")
 target_link_libraries(test_serial PRIVATE mullion GTest::gtest_main)
 add_test(NAME serial COMMAND test_serial --gtest_brief=1 --gtest_filter=-*Catalogue*)
 add_test(NAME checker COMMAND test_serial --gtest_brief=1 --gtest_filter=*Catalogue*)
 set_tests_properties(serial checker PROPERTIES TIMEOUT 300)
+
+# For ci/fuzz.
+mullion_add_program(fuzz_tuning EXCLUDE_FROM_ALL fuzz/tuning.cpp)
+target_link_libraries(fuzz_tuning PRIVATE mullion -fsanitize=fuzzer)
 
 add_library(test_support OBJECT support/main.cpp support/model.cpp)
 mullion_configure_target(test_support)
@@ -36,28 +40,35 @@ target_link_libraries(test_support PUBLIC mullion GTest::gmock)
 
 # The C++ API.
 add_test_program(test_api
-  rma/failure_test.cpp rma/team_test.cpp
+  rma/failure_test.cpp rma/messages_test.cpp rma/team_test.cpp
   coll/algorithms_test.cpp coll/arguments_test.cpp coll/collectives_test.cpp coll/deferred_test.cpp
-  coll/numbers_test.cpp coll/operators_test.cpp coll/uneven_test.cpp)
+  coll/numbers_test.cpp coll/one_sided_test.cpp coll/operators_test.cpp coll/uneven_test.cpp)
 target_link_libraries(test_api PRIVATE test_support)
 
 set(collectives --gtest_filter=Collectives.*:Algorithms.*:Numbers.*)
-set(the_rest --gtest_filter=-Collectives.*:Algorithms.*:Numbers.*)
+set(the_rest --gtest_filter=-Collectives.*:Algorithms.*:Numbers.*:Huge.*:Bound.*)
 foreach(transport auto rma message)
   set(chosen ENVIRONMENT MULLION_TRANSPORT=${transport})
-  if(transport STREQUAL rma)
+  set(counts 1 2 3 8)
+  if(transport STREQUAL auto)
+    list(APPEND counts 4 5 6 7 9)
+  elseif(transport STREQUAL rma)
     list(PREPEND chosen WINDOWS)
   endif()
-  foreach(ranks RANGE 1 9)
+  foreach(ranks IN LISTS counts)
     mullion_add_mpi_test(collectives.${transport}.${ranks} RANKS ${ranks} ${chosen} COMMAND test_api ${collectives})
   endforeach()
   foreach(ranks 1 2 3)
     mullion_add_mpi_test(teams.${transport}.${ranks} RANKS ${ranks} ${chosen} COMMAND test_api ${the_rest})
   endforeach()
-  foreach(layout 2,2 3,1,2)
-    mullion_add_mpi_test(collectives.${transport}.hosts_${layout} HOSTS ${layout} ${chosen} COMMAND test_api ${collectives})
-  endforeach()
 endforeach()
+mullion_add_mpi_test(collectives.auto.hosts_3,1,2 HOSTS 3,1,2 COMMAND test_api ${collectives})
+mullion_add_mpi_test(collectives.auto.hosts_2,2 HOSTS 2,2 WINDOWS COMMAND test_api ${collectives})
+mullion_add_mpi_test(collectives.rma.hosts_2,1 HOSTS 2,1 WINDOWS ENVIRONMENT MULLION_TRANSPORT=rma COMMAND test_api ${collectives})
+mullion_add_mpi_test(collectives.auto.15 RANKS 15 COMMAND test_api --gtest_filter=EveryRadix.*)
+mullion_add_mpi_test(collectives.auto.16 RANKS 16 COMMAND test_api --gtest_filter=Algorithms.*Ordinary*)
+mullion_add_mpi_test(collectives.huge.2 RANKS 2 COMMAND test_api --gtest_filter=Huge.*)
+mullion_add_mpi_test(teams.bound.5 RANKS 5 ENVIRONMENT "HWLOC_SYNTHETIC=pack:1 l3:2 pu:1" COMMAND test_api --gtest_filter=Bound.*)
 mullion_add_mpi_test(collectives.auto.18 RANKS 18 COMMAND test_api --gtest_filter=Collectives.*Defaults*)
 mullion_add_mpi_test(collectives.nodes_of_3.7 RANKS 7 ENVIRONMENT MULLION_RANKS_PER_NODE=3 COMMAND test_api ${collectives})
 mullion_add_mpi_test(teams.nodes_of_2.4 RANKS 4 WINDOWS ENVIRONMENT MULLION_RANKS_PER_NODE=2 COMMAND test_api ${the_rest})

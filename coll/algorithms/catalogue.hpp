@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "coll/model/estimate.hpp"
 #include "coll/schedule/schedule.hpp"
 
 namespace mullion::detail {
@@ -14,6 +15,9 @@ enum class Order : std::uint8_t {
   fixed,  ///< as MULLION_REPRODUCIBLE promises for good: neighbours in pairs, then pairs of those; in a scan, doubling
 };
 
+/// Whether its messages go by the team's ordinary channels, or by puts and gets on exposed buffers.
+enum class Sides : std::uint8_t { two, one };
+
 enum class TeamSizes : std::uint8_t { any, even };
 
 struct Algorithm {
@@ -21,10 +25,13 @@ struct Algorithm {
   int number;  ///< UCC's, where it has the algorithm
   std::string_view name;
   Schedule::Recipe recipe;
+  Estimate::Formula cost = nullptr;
   Order order = Order::any;
+  Sides sides = Sides::two;
   TeamSizes team_sizes = TeamSizes::any;
   std::string_view other_name{};
 
+  [[nodiscard]] bool follows_nodes() const { return name.starts_with("hierarchical") || name == "rails"; }
   [[nodiscard]] bool serves(int ranks) const { return team_sizes == TeamSizes::any || ranks % 2 == 0; }
 };
 
@@ -33,93 +40,75 @@ std::span<const Algorithm> catalogue();
 
 namespace algorithms {
 
+using Steps = void(Schedule&);
+using Cost = void(const Estimate&);
+
 namespace barrier {
-void knomial(Schedule& s);
-void dissemination(Schedule& s);
-void linear(Schedule& s);
-void hierarchical(Schedule& s);
+Steps dissemination, hierarchical, knomial, linear;
+Cost dissemination_cost, hierarchical_cost, knomial_cost, linear_cost;
 }  // namespace barrier
 
 namespace fanin {
-void knomial(Schedule& s);
+Steps knomial;
+Cost knomial_cost;
 }  // namespace fanin
 
 namespace fanout {
-void knomial(Schedule& s);
+Steps knomial;
+Cost knomial_cost;
 }  // namespace fanout
 
 namespace broadcast {
-void knomial(Schedule& s);
-void sag_knomial(Schedule& s);
-void dbt(Schedule& s);
-void linear(Schedule& s);
-void hierarchical(Schedule& s);
-void hierarchical_dbt(Schedule& s);
+Steps dbt, hierarchical, hierarchical_dbt, knomial, linear, sag_knomial;
+Cost dbt_cost, hierarchical_cost, hierarchical_dbt_cost, knomial_cost, linear_cost, sag_knomial_cost;
 }  // namespace broadcast
 
 namespace reduce {
-void knomial(Schedule& s);
-void dbt(Schedule& s);
-void srg(Schedule& s);
-void in_order(Schedule& s);
-void linear(Schedule& s);
-void hierarchical(Schedule& s);
-void hierarchical_dbt(Schedule& s);
+Steps dbt, hierarchical, hierarchical_dbt, in_order, knomial, linear, rails, srg;
+Cost dbt_cost, hierarchical_cost, hierarchical_dbt_cost, in_order_cost, knomial_cost, linear_cost, rails_cost, srg_cost;
 }  // namespace reduce
 
 namespace allreduce {
-void knomial(Schedule& s);
-void sra_knomial(Schedule& s);
-void dbt(Schedule& s);
-void ring(Schedule& s);
-void linear(Schedule& s);
-void two_shot(Schedule& s);
-void hierarchical(Schedule& s);
-void hierarchical_dbt(Schedule& s);
-void in_order(Schedule& s);
+Steps dbt, hierarchical, hierarchical_dbt, in_order, knomial, linear, rails, ring, sliding_window, sra_knomial,
+    two_shot;
+Cost dbt_cost, hierarchical_cost, hierarchical_dbt_cost, in_order_cost, knomial_cost, linear_cost, rails_cost,
+    ring_cost, sliding_window_cost, sra_knomial_cost, two_shot_cost;
 }  // namespace allreduce
 
 namespace reduce_scatter {
-void ring(Schedule& s);
-void knomial(Schedule& s);
-void linear(Schedule& s);
-void circulant(Schedule& s);
-void in_order(Schedule& s);
+Steps circulant, in_order, knomial, linear, rails, ring;
+Cost circulant_cost, in_order_cost, knomial_cost, linear_cost, rails_cost, ring_cost;
 }  // namespace reduce_scatter
 
 namespace scan {
-void doubling(Schedule& s);
-void chain(Schedule& s);
+Steps chain, doubling;
+Cost chain_cost, doubling_cost;
 }  // namespace scan
 
 namespace exscan {
-void doubling(Schedule& s);
-void chain(Schedule& s);
+Steps chain, doubling;
+Cost chain_cost, doubling_cost;
 }  // namespace exscan
 
 namespace allgather {
-void knomial(Schedule& s);
-void ring(Schedule& s);
-void neighbor(Schedule& s);
-void bruck(Schedule& s);
-void sparbit(Schedule& s);
-void linear(Schedule& s);
-void batched(Schedule& s);
+Steps batched, bruck, hierarchical, knomial, linear, neighbor, rails, ring, sparbit;
+Cost batched_cost, bruck_cost, hierarchical_cost, knomial_cost, linear_cost, neighbor_cost, rails_cost, ring_cost,
+    sparbit_cost;
 }  // namespace allgather
 
 namespace alltoall {
-void pairwise(Schedule& s);
-void bruck(Schedule& s);
+Steps bruck, hierarchical, hybrid, onesided, pairwise;
+Cost bruck_cost, hierarchical_cost, hybrid_cost, onesided_cost, pairwise_cost;
 }  // namespace alltoall
 
 namespace gather {
-void knomial(Schedule& s);
-void linear(Schedule& s);
+Steps knomial, linear;
+Cost knomial_cost, linear_cost;
 }  // namespace gather
 
 namespace scatter {
-void knomial(Schedule& s);
-void linear(Schedule& s);
+Steps knomial, linear;
+Cost knomial_cost, linear_cost;
 }  // namespace scatter
 
 }  // namespace algorithms

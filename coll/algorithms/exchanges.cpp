@@ -4,6 +4,12 @@
 
 namespace mullion::detail {
 
+namespace {
+
+Exchange exchange_of(const Estimate& e) { return {0, e.size(), 0, e.radix()}; }
+
+}  // namespace
+
 Blocks parts_of(Block whole, const Exchange& exchange) {
   Blocks parts;
   for (int member = 0; member < exchange.members(); ++member) parts.push_back(whole.part(member, exchange.members()));
@@ -40,6 +46,14 @@ void recursive_exchange(Schedule& s, Block in, Block out) {
   }
 }
 
+void recursive_exchange_cost(const Estimate& e) {
+  const Exchange exchange = exchange_of(e);
+  for (const Exchange::Level level : exchange.levels())
+    e.add({.messages = level.width - 1.0, .size = e.bytes(), .route = Route::same_to_several});
+  guests_cost(e, e.bytes());
+  guests_cost(e, e.bytes());
+}
+
 // A group's members take turns in pairs. Waiting for all at once could need more slots than there are.
 void combine_by_dividing(Schedule& s, const Exchange& exchange, const Blocks& inputs, const Blocks& result) {
   if (const std::optional<int> host = exchange.host()) {
@@ -64,6 +78,11 @@ void combine_by_dividing(Schedule& s, const Exchange& exchange, const Blocks& in
   }
 }
 
+void dividing_cost(const Estimate& e, double whole) {
+  guests_cost(e, whole);
+  multiplying_cost(e, whole);
+}
+
 void gather_by_multiplying(Schedule& s, const Exchange& exchange, const Blocks& blocks, Scattered scattered) {
   if (exchange.host()) return;
   for (const Exchange::Level level : exchange.levels()) {
@@ -80,6 +99,13 @@ void gather_by_multiplying(Schedule& s, const Exchange& exchange, const Blocks& 
   }
 }
 
+void multiplying_cost(const Estimate& e, double whole) {
+  const Exchange exchange = exchange_of(e);
+  for (const auto [stride, width] : exchange.levels()) {
+    e.add({.messages = width - 1.0, .size = whole * stride / exchange.members(), .blocks = 2.0 * (width - 1) * stride});
+  }
+}
+
 void serve_guests(Schedule& s, const Exchange& exchange, const Blocks& blocks) {
   if (blocks.empty()) return;
   if (const std::optional<int> host = exchange.host()) {
@@ -87,6 +113,11 @@ void serve_guests(Schedule& s, const Exchange& exchange, const Blocks& blocks) {
   } else if (const std::optional<int> guest = exchange.guest()) {
     s.step().read(blocks).to(*guest);
   }
+}
+
+void guests_cost(const Estimate& e, double size) {
+  const int guests = e.size() - exchange_of(e).members();
+  if (guests > 0) e.add({.size = size, .total = guests * size});
 }
 
 }  // namespace mullion::detail

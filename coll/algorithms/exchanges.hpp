@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coll/model/estimate.hpp"
 #include "coll/schedule/exchange.hpp"
 #include "coll/schedule/schedule.hpp"
 
@@ -14,9 +15,11 @@ Blocks parts_of(Block whole, const Exchange& exchange);
 
 /// An allreduce: each group exchanges all that it has, and combines in rank order.
 void recursive_exchange(Schedule& s, Block in, Block out);
+void recursive_exchange_cost(const Estimate& e);
 
 /// A reduce-scatter among the members, to which guests contribute. `result` gets this member's blocks.
 void combine_by_dividing(Schedule& s, const Exchange& exchange, const Blocks& inputs, const Blocks& result);
+void dividing_cost(const Estimate& e, double whole);
 
 /// Whether the blocks were scattered down the same exchange, so that a group's first member has all the group's.
 enum class Scattered : std::uint8_t { no, yes };
@@ -24,8 +27,12 @@ enum class Scattered : std::uint8_t { no, yes };
 /// An allgather among the members, each of which starts with its own blocks.
 void gather_by_multiplying(Schedule& s, const Exchange& exchange, const Blocks& blocks,
                            Scattered scattered = Scattered::no);
+void multiplying_cost(const Estimate& e, double whole);
 
 /// Copies `blocks` from each member to its guest.
 void serve_guests(Schedule& s, const Exchange& exchange, const Blocks& blocks);
+
+/// One message of `size` between each guest and its host.
+void guests_cost(const Estimate& e, double size);
 
 }  // namespace mullion::detail

@@ -10,23 +10,38 @@ void reduce_up(Schedule& s, const Tree& tree, Block in, Block out) {
   tree.parent ? step.to(*tree.parent) : step.write(out);
 }
 
-void broadcast_down(Schedule& s, const Tree& tree, Block in, Block out) {
+void up_tree_cost(const Estimate& e, int radix) {
+  e.add({.steps = e.depth(radix), .messages = e.fan(radix), .size = e.bytes(), .total = (e.ranks() - 1) * e.bytes()});
+}
+
+void broadcast_down(Schedule& s, const Tree& tree, const Blocks& in, const Blocks& out) {
   const std::vector<int> largest_first{tree.children.rbegin(), tree.children.rend()};
   StepBuilder step = s.step().write(out).to(largest_first);
   tree.parent ? step.from(*tree.parent) : step.read(in);
 }
 
-Block reduce_on_node(Schedule& s, Block in) {
-  Schedule node = s.node();
-  if (node.size() == 1) return in;
-  const Block sum = s.scratch(in);
-  reduce_up(node, knomial_tree(node, node_radix), in, sum);
-  return sum;
+void down_tree_cost(const Estimate& e, int radix) {
+  e.add({.steps = e.depth(radix),
+         .messages = e.fan(radix),
+         .size = e.bytes(),
+         .total = (e.ranks() - 1) * e.bytes(),
+         .route = Route::same_to_several});
 }
 
-void broadcast_on_node(Schedule& s, Block block) {
-  Schedule node = s.node();
-  broadcast_down(node, knomial_tree(node, node_radix), block, block);
+void twin_trees_cost(const Estimate& e) {
+  Phase phase{.steps = e.depth(2), .messages = 2, .size = e.bytes() / 2};
+  if (e.size() == 2) phase.total = e.bytes();  // nobody passes anything on
+  e.add(phase);
+}
+
+void subtrees_cost(const Estimate& e) {
+  const double fan = e.fan(e.radix());
+  const double depth = e.depth(e.radix());
+  e.add({.steps = depth,
+         .messages = fan,
+         .size = (e.ranks() - 1) * e.bytes() / fan,
+         .total = depth * e.ranks() * e.bytes(),
+         .blocks = e.ranks()});
 }
 
 void scan_by_doubling(Schedule& s, int first, Block in) {
@@ -38,19 +53,27 @@ void scan_by_doubling(Schedule& s, int first, Block in) {
   s.step().read(in).write(s.output());
 }
 
-StepBuilder scatter_and_combine(Schedule& s) {
+StepBuilder scatter_and_combine(Schedule& s, const Blocks& blocks) {
   // A step waits for all its sources, and may need a slot itself: so it takes fewer than there are slots.
   constexpr int batch = fewest_slots - 1;
-  Block so_far = s.input_block(s.rank());
+  Block so_far = blocks[at(s.rank())];
   const Block sum = s.scratch(so_far);
   for (int first = 1;; first += batch) {
     const int end = std::min(first + batch, s.size());
-    for (int hops = first; hops < end; ++hops) s.step().read(s.input_block(s.ahead(hops))).to(s.ahead(hops)).lend();
+    for (int hops = first; hops < end; ++hops) s.step().read(blocks[at(s.ahead(hops))]).to(s.ahead(hops)).lend();
     StepBuilder combine = s.step().read(std::exchange(so_far, sum));
     for (int hops = first; hops < end; ++hops) combine.from(s.behind(hops));
     if (end == s.size()) return combine;
     combine.write(sum);
   }
+}
+
+StepBuilder scatter_and_combine(Schedule& s) {
+  return scatter_and_combine(s, blocks_from(s, 0, s.size(), [&](int rank) { return s.input_block(rank); }));
+}
+
+void each_to_each_cost(const Estimate& e) {
+  e.add({.messages = e.ranks() - 1, .size = e.bytes(), .route = Route::different_to_several});
 }
 
 StepBuilder combine_around_ring(Schedule& s) {
@@ -70,9 +93,72 @@ void pass_around_ring(Schedule& s) {
   }
 }
 
-void receive_all_blocks(Schedule& s) {
+void around_ring_cost(const Estimate& e) {
+  e.add({.steps = e.ranks() - 1, .messages = e.ranks() - 1, .size = e.bytes(), .route = Route::next_rank});
+}
+
+void receive_all_blocks(Schedule& s, Access access) {
   for (int hops = 1; hops < s.size(); ++hops)
-    s.step().from(s.behind(hops)).write(s.output_block(s.behind(hops))).by_put();
+    s.step().from(s.behind(hops)).write(s.output_block(s.behind(hops))).by_put(access);
+}
+
+void all_blocks_cost(const Estimate& e) {
+  e.add({.messages = e.ranks() - 1, .size = e.bytes(), .route = Route::same_to_several});
+}
+
+void one_sided_cost(const Estimate& e) {
+  each_to_each_cost(e);
+  e.add({.steps = 7, .messages = 4 * (e.ranks() - 1)});
+}
+
+void gather_by_doubling(Schedule& s, const std::function<Blocks(int rank)>& blocks_of) {
+  const auto blocks_of_run = [&](int first, int count) {
+    Blocks blocks;
+    for (int i = 0; i < count; ++i) std::ranges::copy(blocks_of((first + i) % s.size()), std::back_inserter(blocks));
+    return blocks;
+  };
+  for (int held = 1; held < s.size(); held *= 2) {
+    const int count = std::min(held, s.size() - held);
+    s.step().read(blocks_of_run(s.rank(), count)).to(s.behind(held));
+    s.step().from(s.ahead(held)).write(blocks_of_run(s.ahead(held), count));
+  }
+}
+
+void gather_by_doubling_cost(const Estimate& e, double blocks_a_rank) {
+  for (int held = 1; held < e.size(); held *= 2) {
+    const double blocks = std::min(held, e.size() - held) * blocks_a_rank;
+    e.add({.size = blocks * e.bytes(), .blocks = 2 * blocks});
+  }
+}
+
+void relay_by_bits(Schedule& s, Blocks held, const Blocks& ends) {
+  const Blocks spare = s.scratch(held);
+  for (int hop = 1; hop < s.size(); hop *= 2) {
+    Blocks leaving;
+    Blocks arriving;
+    for (int distance = hop; distance < s.size(); ++distance) {
+      if ((distance & hop) == 0) continue;
+      arriving.push_back((distance < 2 * hop ? ends : spare)[at(distance)]);
+      leaving.push_back(std::exchange(held[at(distance)], arriving.back()));
+    }
+    s.step().read(leaving).to(s.ahead(hop));
+    s.step().from(s.behind(hop)).write(arriving);
+  }
+}
+
+void relay_by_bits_cost(const Estimate& e) {
+  const double hops = e.depth(2);
+  e.add({.steps = hops, .messages = hops, .size = e.ranks() / 2 * e.bytes(), .blocks = hops * e.ranks()});
+}
+
+void swap_in_pairs(Schedule& s, const std::function<bool(int peer, const Block& block)>& wanted) {
+  for (int sum = 0; sum < s.size(); ++sum) {
+    const int partner = rank_behind(sum, s.rank(), s.size());
+    if (partner == s.rank()) continue;
+    if (const Block in = s.input_block(partner); wanted(partner, in)) s.step().read(in).to(partner).by_put();
+    if (const Block out = s.output_block(partner); wanted(partner, out)) s.step().from(partner).write(out).by_put();
+  }
+  s.step().read(s.input_block(s.rank())).write(s.output_block(s.rank()));
 }
 
 }  // namespace mullion::detail

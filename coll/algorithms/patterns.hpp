@@ -1,12 +1,14 @@
 #pragma once
 
+#include <functional>
+
+#include "coll/model/estimate.hpp"
 #include "coll/schedule/schedule.hpp"
 #include "coll/schedule/tree.hpp"
 
-// The pieces from which several algorithms are composed. Each works on any view of a team, of one rank too.
+// The pieces from which several algorithms are composed, with their costs. Each works on any view of a team, of one
+// rank too.
 namespace mullion::detail {
-
-inline constexpr int node_radix = 8;
 
 inline Tree knomial_tree(const Schedule& s, int radix) { return knomial_tree(s.rank(), s.size(), s.root(), radix); }
 
@@ -19,34 +21,6 @@ void on_both_lanes(Schedule& s, Body body) {
   }
 }
 
-/// Combines every rank's `in` into the top rank's `out`.
-void reduce_up(Schedule& s, const Tree& tree, Block in, Block out);
-
-/// Copies the top rank's `in` into every rank's `out`.
-void broadcast_down(Schedule& s, const Tree& tree, Block in, Block out);
-
-/// Combines the node's `in` at its leader. Returns the block that holds the result there.
-Block reduce_on_node(Schedule& s, Block in);
-
-/// Copies the leader's `block` to the node's other ranks.
-void broadcast_on_node(Schedule& s, Block block);
-
-/// A scan of `in` into the output, among the ranks from `first` on.
-void scan_by_doubling(Schedule& s, int first, Block in);
-
-/// Sends block r of the input straight to rank r. Returns the last step, which combines this rank's block; the caller
-/// says where the result goes.
-StepBuilder scatter_and_combine(Schedule& s);
-
-/// A reduce-scatter around the ring. Returns the last step, which combines the block of this rank.
-StepBuilder combine_around_ring(Schedule& s);
-
-/// Receives the other ranks' output blocks from the left and passes them on. This rank's own has been sent.
-void pass_around_ring(Schedule& s);
-
-/// Receives every other rank's output block straight from that rank, by put.
-void receive_all_blocks(Schedule& s);
-
 /// The blocks of `count` ranks from `first` on around the ring, as `block_of` gives them.
 template <class BlockOf>
 Blocks blocks_from(const Schedule& s, int first, int count, BlockOf block_of) {
@@ -54,5 +28,61 @@ Blocks blocks_from(const Schedule& s, int first, int count, BlockOf block_of) {
   for (int i = 0; i < count; ++i) blocks.push_back(block_of((first + i) % s.size()));
   return blocks;
 }
+
+/// Combines every rank's `in` into the top rank's `out`.
+void reduce_up(Schedule& s, const Tree& tree, Block in, Block out);
+void up_tree_cost(const Estimate& e, int radix);
+
+/// Copies the top rank's `in` into every rank's `out`.
+void broadcast_down(Schedule& s, const Tree& tree, const Blocks& in, const Blocks& out);
+inline void broadcast_down(Schedule& s, const Tree& tree, Block in, Block out) {
+  broadcast_down(s, tree, Blocks{in}, Blocks{out});
+}
+void down_tree_cost(const Estimate& e, int radix);
+
+/// Either way, with each half in one of the twin trees.
+void twin_trees_cost(const Estimate& e);
+
+/// Either way in a k-nomial tree, each rank with the blocks of its subtree.
+void subtrees_cost(const Estimate& e);
+
+/// A scan of `in` into the output, among the ranks from `first` on.
+void scan_by_doubling(Schedule& s, int first, Block in);
+
+/// Sends `blocks[r]` straight to rank r. Returns the last step, which combines this rank's block; the caller says where
+/// the result goes. Without `blocks` they are the input's.
+StepBuilder scatter_and_combine(Schedule& s, const Blocks& blocks);
+StepBuilder scatter_and_combine(Schedule& s);
+
+/// Of that, and of swap_in_pairs().
+void each_to_each_cost(const Estimate& e);
+
+/// A reduce-scatter around the ring. Returns the last step, which combines the block of this rank.
+StepBuilder combine_around_ring(Schedule& s);
+
+/// Receives the other ranks' output blocks from the left and passes them on. This rank's own has been sent.
+void pass_around_ring(Schedule& s);
+
+/// Either of those.
+void around_ring_cost(const Estimate& e);
+
+/// Receives every other rank's output block straight from that rank.
+void receive_all_blocks(Schedule& s, Access access = Access::put);
+void all_blocks_cost(const Estimate& e);
+
+/// The same by put or get, which takes a note each way and three round trips.
+void one_sided_cost(const Estimate& e);
+
+/// Bruck's allgather, in which each step doubles what a rank has. It starts with `blocks_of(its rank)`.
+void gather_by_doubling(Schedule& s, const std::function<Blocks(int rank)>& blocks_of);
+void gather_by_doubling_cost(const Estimate& e, double blocks_a_rank = 1);
+
+/// Bruck's alltoall. `held[d]` is for the rank d ahead, and makes one hop for each bit of d. What comes from the rank d
+/// behind ends in `ends[d]`. All have one size.
+void relay_by_bits(Schedule& s, Blocks held, const Blocks& ends);
+void relay_by_bits_cost(const Estimate& e);
+
+/// In turn i, the ranks that add up to i swap those of their blocks that are `wanted`.
+void swap_in_pairs(Schedule& s, const std::function<bool(int peer, const Block& block)>& wanted);
 
 }  // namespace mullion::detail

@@ -1,16 +1,14 @@
 // Nonblocking, detached and persistent collectives.
 #include <mullion/detail/region.hpp>
 
-#include <exception>
+#include "coll/api/pending_call.hpp"
 
-#include "coll/engine.hpp"
+namespace mullion::detail {
+namespace {
 
-namespace mullion {
-namespace detail {
-
-/// A call with its plan, and handles to all that it needs.
-struct PreparedCall {
-  PreparedCall(Collective collective, const Team& given, const Arguments& arguments, const BufferRegions& used)
+// A call with its plan, and handles to all that it needs.
+struct CheckedCall {
+  CheckedCall(Collective collective, const Team& given, const Arguments& arguments, const BufferRegions& used)
       : team(TeamAccess::handle_of(given)), regions{handle_to(used[0]), handle_to(used[1])} {
     TeamState& state = TeamAccess::state_of(given);
     Extras extras;
@@ -34,62 +32,37 @@ struct PreparedCall {
   std::shared_ptr<const CustomReduction> custom;
 };
 
-namespace {
-
-// Holds a PreparedCall, or a pointer to one.
-template <class Holder>
-class PendingCall final : public Pending {
+// It keeps its buffers exposed, if its algorithm is one-sided, so that no start has to expose them.
+class PreparedCall final : public Prepared {
  public:
-  PendingCall(Holder prepared, std::uint64_t number) : prepared_(std::move(prepared)), number_(number) {}
-  PendingCall(const PendingCall&) = delete;
-  PendingCall& operator=(const PendingCall&) = delete;
-  ~PendingCall() override {
-    if (waited_ || engine() == nullptr || prepared_->team->is_forked()) return;
-    engine()->let_go(number_, std::uncaught_exceptions() > exceptions_ ? Departure::by_exception : Departure::orderly);
+  explicit PreparedCall(CheckedCall checked) : checked_(std::move(checked)) {
+    if (checked_.plan) exposure_ = expose_buffers(checked_.team->channels, checked_.call, *checked_.plan);
   }
 
-  bool test() override { return engine() == nullptr || engine()->test(number_); }
-
-  void wait() override {
-    waited_ = true;
-    if (engine() != nullptr) engine()->wait(number_);
+  [[nodiscard]] std::unique_ptr<Pending> start(const std::shared_ptr<const Prepared>& self) const override {
+    return pending_unless_complete(*checked_.team, checked_.start(Mode::nonblocking), self);
   }
 
  private:
-  // Null once MPI_Finalize has completed the call.
-  [[nodiscard]] Engine* engine() const { return static_cast<Engine*>(prepared_->team->collectives.get()); }
-
-  Holder prepared_;
-  std::uint64_t number_;
-  int exceptions_ = std::uncaught_exceptions();
-  bool waited_ = false;
+  CheckedCall checked_;
+  Exposure exposure_;
 };
-
-// Null if it is complete at once, or detached.
-template <class Holder>
-std::unique_ptr<Pending> start_prepared(Holder prepared, Mode mode) {
-  const std::uint64_t number = prepared->start(mode);
-  if (mode == Mode::detached || Engine::of(*prepared->team).has_completed(number)) return nullptr;
-  return std::make_unique<PendingCall<Holder>>(std::move(prepared), number);
-}
 
 }  // namespace
 
 std::unique_ptr<Pending> start_collective(Collective collective, const Team& team, const Arguments& arguments,
                                           const BufferRegions& regions, Mode mode) {
-  return start_prepared(std::optional<PreparedCall>{std::in_place, collective, team, arguments, regions}, mode);
+  CheckedCall checked{collective, team, arguments, regions};
+  const std::uint64_t number = checked.start(mode);
+  if (mode == Mode::detached) return nullptr;
+  return pending_unless_complete(TeamAccess::state_of(team), number, std::move(checked));
 }
 
 Plan plan_collective(Collective collective, const Team& team, const Arguments& arguments,
                      const BufferRegions& regions) {
-  return Plan{std::make_shared<const PreparedCall>(collective, team, arguments, regions)};
+  return Plan{std::make_shared<const PreparedCall>(CheckedCall{collective, team, arguments, regions})};
 }
 
-}  // namespace detail
+void refuse_empty_plan() { fail(ErrorCode::invalid_argument, "start: this plan is empty, or was moved from"); }
 
-Request Plan::start() const {
-  if (!call_) detail::fail(ErrorCode::invalid_argument, "start: this plan is empty, or was moved from");
-  return Request{detail::start_prepared(call_, detail::Mode::nonblocking)};
-}
-
-}  // namespace mullion
+}  // namespace mullion::detail

@@ -149,7 +149,7 @@ bool prove(const Algorithm& algorithm, const Shape& shape, std::span<const Probl
         std::ranges::any_of(plans.back().steps, [](const PlannedStep& step) { return step.counts.size() > 1; });
   }
   Symbols symbols;
-  const std::vector<Outcome> outcomes = simulate(plans, problems, symbols);
+  const std::vector<Outcome> outcomes = simulate(plans, problems, algorithm.sides, symbols);
   Judge judge{algorithm, problems, symbols};
   for (int rank = 0; rank < shape.size(); ++rank) judge.examine(rank, outcomes[at(rank)]);
   return has_lists;

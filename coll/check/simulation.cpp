@@ -27,8 +27,13 @@ struct RankState {
 
 class Simulation {
  public:
-  Simulation(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Symbols& symbols)
-      : plans_(plans), problems_(problems), symbols_(symbols), ranks_(plans.size()), outcomes_(plans.size()) {
+  Simulation(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Sides sides, Symbols& symbols)
+      : plans_(plans),
+        problems_(problems),
+        sides_(sides),
+        symbols_(symbols),
+        ranks_(plans.size()),
+        outcomes_(plans.size()) {
     for (std::size_t rank = 0; rank < plans.size(); ++rank) {
       const std::size_t steps = plans[rank].steps.size();
       ranks_[rank].waiting.resize(steps);
@@ -78,8 +83,8 @@ class Simulation {
     const PlannedStep& step = plan.steps[index];
     const RankState& state = ranks_[at(rank)];
     using std::ranges::all_of;
-    const bool may_send =
-        step.receivers.empty() || (plan.sending_steps[state.sends_done] == index && state.slots_held < fewest_slots);
+    const bool may_send = step.receivers.empty() || (plan.sending_steps[state.sends_done] == index &&
+                                                     (state.slots_held < fewest_slots || sides_ == Sides::one));
     return may_send && all_of(step.after, [&](Dependency on) { return on.lag > 0 || state.done[on.step]; }) &&
            all_of(step.lenders, [&](std::size_t lender) { return state.unread[lender] == 0; }) &&
            all_of(step.receivers,
@@ -92,9 +97,12 @@ class Simulation {
     const PlannedStep& step = plans_[at(rank)].steps[index];
     RankState& state = ranks_[at(rank)];
     for (const Dependency on : step.after) {
-      if (plans_[at(rank)].steps[on.step].lane != step.lane) {
-        flaw(Flaw::race, rank, index, text("shares a block with step ", on.step, ", on another lane"));
+      if (on.lag == 0 && plans_[at(rank)].steps[on.step].lane > step.lane) {
+        flaw(Flaw::race, rank, index, text("shares a block with step ", on.step, ", on a later lane"));
       }
+    }
+    if (sides_ == Sides::one && (step.lane != Lane::first || step.counts.size() != 1)) {
+      flaw(Flaw::malformed, rank, index, "is one-sided, and so must have one block, on the first lane");
     }
 
     std::vector<Value> result;
@@ -102,7 +110,7 @@ class Simulation {
       std::vector<Value> operand = source.peer ? receive(rank, index, *source.peer) : read(rank, index, source.blocks);
       result = &source == &step.sources.front() ? std::move(operand) : combine(rank, index, result, operand);
     }
-    write(rank, index, result);
+    step.framing ? reframe(rank, index, result) : write(rank, index, step.target, result);
 
     const std::vector<bool> news = step.counts.empty() ? outcomes_[at(rank)].heard_from : std::vector<bool>{};
     for (const Link link : step.receivers) queue(rank, link.peer, link.lane).push_back({result, news, index});
@@ -165,8 +173,24 @@ class Simulation {
     return left;
   }
 
-  void write(int rank, std::size_t index, std::vector<Value>& values) {
-    const Blocks& target = plans_[at(rank)].steps[index].target;
+  // A frame has the symbol of its block, or if that is not in it, of a block of nobody's.
+  void reframe(int rank, std::size_t index, std::vector<Value> values) {
+    const PlannedStep& step = plans_[at(rank)].steps[index];
+    const auto& [block, sender] = *step.framing;
+    const bool is_inside = block.count > 0 && Framing::fits(block);
+    const Symbols::Symbol absent = symbols_.contribution({-1, 0, block.count});
+    if (!sender) {
+      values = {{is_inside ? read(rank, index, {block}).front().symbol : absent, Framing::bytes}};
+      write(rank, index, step.target, values);
+    } else if (is_inside) {
+      values.front().count = block.count;
+      write(rank, index, {block}, values);
+    } else if (values.front().symbol != absent) {
+      flaw(Flaw::malformed, rank, index, text("expects another count than rank ", *sender, " framed"));
+    }
+  }
+
+  void write(int rank, std::size_t index, const Blocks& target, std::vector<Value>& values) {
     check_one_form(rank, index, target);
     for (std::size_t i = 0; i < target.size(); ++i) {
       if (target[i].area == Area::scratch) {
@@ -189,6 +213,7 @@ class Simulation {
 
   const std::vector<StepGraph>& plans_;
   std::span<const Problem> problems_;
+  Sides sides_;
   Symbols& symbols_;
   std::vector<RankState> ranks_;
   std::vector<Outcome> outcomes_;
@@ -196,9 +221,9 @@ class Simulation {
 
 }  // namespace
 
-std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, std::span<const Problem> problems,
+std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Sides sides,
                               Symbols& symbols) {
-  return Simulation{plans, problems, symbols}.run();
+  return Simulation{plans, problems, sides, symbols}.run();
 }
 
 }  // namespace mullion::detail

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "coll/algorithms/catalogue.hpp"
 #include "coll/check/symbols.hpp"
 #include "coll/schedule/graph.hpp"
 #include "coll/schedule/schedule.hpp"
@@ -23,9 +24,10 @@ struct Outcome {
 };
 
 /// Runs one round of all ranks' plans on symbols, with as little as any channel provides: `fewest_slots`,
-/// `fewest_credits`, a slot for every message, and every possible loan made as well. More can only let steps run
-/// sooner, and a round that finishes leaves nothing behind for the next. So what finishes here finishes everywhere.
+/// `fewest_credits`, a slot for every two-sided message, and every possible loan made as well. More can only let steps
+/// run sooner, and a round that finishes leaves nothing behind for the next. So what finishes here finishes everywhere.
 /// Throws FlawedSchedule.
-std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Symbols& symbols);
+std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Sides sides,
+                              Symbols& symbols);
 
 }  // namespace mullion::detail

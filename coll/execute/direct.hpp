@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <optional>
@@ -34,7 +35,8 @@ class DirectCall {
     const CollectiveTraits& traits = traits_of(collective);
     if (swaps(collective)) {
       std::uint64_t word = 0;
-      copy(reinterpret_cast<std::byte*>(&word), has_all(traits.input) ? input_block(1 - rank_) : own_block(collective));
+      copy_word(reinterpret_cast<std::byte*>(&word),
+                has_all(traits.input) ? input_block(1 - rank_) : own_block(collective));
       board_.offer(id_, word);
     } else if (posts(collective, rank_)) {
       has_all(traits.input) ? post_blocks() : post_whole(own_block(collective));
@@ -112,13 +114,16 @@ class DirectCall {
       return combine([&](int i) { return i == (collective == Collective::allreduce ? rank_ : 0) ? own : theirs; });
     }
     copy_own(output_block(rank_), own);
-    copy(output_block(1 - rank_), theirs);
+    copy_word(output_block(1 - rank_), theirs);
   }
 
   [[nodiscard]] int behind(int hops) const { return rank_behind(rank_, hops, ranks_); }
   [[nodiscard]] const std::byte* input_block(int rank) const { return call_.input + at(rank) * bytes_; }
   [[nodiscard]] std::byte* output_block(int rank) const { return call_.output + at(rank) * bytes_; }
   void copy(std::byte* to, const std::byte* from) const { copy_bytes(to, from, bytes_); }
+  void copy_word(std::byte* to, const std::byte* from) const {
+    copy_bytes(to, from, std::min(bytes_, sizeof(std::uint64_t)));
+  }
   void copy_own(std::byte* to, const std::byte* from) const {
     if (!call_.in_place) copy(to, from);
   }

@@ -13,11 +13,18 @@ constexpr std::size_t smallest_streamed_output = std::size_t{12} << 20U;
 
 }  // namespace
 
-void Executor::begin(const Task& task) {
-  call_ = task.call;
-  id_ = task.id;
-  plan_ = task.plan.get();
-  custom_ = task.custom.get();
+Exposure expose_buffers(Channels& channels, const Call& call, const StepGraph& plan) {
+  if (!plan.exposed) return {};
+  return channels.exposed().expose({std::span{call.input, plan.exposed->input}, {call.output, plan.exposed->output}});
+}
+
+void Executor::begin(const Call& call, const CallId& id, const StepGraph& plan, const CustomReduction* custom) {
+  call_ = call;
+  id_ = id;
+  plan_ = &plan;
+  custom_ = custom;
+  exposed_ = plan.exposed ? &channels_.exposed() : nullptr;
+  if (exposed_ != nullptr) exposed_->begin(expose_buffers(channels_, call, plan));
   reduction_ = &reduction_of(call_.signature, custom_);
   const CollectiveTraits& traits = traits_of(call_.signature.collective);
   const std::size_t output_blocks = traits.counts == Counts::equal ? blocks_in(traits.output, ranks_, true) : 1;
@@ -31,9 +38,7 @@ void Executor::begin(const Task& task) {
     scratch_bytes_ = scratch;
   }
   for (const auto& [link, target] : plan_->invitations) {
-    SharedChannel* const channel = channels_.shared_with(link.peer);
-    if (channel == nullptr) continue;
-    channel->invite(
+    channel_to(link.peer).invite(
         link,
         target ? std::span{address_of(*target, 0), target->count * reduction_->element_size} : std::span<std::byte>{},
         id_);
@@ -64,7 +69,9 @@ Progress Executor::advance() {
     active_[kept++] = index;
   }
   active_.resize(kept);
+  if (exposed_ != nullptr && exposed_->work()) progress = Progress::some;
   if (!active_.empty() || !is_settled()) return progress;
+  if (exposed_ != nullptr) exposed_->end();
   if (const Block& moved = plan_->moves_to_start; moved.count > 0) {
     std::memmove(call_.output, address_of(moved, 0), moved.count * reduction_->element_size);
   }
@@ -92,6 +99,10 @@ bool Executor::attempt(std::size_t index) {
   std::size_t count = 0;
   for (const std::size_t whole : step.counts) count += length_of(whole, state.round);
   if (count == 0 && state.round > 0) return true;
+  if (step.framing) {
+    reframe(step);
+    return true;
+  }
 
   if (!await_sources(step, state, count)) return false;
   for (const std::size_t lender : step.lenders) {
@@ -114,7 +125,7 @@ bool Executor::await_sources(const PlannedStep& step, StepState& state, std::siz
     Operand& operand = sources_[step.first_source + state.arrived].operand;
     if (!source.peer) {
       operand.form = form_of(source.blocks.front());
-    } else if (const Arrival* arrival = channels_.to(*source.peer).peek({*source.peer, step.lane}, id_)) {
+    } else if (const Arrival* arrival = channel_to(*source.peer).peek({*source.peer, step.lane}, id_)) {
       // Only a v form can get this far with another count.
       if (arrival->bytes != count * reduction_->size_of(arrival->form)) [[unlikely]] {
         throw count_mismatch(id_, *source.peer, state.round * plan_->slice + arrival->bytes, rank_,
@@ -138,7 +149,7 @@ bool Executor::await_loans(const PlannedStep& lender, std::size_t round) {
   for (std::size_t i = 0; i < lender.receivers.size(); ++i) {
     const Link link = lender.receivers[i];
     const Ticket ticket = loans_[lender.first_receiver + i][round % rounds_in_flight];
-    if (ticket != 0 && !channels_.to(link.peer).is_consumed(link, ticket)) {
+    if (ticket != 0 && !channel_to(link.peer).is_consumed(link, ticket)) {
       awaited_ = link.peer;
       return false;
     }
@@ -151,15 +162,16 @@ bool Executor::reserve(std::size_t index, const Work& work) {
   StepState& state = work.state;
   if (state.reserved || step.receivers.empty()) return true;
   for (const Link link : step.receivers) {
-    if (!channels_.to(link.peer).has_credit(link)) return wait_for(link.peer);
+    if (!channel_to(link.peer).has_credit(link)) return wait_for(link.peer);
   }
 
   const std::byte* const lendable = step.loan ? address_of(*step.loan, state.round) : nullptr;
-  state.carriage =
-      step.counts.size() > 1 ? Carriage::staged : channels_.carriage_for(step.receivers, bytes_of(work), lendable);
-  if (state.carriage == Carriage::lent && step.by_put) {
+  state.carriage = exposed_ != nullptr      ? exposed_->carriage_for(bytes_of(work), lendable)
+                   : step.counts.size() > 1 ? Carriage::staged
+                                            : channels_.carriage_for(step.receivers, bytes_of(work), lendable);
+  if (step.by_put && (state.carriage == Carriage::lent || exposed_ != nullptr)) {
     for (const Link link : step.receivers) {
-      if (!channels_.shared_with(link.peer)->has_answered(link, id_)) return wait_for(link.peer);
+      if (!channel_to(link.peer).has_answered(link, id_)) return wait_for(link.peer);
     }
   } else if (state.carriage == Carriage::staged) {
     state.slot = channels_.pool().acquire(bytes_of(work), seniority_of(index));
@@ -186,7 +198,7 @@ bool Executor::is_settled() {
       if (!await_loans(plan_->steps[plan_->sending_steps[i]], round)) return false;
     }
   }
-  const std::optional<int> peer = channels_.dependent_peer();
+  const std::optional<int> peer = exposed_ != nullptr ? exposed_->dependent_peer() : channels_.dependent_peer();
   awaited_ = peer.value_or(any_rank);
   return !peer;
 }

@@ -8,7 +8,6 @@
 #include "coll/call.hpp"
 #include "coll/schedule/graph.hpp"
 #include "rma/channel/channels.hpp"
-#include "rma/memory/borrowing.hpp"
 
 namespace mullion::detail {
 
@@ -19,13 +18,8 @@ inline const Reduction& reduction_of(const Signature& signature, const CustomRed
   return traits_of(signature.collective).reduces ? kernels().reduction(signature.type, Op{signature.op}) : bytes;
 }
 
-struct Task {
-  Call call;
-  CallId id;
-  std::shared_ptr<const StepGraph> plan;  ///< null for a call that goes over the board
-  std::shared_ptr<const CustomReduction> custom;
-  Borrowing borrowing;
-};
+/// Exposes the buffers of a call, if its plan is one-sided.
+Exposure expose_buffers(Channels& channels, const Call& call, const StepGraph& plan);
 
 enum class Progress : std::uint8_t { none, some, finished };
 
@@ -35,8 +29,8 @@ class Executor {
  public:
   Executor(Channels& channels, int rank, int ranks) : channels_(channels), rank_(rank), ranks_(ranks) {}
 
-  /// The task's plan must live until it is finished.
-  void begin(const Task& task);
+  /// `plan` and `custom`, which may be null, must live until the call is finished.
+  void begin(const Call& call, const CallId& id, const StepGraph& plan, const CustomReduction* custom);
 
   /// Does what can be done without waiting.
   Progress advance();
@@ -84,9 +78,11 @@ class Executor {
   void produce(const Work& work, std::byte* packed);
   void send(const Work& work, const std::byte* data);
   void send(const Work& work, const Blocks& blocks);
+  void reframe(const PlannedStep& step);
   bool is_settled();
   [[nodiscard]] Seniority seniority_of(std::size_t index);
 
+  [[nodiscard]] Channel& channel_to(int peer) const { return exposed_ != nullptr ? *exposed_ : channels_.to(peer); }
   [[nodiscard]] std::size_t length_of(std::size_t count, std::size_t round) const;
   [[nodiscard]] Form form_of(const Block& block) const;
   [[nodiscard]] std::byte* address_of(const Block& block, std::size_t round) const;
@@ -102,6 +98,7 @@ class Executor {
   const StepGraph* plan_ = nullptr;
   const Reduction* reduction_ = nullptr;
   const CustomReduction* custom_ = nullptr;
+  ExposedChannel* exposed_ = nullptr;  // null unless the plan is one-sided
   Stores output_stores_ = Stores::cached;
 
   std::vector<StepState> steps_;

@@ -1,4 +1,5 @@
 // How one step moves its data. executor.cpp decides when.
+#include <cstring>
 #include <utility>
 
 #include "coll/execute/executor.hpp"
@@ -40,7 +41,7 @@ bool Executor::fetch(const Work& work) {
       if (!straight) source.landing = take_buffer();
       source.fetching_into = straight ? address_of(step.target.front(), work.state.round) : source.landing.get();
     }
-    if (channels_.to(*peer).fetch({*peer, step.lane}, source.fetching_into)) {
+    if (channel_to(*peer).fetch({*peer, step.lane}, source.fetching_into)) {
       source.operand.data = std::exchange(source.fetching_into, nullptr);
     } else {
       awaited_ = *peer;
@@ -76,7 +77,7 @@ void Executor::perform(const Work& work) {
 
   for (std::size_t i = 0; i < step.sources.size(); ++i) {
     const std::optional<int> peer = step.sources[i].peer;
-    if (peer) channels_.to(*peer).release({*peer, step.lane});
+    if (peer) channel_to(*peer).release({*peer, step.lane});
     if (work.sources[i].landing) spare_buffers_.push_back(std::move(work.sources[i].landing));
   }
 }
@@ -114,6 +115,22 @@ void Executor::produce(const Work& work, std::byte* packed) {
   }
 }
 
+void Executor::reframe(const PlannedStep& step) {
+  const auto& [block, sender] = *step.framing;
+  std::byte* const frame = address_of(sender ? step.sources.front().blocks.front() : step.target.front(), 0);
+  const std::size_t framed = Framing::fits(block) ? block.count : 0;
+  std::uint64_t count = block.count;
+  if (!sender) {
+    if (framed > 0) copy_bytes(frame, address_of(block, 0), framed);
+    std::memset(frame + framed, 0, Framing::payload - framed);
+    std::memcpy(frame + Framing::payload, &count, sizeof count);
+    return;
+  }
+  std::memcpy(&count, frame + Framing::payload, sizeof count);
+  if (count != block.count) throw count_mismatch(id_, *sender, count, rank_, block.count);
+  if (framed > 0) copy_bytes(address_of(block, 0), frame, framed);
+}
+
 void Executor::send(const Work& work, const Blocks& blocks) {
   const std::size_t round = work.state.round;
   if (blocks.size() == 1) return send(work, address_of(blocks.front(), round));
@@ -137,14 +154,16 @@ void Executor::send(const Work& work, const std::byte* data) {
   for (std::size_t i = 0; i < step.receivers.size(); ++i) {
     const Link link = step.receivers[i];
     const Parcel parcel{{data, bytes}, work.form, state.carriage};
-    if (state.carriage == Carriage::lent && step.by_put &&
-        channels_.shared_with(link.peer)->try_put(link, parcel, state.round * plan_->slice * reduction_->element_size,
-                                                  output_stores_, id_)) {
-      continue;
+    Channel& channel = channel_to(link.peer);
+    std::optional<Ticket> ticket;
+    if (state.carriage == Carriage::lent && step.by_put) {
+      const std::size_t offset = state.round * plan_->slice * reduction_->element_size;
+      ticket =
+          channel.try_put(link, parcel, {offset, step.counts.front() * reduction_->element_size, output_stores_}, id_);
     }
-    const Ticket ticket = channels_.to(link.peer).send(link, parcel, id_);
-    if (state.carriage != Carriage::lent) continue;
-    loans_[step.first_receiver + i][state.round % rounds_in_flight] = ticket;
+    if (!ticket) ticket = channel.send(link, parcel, id_);
+    if (state.carriage != Carriage::lent || *ticket == 0) continue;
+    loans_[step.first_receiver + i][state.round % rounds_in_flight] = *ticket;
     has_lent_ = true;
   }
 }

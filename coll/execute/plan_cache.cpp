@@ -5,8 +5,10 @@
 #include "coll/execute/executor.hpp"
 
 namespace mullion::detail {
-
 namespace {
+
+// It needs no slot, and each costs three round trips.
+constexpr std::size_t longest_one_sided_copy = std::size_t{1} << 20U;
 
 Layout copy_of(const Layout* layout) { return layout != nullptr ? *layout : Layout{}; }
 
@@ -25,11 +27,8 @@ const std::shared_ptr<const StepGraph>& PlanCache::find(const Call& call, const 
   });
   if (entry == set.end()) {
     entry = std::ranges::min_element(set, {}, &Entry::last_use);
-    const Selection selection =
-        selector_.select(call.signature.collective, call.signature.bytes, order_for(call.signature.op));
-    *entry = {
-        call.signature,        call.in_place,         0, make(call, extras, selection), extras.own, extras.element_size,
-        copy_of(extras.input), copy_of(extras.output)};
+    *entry = {call.signature,        call.in_place,         0, make(call, extras), extras.own, extras.element_size,
+              copy_of(extras.input), copy_of(extras.output)};
   }
   entry->last_use = ++uses_;
   return entry->plan;
@@ -49,10 +48,16 @@ std::shared_ptr<const StepGraph> PlanCache::make(const Call& call, const Extras&
                         copy_of(extras.input),
                         copy_of(extras.output),
                         unit,
-                        traits.reduces && signature.op == Op::Kind::scaled_sum};
-  StepGraph plan =
-      compile(Schedule::build(selection.algorithm->recipe, shape_, rank_, problem),
-              std::max<std::size_t>(std::min(slot_bytes_, selection.slice_bytes) / reduction.partial_size, 1));
+                        traits.reduces && signature.op == Op::Kind::scaled_sum,
+                        selection.access};
+  const bool is_one_sided = selection.algorithm->sides == Sides::one;
+  const std::size_t longest = is_one_sided && !traits.reduces ? longest_one_sided_copy : slot_bytes_;
+  StepGraph plan = compile(Schedule::build(selection.algorithm->recipe, shape_, rank_, problem),
+                           std::max<std::size_t>(std::min(longest, selection.slice_bytes) / reduction.partial_size, 1));
+  if (is_one_sided) {
+    const auto reach = [&](Block whole) { return (whole.offset + whole.count) * reduction.element_size; };
+    plan.exposed = {reach(problem.input(rank_, shape_.size())), reach(problem.output(rank_, shape_.size()))};
+  }
   if (call.in_place && signature.collective == Collective::reduce_scatterv)
     plan.moves_to_start = problem.output(rank_, shape_.size());
   return std::make_shared<const StepGraph>(std::move(plan));

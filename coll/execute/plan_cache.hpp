@@ -18,7 +18,13 @@ class PlanCache {
   /// This rank's plan for `call`. It allocates only the first time.
   const std::shared_ptr<const StepGraph>& find(const Call& call, const Extras& extras);
 
-  /// The same under the given algorithm, made afresh.
+  /// The same made afresh, on any thread.
+  [[nodiscard]] std::shared_ptr<const StepGraph> make(const Call& call, const Extras& extras) const {
+    const Signature& signature = call.signature;
+    return make(call, extras, selector_.select(signature.collective, signature.bytes, order_for(signature.op)));
+  }
+
+  /// The same under the given algorithm.
   [[nodiscard]] std::shared_ptr<const StepGraph> make(const Call& call, const Extras& extras,
                                                       const Selection& selection) const;
 

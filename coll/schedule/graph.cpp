@@ -22,7 +22,8 @@ std::vector<std::size_t> counts_of(const Step& step) {
   };
   include(step.target);
   for (const Source& source : step.sources) include(source.blocks);
-  if (step.sources.empty() && !counts.empty()) throw FlawedSchedule{Flaw::malformed, "a step writes without a source"};
+  if (step.sources.empty() && !counts.empty() && !step.framing)
+    throw FlawedSchedule{Flaw::malformed, "a step writes without a source"};
   return counts;
 }
 
@@ -36,7 +37,7 @@ class Compiler {
     const std::vector<std::size_t> counts = counts_of(step);
     if (step.sources.size() == 1 && step.sources.front().blocks == step.target) step.target.clear();
     if (counts.empty()) return add_pieces(step, counts, {});
-    if (step.target.empty() && step.receivers.empty() && !step.sources.front().peer) return;
+    if (step.target.empty() && step.receivers.empty() && !step.sources.front().peer && !step.framing) return;
 
     std::vector<std::size_t> pieces;
     std::size_t length = 0;
@@ -94,6 +95,7 @@ class Compiler {
     PlannedStep& added = graph_.steps.emplace_back();
     added.lane = step.lane;
     added.by_put = step.by_put;
+    added.framing = step.framing;
     added.target = pick(step.target);
     for (const std::size_t piece : pieces) added.counts.push_back(counts[piece]);
     for (const Source& source : step.sources) added.sources.push_back({source.peer, pick(source.blocks)});
@@ -147,13 +149,12 @@ class Compiler {
   void order_accesses(std::size_t index) {
     PlannedStep& step = graph_.steps[index];
     for (const Source& source : step.sources) {
-      for (const Block& block : source.blocks) {
-        Use& use = use_of(block, index);
-        if (use.writer) depend(index, *use.writer);
-        use.readers.push_back(index);
-      }
+      for (const Block& block : source.blocks) read(use_of(block, index), index);
     }
     for (const Block& block : step.target) overwrite(use_of(block, index), index);
+    if (const auto& framing = step.framing; framing && framing->block.count > 0 && Framing::fits(framing->block)) {
+      framing->sender ? overwrite(use_of(framing->block, index), index) : read(use_of(framing->block, index), index);
+    }
 
     if (step.receivers.empty() || step.counts.size() != 1 || lending_[index] == Lending::never) return;
     const auto is_scratch = [](const Blocks& blocks) {
@@ -164,6 +165,11 @@ class Compiler {
     if (sent.empty() || is_scratch(step.target)) return;
     step.loan = sent.front();
     use_of(sent.front(), index).lenders.push_back(index);
+  }
+
+  void read(Use& use, std::size_t index) {
+    if (use.writer) depend(index, *use.writer);
+    use.readers.push_back(index);
   }
 
   void overwrite(Use& use, std::size_t index) {
@@ -223,7 +229,8 @@ class Compiler {
 }  // namespace
 
 StepGraph compile(std::vector<Step> schedule, std::size_t slice) {
-  Compiler compiler{slice};
+  const bool has_frames = std::ranges::any_of(schedule, [](const Step& step) { return step.framing.has_value(); });
+  Compiler compiler{has_frames ? std::max(slice, Framing::bytes) : slice};
   for (Step& step : schedule) compiler.add(std::move(step));
   return std::move(compiler).finish();
 }

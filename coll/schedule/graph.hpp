@@ -25,6 +25,7 @@ struct PlannedStep {
   std::vector<std::size_t> counts;  ///< of its blocks, none of them 0
   std::optional<Block> loan;        ///< what it sends, if that may be read in place
   bool by_put = false;
+  std::optional<Framing> framing;
 
   std::vector<Dependency> after;
   std::vector<std::size_t> dependents;
@@ -40,6 +41,12 @@ struct Invitation {
   std::optional<Block> target;  ///< empty if an earlier step uses it, so that it must not be written yet
 };
 
+/// The bytes of a call's buffers.
+struct Reach {
+  std::size_t input = 0;
+  std::size_t output = 0;
+};
+
 /// A schedule made ready to run. Round k runs every step on slice k of its blocks, and a step runs as soon as its
 /// dependencies allow: those of its data, and those that keep each link's messages in the order of round and step.
 struct StepGraph {
@@ -51,10 +58,11 @@ struct StepGraph {
   std::size_t scratch_frame = 0;  ///< elements of scratch for one round; scratch offsets are within it
   std::size_t sources = 0;
   std::size_t receivers = 0;
-  Block moves_to_start{};  ///< of the output, once all steps are done
+  Block moves_to_start{};        ///< of the output, once all steps are done
+  std::optional<Reach> exposed;  ///< if its messages go by the exposed channel
 };
 
-/// No message of the result is longer than `slice` elements.
+/// No message of the result is longer than `slice` elements, or than one frame if that is more.
 StepGraph compile(std::vector<Step> schedule, std::size_t slice);
 
 }  // namespace mullion::detail

@@ -11,6 +11,9 @@ namespace mullion::detail {
 
 inline constexpr int default_radix = 4;
 
+/// Who moves the data of a one-sided algorithm: its sender, or its receiver.
+enum class Access : std::uint8_t { put, get };
+
 /// All that one rank's schedule may depend on, besides the rank and the team's shape. Its unit is the element for a
 /// reduction, and otherwise the byte.
 struct Problem {
@@ -23,6 +26,7 @@ struct Problem {
   Layout output_layout{};
   std::size_t layout_unit = 1;  ///< units in an element of the layouts
   bool scales = false;          ///< whether finishing changes even a single contribution
+  Access access = Access::put;
 
   /// The whole buffers of `rank`. In place, one of the two is a piece of the other.
   [[nodiscard]] Block input(int rank, int ranks) const;

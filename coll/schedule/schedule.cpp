@@ -53,8 +53,8 @@ StepBuilder& StepBuilder::lend(Lending lending) {
   return *this;
 }
 
-StepBuilder& StepBuilder::by_put() {
-  step().by_put = true;
+StepBuilder& StepBuilder::by_put(Access access) {
+  step().by_put = access == Access::put;
   return *this;
 }
 
@@ -96,6 +96,16 @@ StepBuilder Schedule::step() {
   return {*this, draft_->steps.size() - 1};
 }
 
+Block Schedule::frame(Block block) {
+  const Block made = scratch(Block{.count = Framing::bytes});
+  step().write(made).step().framing = {block, std::nullopt};
+  return made;
+}
+
+void Schedule::unframe(Block frame, int sender, Block block) {
+  step().read(frame).step().framing = {block, team_rank(sender)};
+}
+
 Schedule Schedule::on_lane(Lane lane) const {
   Schedule view = *this;
   view.lane_ = lane;
@@ -116,22 +126,32 @@ Schedule Schedule::node() const {
 
 std::optional<Schedule> Schedule::across_nodes() const {
   if (!node().is_root()) return std::nullopt;
-  const Shape& shape = draft_->shape;
-  Schedule view = *this;
-  view.members_ = shape.leaders();
-  view.size_ = shape.nodes();
-  view.rank_ = shape.node_of(draft_->rank);
+  Schedule view = on_rail(0);
   view.team_root_ = draft_->problem.root;
-  view.root_ = shape.node_of(view.team_root_);
   return view;
 }
 
-int Schedule::team_rank(int rank) const {
-  if (rank < 0 || rank >= size_ || rank == rank_) {
-    throw FlawedSchedule{Flaw::malformed, text("rank ", rank_, " of ", size_, " names rank ", rank, " as a peer")};
-  }
+Schedule Schedule::on_rail(int rail) const {
+  Schedule view = *this;
+  view.members_ = {};
+  view.rail_ = rail;
+  view.size_ = shape().nodes();
+  view.rank_ = shape().node_of(draft_->rank);
+  view.root_ = shape().node_of(draft_->problem.root);
+  view.team_root_ = shape().on_rail(view.root_, rail);
+  return view;
+}
+
+int Schedule::in_team(int rank) const {
   if (rank == root_) return team_root_;
-  return members_.empty() ? rank : members_[at(rank)];
+  return !members_.empty() ? members_[at(rank)] : rail_ ? shape().on_rail(rank, *rail_) : rank;
+}
+
+int Schedule::team_rank(int peer) const {
+  if (peer < 0 || peer >= size_ || peer == rank_) {
+    throw FlawedSchedule{Flaw::malformed, text("rank ", rank_, " of ", size_, " names rank ", peer, " as a peer")};
+  }
+  return in_team(peer);
 }
 
 }  // namespace mullion::detail

@@ -36,7 +36,8 @@ class StepBuilder {
 
   /// Where both ends of a message lie in regions, the receiver normally reads it in place. This has the sender write it
   /// in place instead. Both say so, for one message of a link: the sender, and a step that does nothing but receive it.
-  StepBuilder& by_put();
+  /// With Access::get it changes nothing.
+  StepBuilder& by_put(Access access = Access::put);
 
   /// Runs a round only once all the lane's earlier steps have, though it may share no data with them.
   StepBuilder& after_earlier_steps();
@@ -64,8 +65,10 @@ class Schedule {
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] int root() const { return root_; }
   [[nodiscard]] bool is_root() const { return rank_ == root_; }
+  [[nodiscard]] const Shape& shape() const { return draft_->shape; }  ///< the whole team's
   [[nodiscard]] bool in_place() const { return draft_->problem.in_place; }
   [[nodiscard]] int radix() const { return draft_->problem.radix; }
+  [[nodiscard]] Access access() const { return draft_->problem.access; }
 
   /// Around the ring, by at most size() hops.
   [[nodiscard]] int ahead(int hops) const { return (rank_ + hops) % size_; }
@@ -89,6 +92,10 @@ class Schedule {
 
   StepBuilder step();
 
+  /// Steps that put a block into a new frame, and that take the block of `sender` out of one. See Framing.
+  [[nodiscard]] Block frame(Block block);
+  void unframe(Block frame, int sender, Block block);
+
   [[nodiscard]] Schedule on_lane(Lane lane) const;
 
   /// The ranks of this rank's node. Its root is the node's leader: the call's root if that is here.
@@ -96,6 +103,12 @@ class Schedule {
 
   /// The nodes' leaders. Empty on other ranks.
   [[nodiscard]] std::optional<Schedule> across_nodes() const;
+
+  /// The ranks that serve a rail, one on each node, of which this must be one. Its root is on the root's node.
+  [[nodiscard]] Schedule on_rail(int rail) const;
+
+  /// Where one of this view's ranks runs.
+  [[nodiscard]] const Seat& seat_of(int rank) const { return shape().seat_of(in_team(rank)); }
 
  private:
   friend class StepBuilder;
@@ -113,14 +126,16 @@ class Schedule {
   explicit Schedule(Draft& draft)
       : draft_(&draft), rank_(draft.rank), size_(draft.shape.size()), root_(draft.problem.root), team_root_(root_) {}
 
-  [[nodiscard]] int team_rank(int rank) const;
+  [[nodiscard]] int in_team(int rank) const;
+  [[nodiscard]] int team_rank(int peer) const;
 
   Draft* draft_;
-  std::span<const int> members_;  // empty for the whole team
+  std::span<const int> members_;  // of a node
+  std::optional<int> rail_;
   int rank_;
   int size_;
   int root_;
-  int team_root_;  // stands in for members_[root_]
+  int team_root_;  // stands in for the view's own root
   Lane lane_ = Lane::first;
 };
 

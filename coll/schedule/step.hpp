@@ -53,6 +53,17 @@ struct Source {
 /// When peers may read a step's block in place, if it lies in a region.
 enum class Lending : std::uint8_t { never, unless_overwritten, always };
 
+/// Lets a block of bytes travel by way of ranks that do not know its size. A frame is scratch of a fixed size, which
+/// holds the block's count, and the block too if that fits.
+struct Framing {
+  static constexpr std::size_t payload = 256;
+  static constexpr std::size_t bytes = payload + sizeof(std::uint64_t);
+  static bool fits(const Block& block) { return block.count <= payload; }
+
+  Block block;
+  std::optional<int> sender;  ///< Empty if the step puts the block into its target. Else it takes it from its source.
+};
+
 /// Combines its sources in order, and delivers the result to its target and its receivers. All its lists of blocks
 /// have the same counts. A step without blocks is a signal; a lane's signals run in the order written.
 struct Step {
@@ -63,6 +74,7 @@ struct Step {
   Lending lending = Lending::unless_overwritten;
   bool by_put = false;
   bool after_earlier_steps = false;
+  std::optional<Framing> framing;
 };
 
 enum class Flaw : std::uint8_t { malformed, wrong_result, deadlock, race };

@@ -59,6 +59,31 @@ int knomial_subtree_size(int rank, int size, int root, int radix) {
   return static_cast<int>(std::min<std::int64_t>(reach(position, size, radix), size - position));
 }
 
+Tree nested_tree(int rank, std::span<const Seat> seats, int root, int radix) {
+  const auto size = static_cast<int>(seats.size());
+  const auto together = [&](int level, int one, int other) {  // alone, in an inner domain, an outer one, the node
+    const Seat& a = seats[at(one)];
+    const Seat& b = seats[at(other)];
+    return level == 0 ? one == other : level == 1 ? a == b : level == 3 || a.outer == b.outer;
+  };
+  Tree tree;
+  for (int level = 1; level <= 3 && !tree.parent; ++level) {
+    std::vector<int> tops;  // of the level below: of each, the first rank from the root on
+    for (int hops = 0; hops < size; ++hops) {
+      const int other = (root + hops) % size;
+      const auto speaks_for_it = [&](int top) { return together(level - 1, top, other); };
+      if (together(level, rank, other) && (level == 1 || std::ranges::none_of(tops, speaks_for_it)))
+        tops.push_back(other);
+    }
+    const auto position = static_cast<int>(std::ranges::find(tops, rank) - tops.begin());
+    const Tree part =
+        renamed(knomial_tree(position, static_cast<int>(tops.size()), 0, radix), [&](int i) { return tops[at(i)]; });
+    tree.parent = part.parent;
+    tree.children.insert(tree.children.end(), part.children.begin(), part.children.end());
+  }
+  return tree;
+}
+
 // The second tree is the first, shifted by one rank.
 Tree twin_tree(int rank, int size, Lane which) {
   const int shift = which == Lane::first ? 0 : 1;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "lib/link.hpp"
+#include "lib/shape.hpp"
 
 // Who is whose parent and child. No data moves here.
 namespace mullion::detail {
@@ -20,6 +22,10 @@ Tree knomial_tree(int rank, int size, int root, int radix);
 
 /// How many ranks the subtree of `rank` has in that tree.
 int knomial_subtree_size(int rank, int size, int root, int radix);
+
+/// For the ranks of a node: such a tree in each inner domain, one over their tops in each outer domain, and one over
+/// the tops of those. So one edge leaves each domain.
+Tree nested_tree(int rank, std::span<const Seat> seats, int root, int radix);
 
 /// One of two binary trees over all ranks. Whoever has children in one is a leaf in the other.
 Tree twin_tree(int rank, int size, Lane which);

@@ -28,7 +28,7 @@ Selection Selector::select(Collective collective, std::size_t bytes, Order neede
   };
   const auto named_by = [&](const Rule& rule) { return rule.algorithms[index_of(collective)]; };
   const auto can_run = [&](const Algorithm& algorithm) {
-    return algorithm.collective == collective && algorithm.serves(shape_.size()) && algorithm.order >= needed;
+    return algorithm.serves(shape_.size()) && algorithm.order >= needed;
   };
   const auto is_banned = [&](const Algorithm& algorithm) {
     return std::ranges::any_of(
@@ -39,8 +39,7 @@ Selection Selector::select(Collective collective, std::size_t bytes, Order neede
   for (const Rule& rule : rules_) {
     if (applies(rule) && named_by(rule) != nullptr) candidates.push_back(named_by(rule));
   }
-  candidates.push_back(&default_algorithm(collective, shape_, bytes));
-  for (const Algorithm& algorithm : catalogue()) candidates.push_back(&algorithm);
+  std::ranges::copy(ranking(collective, shape_, bytes), std::back_inserter(candidates));
   std::erase_if(candidates, [&](const Algorithm* algorithm) { return !can_run(*algorithm); });
   const auto allowed =
       std::ranges::find_if(candidates, [&](const Algorithm* algorithm) { return !is_banned(*algorithm); });
@@ -52,6 +51,7 @@ Selection Selector::select(Collective collective, std::size_t bytes, Order neede
       continue;
     selection.radix = rule.radix.value_or(selection.radix);
     selection.slice_bytes = rule.slice.value_or(selection.slice_bytes);
+    selection.access = rule.access.value_or(selection.access);
   }
   return selection;
 }

@@ -16,6 +16,7 @@ struct Selection {
   const Algorithm* algorithm = nullptr;
   int radix = default_radix;
   std::size_t slice_bytes = std::numeric_limits<std::size_t>::max();  ///< A slot may be smaller.
+  Access access = Access::put;
 
   friend bool operator==(const Selection&, const Selection&) = default;
 };

@@ -134,8 +134,12 @@ class RuleReader {
       claim("a slice");
       rule_.slice = parse_bytes(value).value_or(0);
       if (rule_.slice < smallest_slice) refuse("use a slice of at least ", smallest_slice, " bytes, as in slice=16k");
+    } else if (name == "via") {
+      claim("a way");
+      if (value != "put" && value != "get") refuse("use via=put or via=get");
+      rule_.access = value == "put" ? Access::put : Access::get;
     } else {
-      refuse("use radix= or slice=");
+      refuse("use radix=, slice= or via=");
     }
   }
 
@@ -158,7 +162,7 @@ class RuleReader {
       refuse(
           quoted(words.empty() ? field_ : *unknown), " is not a collective; use ", one_of(names),
           ". A field may also be host, cuda or rocm, sizes as in 0-4k, team sizes as in [2,8-16], a score, @algorithm, "
-          "radix= or slice=");
+          "radix=, slice= or via=");
     }
     claim("collectives");
     for (const std::string& word : words) rule_.collectives.set(collective_called(word).value_or(0));
@@ -211,6 +215,13 @@ std::vector<Rule> parse_rules(std::string_view typed) {
 std::optional<std::string> TuningText::parse(std::string_view words) {
   parse_rules(words);
   return std::string{words};
+}
+
+bool TuningText::names_one_sided_algorithm(std::string_view words) {
+  return std::ranges::any_of(parse_rules(words), [](const Rule& rule) {
+    return std::ranges::any_of(rule.algorithms,
+                               [](const Algorithm* named) { return named != nullptr && named->sides == Sides::one; });
+  });
 }
 
 }  // namespace mullion::detail

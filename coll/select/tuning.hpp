@@ -31,6 +31,7 @@ struct Rule {
   std::uint64_t score = default_score;
   std::optional<int> radix;
   std::optional<std::size_t> slice;
+  std::optional<Access> access;
 };
 
 /// The rules as written. A bad one is an Error that points at its field and lists the choices.

@@ -14,6 +14,7 @@
 #include <mullion/float16.hpp>
 #include <mullion/layout.hpp>
 #include <mullion/lock.hpp>
+#include <mullion/messages.hpp>
 #include <mullion/one_sided_region.hpp>
 #include <mullion/op.hpp>
 #include <mullion/plan.hpp>

@@ -16,18 +16,32 @@ template <class How>
 concept CollectiveCompletion = Completion<How> || std::same_as<How, Persistent>;
 
 namespace detail {
-struct PreparedCall;
-}
 
-/// A collective that can be started any number of times. Its buffers must stay where they are until the last of those
-/// is complete; each reads and writes them afresh.
+/// What a Plan starts.
+class Prepared {
+ public:
+  Prepared() = default;
+  Prepared(const Prepared&) = delete;
+  Prepared& operator=(const Prepared&) = delete;
+  virtual ~Prepared() = default;
+
+  /// `self` owns this. Null if the call is complete at once.
+  [[nodiscard]] virtual std::unique_ptr<Pending> start(const std::shared_ptr<const Prepared>& self) const = 0;
+};
+
+[[noreturn]] void refuse_empty_plan();
+
+}  // namespace detail
+
+/// A call that can be started any number of times. Each start reads and writes its buffers afresh. They must stay where
+/// they are until the plan is dropped and its last start is complete.
 class [[nodiscard]] Plan {
  public:
   /// A plan that tests false.
   Plan() = default;
 
   /// For the library's use.
-  explicit Plan(std::shared_ptr<const detail::PreparedCall> call) : call_(std::move(call)) {}
+  explicit Plan(std::shared_ptr<const detail::Prepared> call) : call_(std::move(call)) {}
 
   Plan(Plan&&) noexcept = default;
   Plan& operator=(Plan&&) noexcept = default;
@@ -35,11 +49,14 @@ class [[nodiscard]] Plan {
 
   explicit operator bool() const noexcept { return call_ != nullptr; }
 
-  /// Collective. Starts the call, in the team's order of calls.
-  Request start() const;
+  /// Starts the call, as if it were made now with `nonblocking`.
+  Request start() const {
+    if (!call_) detail::refuse_empty_plan();
+    return Request{call_->start(call_)};
+  }
 
  private:
-  std::shared_ptr<const detail::PreparedCall> call_;
+  std::shared_ptr<const detail::Prepared> call_;
 };
 
 }  // namespace mullion

@@ -11,7 +11,38 @@
 // gets is empty elsewhere. A single value, or a std::array, is copied.
 namespace mullion {
 
+/// What an alltoallv returns: the blocks of all ranks, one after another.
+template <class T>
+struct Received {
+  std::vector<T> data;
+  Layout layout;
+};
+
 namespace detail {
+
+/// A Received of any type.
+class Destination {
+ public:
+  template <class T>
+  explicit Destination(Received<T>& received)
+      : received_(&received), make_room_([](void* erased, const Layout& layout) -> void* {
+          auto& own = *static_cast<Received<T>*>(erased);
+          own.layout = layout;
+          own.data.resize(layout.total());
+          return own.data.data();
+        }) {}
+
+  /// Returns where the blocks go.
+  [[nodiscard]] void* make_room(const Layout& layout) const { return make_room_(received_, layout); }
+
+ private:
+  void* received_;
+  void* (*make_room_)(void*, const Layout&);
+};
+
+/// Returns null unless it is nonblocking and still under way.
+std::unique_ptr<Pending> alltoallv_into(const Team& team, const View& input, RegionBase* region, const Layout& sent,
+                                        const Destination& destination, Mode mode);
 
 template <class B, class How>
 concept VectorSource = InputBuffer<B> && VectorElement<ElementOf<B>> && Awaited<How> && MayBorrow<How, B>;
@@ -149,6 +180,18 @@ template <detail::VectorSource<Blocking> In>
   std::size_t count = detail::blocks_of(input, 1, team.size());
   if (root >= 0 && root < team.size()) broadcast(team, count, root);
   return detail::into_vector<Blocking, In>(count, [&](auto& output) { scatter(team, input, output, root); });
+}
+
+/// Sends block r of `input` to rank r, which need not know its count, and returns what all ranks sent to this one.
+/// Ranks that have nothing for each other exchange no message, besides those of one barrier.
+template <InputBuffer In, class How = Blocking>
+requires detail::VectorSource<In, How>
+[[nodiscard]] auto alltoallv(const Team& team, In&& input, const Layout& sent, How /*how*/ = {}) {
+  return detail::awaited_result<How>(Received<detail::ElementOf<In>>{}, [&](auto& received) {
+    return detail::outcome<How>(detail::alltoallv_into(team, detail::view_of(detail::elements_of(input)),
+                                                       detail::region_behind(input), sent,
+                                                       detail::Destination{received}, detail::mode_of<How>));
+  });
 }
 
 }  // namespace mullion

@@ -40,8 +40,8 @@ class Team {
   /// Advances MPI and the process's pending Mullion work, without waiting.
   void progress() const;
 
-  /// Completes this rank's nonblocking and detached operations on the team's regions: all, or those on `rank`.
-  /// Without a rank it also completes the detached collectives.
+  /// Completes this rank's nonblocking and detached operations on the team's regions, and its detached sends and
+  /// receives: all, or those with `rank`. Without a rank it also completes the detached collectives.
   void quiet() const;
   void quiet(int rank) const;
 

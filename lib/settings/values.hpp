@@ -59,9 +59,10 @@ struct HeapSize {
   }
 };
 
-/// Rules that choose algorithms. parse() is defined in coll/, which knows them, and throws an Error of its own.
+/// Rules that choose algorithms. The first two are defined in coll/, which knows them, and throw an Error of their own.
 struct TuningText {
   static std::optional<std::string> parse(std::string_view words);
+  static bool names_one_sided_algorithm(std::string_view words);
   static std::string print(const std::string& value) { return value.empty() ? "none" : value; }
   static std::string accepts() { return "none, or [rules](algorithms.md#choosing), as in allreduce:0-4k:@knomial"; }
 };

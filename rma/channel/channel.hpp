@@ -27,6 +27,13 @@ struct Parcel {
   Carriage carriage = Carriage::enclosed;
 };
 
+/// Where a parcel goes in a block of the receiver's.
+struct Placing {
+  std::size_t offset = 0;
+  std::size_t block_bytes = 0;  ///< as the sender has it
+  Stores stores = Stores::cached;
+};
+
 struct Arrival {
   const std::byte* data = nullptr;  ///< Null if the bytes have yet to be fetched.
   std::size_t bytes = 0;
@@ -41,7 +48,7 @@ class Channel {
   Channel& operator=(const Channel&) = delete;
   virtual ~Channel() = default;
 
-  /// The best way to carry `bytes`, which may be lent if `lendable`. Every channel can carry them staged.
+  /// The best way to carry `bytes`, which may be lent if `lendable`. Every channel with slots can carry them staged.
   [[nodiscard]] virtual Carriage carriage_for(std::size_t bytes, const std::byte* lendable) const = 0;
 
   virtual bool has_credit(Link link) = 0;
@@ -51,6 +58,19 @@ class Channel {
 
   /// Whether the bytes of this message, and of all before it on the link, may be overwritten.
   virtual bool is_consumed(Link link, Ticket ticket) = 0;
+
+  /// Tells a peer whether it may write `block` during this call. It may if it can reach it.
+  virtual void invite(Link /*link*/, std::span<std::byte> /*block*/, const CallId& /*call*/) {}
+
+  /// Whether the peer has told this rank so, one way or the other.
+  virtual bool has_answered(Link /*link*/, const CallId& /*call*/) { return true; }
+
+  /// Sends a parcel that may be lent by writing it into the block that the peer named. Empty if it named none, or one
+  /// of another size; 0 if the parcel is consumed already. Needs credit and an answer.
+  virtual std::optional<Ticket> try_put(Link /*link*/, const Parcel& /*parcel*/, const Placing& /*placing*/,
+                                        const CallId& /*call*/) {
+    return std::nullopt;
+  }
 
   /// The link's next message, or null. One from a different call is an Error.
   virtual const Arrival* peek(Link link, const CallId& call) = 0;

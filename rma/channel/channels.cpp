@@ -114,6 +114,7 @@ void Channels::open_shared(const Layout& layout) {
   Monitor& monitor = roster_.monitor;
   monitor.use_node_memory(*reinterpret_cast<Status*>(segment_.local().data() + layout.status), std::move(neighbours));
   near_ = std::make_unique<SharedChannel>(roster_.rank(), shape, members, layout.credits, heap_, monitor);
+  exposed_.use_node_memory(*near_);
   if (layout.has_board) board_.emplace(roster_.rank(), std::move(boards), monitor);
   monitor.patience().polls_mpi = shape.nodes() > 1;
 }
@@ -144,6 +145,7 @@ void Channels::open_remote(const Layout& layout) {
 
 void Channels::close() {
   abandon();
+  exposed_.close();
   board_.reset();
   near_.reset();
   far_.reset();
@@ -172,6 +174,7 @@ void Channels::send_staged(std::span<const Link> links, SlotPool::Slot& slot, st
 }
 
 bool Channels::sends_finished() {
+  if (!exposed_.sends_finished()) return false;
   return far_kind_ == ChannelKind::rma ? static_cast<RmaChannel&>(*far_).updates_finished() : !dependent_peer();
 }
 

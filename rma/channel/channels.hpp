@@ -7,6 +7,7 @@
 #include "lib/kernels/publisher.hpp"
 #include "rma/channel/board.hpp"
 #include "rma/channel/channel.hpp"
+#include "rma/channel/exposed/exposed_channel.hpp"
 #include "rma/channel/shared_channel.hpp"
 #include "rma/channel/slot_pool.hpp"
 #include "rma/memory/heap.hpp"
@@ -19,7 +20,7 @@ enum class ChannelKind : std::uint8_t { shared, rma, message };
 /// All of a team's channels, the slots that they share, and the choice of one for each peer.
 class Channels {
  public:
-  Channels(Roster& roster, const Heap& heap) : roster_(roster), heap_(heap) {}
+  Channels(Roster& roster, const Heap& heap) : roster_(roster), heap_(heap), exposed_(roster, heap) {}
 
   /// Collective. Opens the best channels that the settings, the MPI and the free memory allow.
   void open();
@@ -32,8 +33,8 @@ class Channels {
 
   [[nodiscard]] Channel& to(int peer) const { return is_near(peer) ? static_cast<Channel&>(*near_) : *far_; }
 
-  /// Null if the peer has another kind.
-  [[nodiscard]] SharedChannel* shared_with(int peer) const { return is_near(peer) ? near_.get() : nullptr; }
+  /// To all peers, for the one-sided algorithms.
+  [[nodiscard]] ExposedChannel& exposed() { return exposed_; }
 
   [[nodiscard]] ChannelKind kind_for(int peer) const { return is_near(peer) ? ChannelKind::shared : far_kind_; }
 
@@ -59,6 +60,7 @@ class Channels {
   void abandon() noexcept {
     if (near_) near_->abandon();
     if (far_) far_->abandon();
+    exposed_.abandon();
   }
 
  private:
@@ -83,6 +85,7 @@ class Channels {
   Publisher publisher_;
   Segment segment_;
   Mapping private_slots_;
+  ExposedChannel exposed_;
 };
 
 }  // namespace mullion::detail

@@ -34,8 +34,8 @@ std::chrono::nanoseconds time_channel(Roster& roster, Channel& channel, SlotPool
   std::array<std::chrono::nanoseconds, 7> times{};
   if (shape.local_rank(roster.rank()) == 0) {
     const int node = shape.node_of(roster.rank());
-    const Link from{shape.leaders()[at((node + shape.nodes() - 1) % shape.nodes())]};
-    const Link to{shape.leaders()[at((node + 1) % shape.nodes())]};
+    const Link from{shape.ranks_on(rank_behind(node, 1, shape.nodes())).front()};
+    const Link to{shape.ranks_on((node + 1) % shape.nodes()).front()};
     for (auto& time : times) {
       const Clock::time_point start = Clock::now();
       pass_on(roster, channel, pool, from, to);

@@ -15,8 +15,7 @@ const Arrival* RemoteChannel::peek(Link link, const CallId& call) {
     ends.inbox = std::move(spare_inboxes_.back());
     spare_inboxes_.pop_back();
     ends.inbox->stage = Stage::letter;
-    ends.inbox->request =
-        start_letter(link, ends.received + 1, std::as_writable_bytes(std::span{&ends.inbox->letter, 1}));
+    ends.inbox->request = start_letter(link, ends.received + 1, writable_bytes_in(ends.inbox->letter));
   }
 
   Inbox& inbox = *ends.inbox;

@@ -107,8 +107,7 @@ const Arrival* SharedChannel::peek(Link link, const CallId& call) {
 
 void SharedChannel::release(Link link) {
   Ends& ends = ends_of(link);
-  // A lender that has thrown may already have changed what it lent.
-  if (ends.borrowed && ends.peer.status->is_broken()) monitor_.check();
+  if (ends.borrowed) check_lender(link);
   ends.theirs->consumed.store(++ends.received, std::memory_order_release);  // pairs with is_consumed()
 }
 
@@ -116,6 +115,7 @@ void SharedChannel::invite(Link link, std::span<std::byte> block, const CallId& 
   Flags& flags = *ends_of(link).theirs;
   const std::optional<HeapAddress> address = block.size() >= smallest_loan ? heap_.locate(block) : std::nullopt;
   flags.invited_to = address.value_or(HeapAddress{});
+  flags.invited_bytes = block.size();
   flags.invited.store(address.has_value(), std::memory_order_relaxed);
   flags.answered_digest.store(call.digest, std::memory_order_release);  // pairs with has_answered()
 }
@@ -124,17 +124,25 @@ bool SharedChannel::has_answered(Link link, const CallId& call) {
   return ends_of(link).mine->answered_digest.load(std::memory_order_acquire) == call.digest;  // pairs with invite()
 }
 
-bool SharedChannel::try_put(Link link, const Parcel& parcel, std::size_t offset, Stores stores, const CallId& call) {
+std::optional<Ticket> SharedChannel::try_put(Link link, const Parcel& parcel, const Placing& placing,
+                                             const CallId& call) {
+  if (!write_invited(link, parcel.bytes, placing)) return std::nullopt;
   Ends& ends = ends_of(link);
+  const HeapAddress block = ends.mine->invited_to;
+  post(ends, parcel, Place::receivers_region, {block.segment, block.offset + placing.offset}, call);
+  return 0;
+}
+
+bool SharedChannel::write_invited(Link link, std::span<const std::byte> bytes, const Placing& placing) {
+  const Ends& ends = ends_of(link);
   // Sequentially consistent, as in abandon(): either this sees the invitation withdrawn, or that sees the put.
   ends.theirs->is_putting.store(true);
-  const bool invited = ends.mine->invited.load();
-  const HeapAddress address{ends.mine->invited_to.segment, ends.mine->invited_to.offset + offset};
+  const bool invited = ends.mine->invited.load() && ends.mine->invited_bytes == placing.block_bytes;
   if (invited) {
-    std::byte* const to = heap_.segment(address.segment).mapped(shape_.local_rank(link.peer)) + address.offset;
-    stores == Stores::streaming ? kernels().stream(to, parcel.bytes.data(), parcel.bytes.size())
-                                : putter_.copy(to, parcel.bytes.data(), parcel.bytes.size());
-    post(ends, parcel, Place::receivers_region, address, call);
+    const auto [segment, offset] = ends.mine->invited_to;
+    std::byte* const to = heap_.segment(segment).mapped(shape_.local_rank(link.peer)) + offset + placing.offset;
+    placing.stores == Stores::streaming ? kernels().stream(to, bytes.data(), bytes.size())
+                                        : putter_.copy(to, bytes.data(), bytes.size());
   }
   ends.theirs->is_putting.store(false, std::memory_order_release);  // pairs with the load in abandon()
   return invited;

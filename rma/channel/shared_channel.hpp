@@ -37,16 +37,17 @@ class SharedChannel final : public Channel {
   void release(Link link) override;
   std::optional<int> dependent_peer() override { return std::nullopt; }
   void abandon() noexcept override;
+  void invite(Link link, std::span<std::byte> block, const CallId& call) override;
+  bool has_answered(Link link, const CallId& call) override;
+  std::optional<Ticket> try_put(Link link, const Parcel& parcel, const Placing& placing, const CallId& call) override;
 
-  /// Tells a peer whether it may write `block` during this call. It may if that lies in a region.
-  void invite(Link link, std::span<std::byte> block, const CallId& call);
+  /// After a read of the peer's region. A lender that has thrown may already have changed what it lent.
+  void check_lender(Link link) {
+    if (ends_of(link).peer.status->is_broken()) monitor_.check();
+  }
 
-  /// Whether the peer has told this rank so, one way or the other.
-  bool has_answered(Link link, const CallId& call);
-
-  /// Sends `parcel` by writing it `offset` bytes into the block that the peer named. False if it named none.
-  /// Needs credit and an answer.
-  bool try_put(Link link, const Parcel& parcel, std::size_t offset, Stores stores, const CallId& call);
+  /// The write of try_put() without its message.
+  bool write_invited(Link link, std::span<const std::byte> bytes, const Placing& placing);
 
  private:
   enum class Place : std::uint8_t { envelope, senders_slot, senders_region, receivers_region };
@@ -71,6 +72,7 @@ class SharedChannel final : public Channel {
     alignas(flag_spacing) std::atomic<std::uint64_t> answered_digest;
     std::atomic<bool> invited;
     HeapAddress invited_to;
+    std::size_t invited_bytes;
     alignas(cache_line) std::atomic<bool> is_putting;
   };
 

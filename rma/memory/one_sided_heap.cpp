@@ -173,7 +173,7 @@ Location OneSidedHeap::start_of(const Chunk& chunk) {
   const std::lock_guard lock{mutex_};
   if (chunk.rank == roster_.rank()) {
     start.address = chunks_[chunk.index].mapping.data();
-  } else if (maps_ && roster_.shape.same_node(chunk.rank, roster_.rank())) {
+  } else if (can_map(chunk.rank)) {
     Mapping& mapping = neighbours_chunks_[{chunk.rank, chunk.index}];
     if (mapping.data() == nullptr) mapping = {File::in_memory_of(chunk.process, chunk.descriptor), whole_bytes(chunk)};
     start.address = mapping.data();

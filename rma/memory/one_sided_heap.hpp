@@ -34,6 +34,9 @@ class OneSidedHeap {
   /// Collective, and all ranks must have arrived.
   void close();
 
+  /// Whether this rank and `peer` can map each other's memory files.
+  [[nodiscard]] bool can_map(int peer) const { return maps_ && roster_.shape.same_node(peer, roster_.rank()); }
+
   /// Zeroed memory, held once. `region` is marked as closed if the team ends before release().
   Plot allocate(Count count, ElementLayout element, Pages pages, RegionBase& region);
 

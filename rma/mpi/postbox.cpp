@@ -71,14 +71,21 @@ void Postbox::discard_arrivals() const {
 
 void Outbox::send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> bytes,
                   Handshake handshake) {
-  Copy& copy = pending_.emplace_back();
-  copy.bytes.assign(bytes.begin(), bytes.end());
+  Copy& copy = pending_.emplace_back(Copy{peer, {bytes.begin(), bytes.end()}, {}});
   copy.request = postbox.send(peer, topic, copy.bytes, handshake);
 }
 
-bool Outbox::empty() {
+void Outbox::send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> head,
+                  std::span<const std::byte> body) {
+  Copy& copy = pending_.emplace_back(Copy{peer, {}, {}});
+  copy.bytes.reserve(head.size() + body.size());
+  for (const auto part : {head, body}) copy.bytes.insert(copy.bytes.end(), part.begin(), part.end());
+  copy.request = postbox.send(peer, topic, copy.bytes);
+}
+
+std::size_t Outbox::size() {
   while (!pending_.empty() && pending_.front().request.test()) pending_.pop_front();
-  return pending_.empty();
+  return pending_.size();
 }
 
 }  // namespace mullion::detail

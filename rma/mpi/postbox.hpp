@@ -11,14 +11,24 @@
 namespace mullion::detail {
 
 /// The streams of messages that one team keeps apart. The last two take one tag for each lane.
-enum class Topic : std::uint8_t { setup, notice, letter, body = letter + 2 };
-inline constexpr int tags_per_team = 8;
+enum class Topic : std::uint8_t { setup, notice, mail, census, note, copy, letter, body = letter + 2 };
+inline constexpr int tags_per_team = 12;
 
 /// Where a rank receives: its rank in the carrying communicator, and the first of its tags.
 struct Address {
   int rank = 0;
   int first_tag = 0;
 };
+
+/// A record as the bytes of a message.
+template <class Record>
+std::span<const std::byte> bytes_in(const Record& record) {
+  return std::as_bytes(std::span{&record, 1});
+}
+template <class Record>
+std::span<std::byte> writable_bytes_in(Record& record) {
+  return std::as_writable_bytes(std::span{&record, 1});
+}
 
 enum class Handshake : std::uint8_t { none, on_receipt };
 
@@ -60,11 +70,20 @@ class Outbox {
  public:
   void send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> bytes, Handshake handshake);
 
-  /// Whether all have gone. Drives MPI's progress.
-  bool empty();
+  /// The same for a `head` with a `body` behind it.
+  void send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> head,
+            std::span<const std::byte> body);
+
+  /// How many have yet to go. Drives MPI's progress.
+  std::size_t size();
+  bool empty() { return size() == 0; }
+
+  /// The receiver of the oldest of those.
+  [[nodiscard]] int oldest_peer() const { return pending_.front().peer; }
 
  private:
   struct Copy {
+    int peer;
     std::vector<std::byte> bytes;
     MpiRequest request;
   };

@@ -99,6 +99,10 @@ bool Window::attach(std::span<std::byte> memory) {
   return true;
 }
 
+void Window::detach(std::byte* memory) noexcept {
+  if (std::erase(attached_, memory) > 0) PMPI_Win_detach(handle_, memory);
+}
+
 void Window::flush(int rank) const { check_mpi(PMPI_Win_flush(rank, handle_), "MPI_Win_flush"); }
 
 void Window::sync() const { check_mpi(PMPI_Win_sync(handle_), "MPI_Win_sync"); }

@@ -74,8 +74,9 @@ class Window {
   /// Where this process sees a rank's part of a shared window.
   [[nodiscard]] std::byte* shared_part(int local_rank) const;
 
-  /// Adds memory to a dynamic window, until that is freed.
+  /// Adds memory to a dynamic window, until it is detached or the window is freed.
   [[nodiscard]] bool attach(std::span<std::byte> memory);
+  void detach(std::byte* memory) noexcept;
 
   // These borrow their buffers, and are complete after flush(). A section's first element is at `target`.
   void put(Target target, std::span<const std::byte> bytes) const;

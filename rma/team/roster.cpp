@@ -4,6 +4,7 @@
 #include <random>
 
 #include "lib/system/cpu.hpp"
+#include "lib/system/topology.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/registry.hpp"
 #include "rma/watch/wait.hpp"
@@ -76,11 +77,13 @@ std::uint64_t random_word() {
 }  // namespace
 
 Roster::Roster(MPI_Comm parent, const Settings& given)
-    : all(copy_when_all_arrive(parent, given)), postbox(all.get()), monitor(rank(), first_patience(given)), shape({}) {
+    : all(copy_when_all_arrive(parent, given)), postbox(all.get()), monitor(rank(), first_patience(given)) {
   settings = agree_on_settings(*this, given);
   monitor.patience().timeout = settings.timeout.value_or(std::chrono::nanoseconds{});
   node = find_node(*this);
-  shape = Shape{gather_all(*this, Group{node.get()}.translate(0, Group{all.get()}))};
+  Seat seat = own_seat();
+  seat.node = Group{node.get()}.translate(0, Group{all.get()});
+  shape = Shape{gather_all(*this, seat)};
   id = minimum(*this, rank() == 0 ? random_word() : no_opinion);
   monitor.use_messages(postbox);
 }

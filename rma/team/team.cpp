@@ -1,5 +1,6 @@
 #include <mullion/team.hpp>
 
+#include "lib/settings/values.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/team_state.hpp"
 
@@ -25,6 +26,9 @@ Team::Team(MPI_Comm communicator, const Settings& settings) : Team(TeamAccess::e
   if (!state_) return;
   state_->channels.open();
   state_->one_sided_heap.open();
+  if (detail::TuningText::names_one_sided_algorithm(state_->roster.settings.tune.value_or(""))) {
+    state_->channels.exposed().open_window();
+  }
   if (state_->roster.settings.progress_thread == true) {
     detail::all_or_none(state_->roster, [] { detail::registry().start_progress_thread(); });
   }
@@ -52,12 +56,14 @@ void Team::quiet() const {
   detail::TeamState& state = TeamAccess::state_of(*this);
   state.traffic.quiet(detail::any_rank);
   if (detail::CollectiveQueue* const queue = state.started_collectives.load()) queue->wait_for_detached();
+  state.mail.wait_for_detached(detail::any_rank);
 }
 
 void Team::quiet(int rank) const {
   detail::TeamState& state = TeamAccess::state_of(*this);
   state.roster.check_rank("quiet on", rank);
   state.traffic.quiet(rank);
+  state.mail.wait_for_detached(rank);
 }
 
 void Team::fence() const { TeamAccess::state_of(*this).traffic.fence(detail::any_rank); }

@@ -9,6 +9,7 @@ void TeamState::drop() noexcept {
   if (is_forked()) return;
   traffic.drain();
   if (CollectiveQueue* const queue = started_collectives.load()) queue->let_go_of_all(departure_now());
+  mail.let_go_of_all(departure_now());
   roster.monitor.leave();
   dropped_.store(true);
 }
@@ -20,17 +21,20 @@ void TeamState::end() {
   collectives.reset();
   wait_out([&] { return roster.monitor.wind_down(); });
   MpiRequest barrier;
-  check_mpi(PMPI_Ibarrier(roster.all.get(), barrier.out()), "MPI_Ibarrier");
+  std::int64_t unreceived = mail.sends_less_receives();
+  check_mpi(PMPI_Iallreduce(MPI_IN_PLACE, &unreceived, 1, MPI_INT64_T, MPI_SUM, roster.all.get(), barrier.out()),
+            "MPI_Iallreduce");
   wait_out([&] {
     roster.monitor.wind_down();
     return barrier.test();
   });
 
-  // Only a team that went wrong has messages left over. Their senders wait here until they are taken.
-  const bool has_strays = roster.monitor.may_have_strays();
+  // Messages are left over if the team went wrong, or a send had no receive. Their senders wait here until they are
+  // taken.
+  const bool has_strays = roster.monitor.may_have_strays() || unreceived != 0;
   wait_out([&] {
     roster.postbox.discard_arrivals();
-    return channels.sends_finished() && roster.outbox.empty();
+    return channels.sends_finished() && mail.sends_finished() && census.is_delivered() && roster.outbox.empty();
   });
   check_mpi(PMPI_Ibarrier(roster.all.get(), barrier.out()), "MPI_Ibarrier");
   wait_out([&] {
@@ -38,6 +42,7 @@ void TeamState::end() {
     return barrier.test();
   });
 
+  mail.close();
   roster.monitor.close(Error{ErrorCode::mpi, "this team has ended, because MPI_Finalize was called"});
   channels.close();
   heap.close();
@@ -48,11 +53,11 @@ void TeamState::end() {
 }
 
 std::unique_ptr<TeamState> make_light_team(TeamState& carrier, int rank, std::vector<Address> addresses) {
-  std::vector<int> nodes;
-  nodes.reserve(addresses.size());
-  for (const Address& address : addresses) nodes.push_back(carrier.roster.shape.node_of(address.rank));
-  auto team = std::make_unique<TeamState>(Postbox{carrier.roster.all.get(), rank, std::move(addresses)}, Shape{nodes},
-                                          carrier.roster.settings);
+  std::vector<Seat> seats;
+  seats.reserve(addresses.size());
+  for (const Address& address : addresses) seats.push_back(carrier.roster.shape.seat_of(address.rank));
+  auto team = std::make_unique<TeamState>(Postbox{carrier.roster.all.get(), rank, std::move(addresses)},
+                                          Shape{std::move(seats)}, carrier.roster.settings);
   team->channels.open_light();
   return team;
 }

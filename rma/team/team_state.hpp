@@ -8,9 +8,11 @@
 
 #include "lib/text.hpp"
 #include "rma/channel/channels.hpp"
+#include "rma/mail/mailroom.hpp"
 #include "rma/memory/heap.hpp"
 #include "rma/memory/one_sided_heap.hpp"
 #include "rma/remote/traffic.hpp"
+#include "rma/team/census.hpp"
 #include "rma/team/registry.hpp"
 #include "rma/team/roster.hpp"
 
@@ -36,7 +38,9 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
         heap(roster),
         channels(roster, heap),
         traffic(roster),
-        one_sided_heap(roster, traffic) {}
+        one_sided_heap(roster, traffic),
+        mail(roster, one_sided_heap),
+        census(roster) {}
 
   /// This rank has let go of its last handle. Waits for nobody.
   void drop() noexcept;
@@ -52,7 +56,9 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   Heap heap;
   Channels channels;
   Traffic traffic;
-  OneSidedHeap one_sided_heap;                                 ///< opened by the public constructor only
+  OneSidedHeap one_sided_heap;  ///< opened by the public constructor only
+  Mailroom mail;
+  Census census;
   std::unique_ptr<CollectiveQueue> collectives;                ///< made by coll/ on first use
   std::atomic<CollectiveQueue*> started_collectives{nullptr};  ///< the same for any thread, once it has deferred a call
 

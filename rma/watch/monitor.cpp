@@ -77,6 +77,29 @@ void Monitor::inspect_wait_for_signal(std::chrono::nanoseconds waited) {
   }
 }
 
+// What a rank sent before it left may arrive after the news of that, so the news counts only once it is stale.
+void Monitor::inspect_wait_for_mail(std::string_view what, int peer, std::chrono::nanoseconds waited, Timeout timeout) {
+  if (waited < 200us) return;
+  const std::lock_guard lock{mutex_};
+  survey(every_call);
+  const auto give_up = [&](ErrorCode code, const auto&... why) {
+    publish({Error{code, text("rank ", rank_, " waited to ", what, " rank ", peer, why...)}, status_->entered() + 1});
+  };
+  if (timeout == Timeout::heeded && patience_.timeout > 0ns && waited > patience_.timeout) {
+    give_up(ErrorCode::timeout, " for ", duration_text(patience_.timeout), " (MULLION_TIMEOUT)");
+  }
+  if (waited > wait_before_asking) {
+    const auto [entry, is_new] = correspondents_.try_emplace(peer);
+    // A call that never comes keeps the question open until the peer has left.
+    if (is_new && peer != rank_ && status_of(peer) == nullptr) tell(peer, Notice::Kind::in_call, {every_call, 0, {}});
+    const auto now = std::chrono::steady_clock::now();
+    std::optional<std::chrono::steady_clock::time_point>& gone_since = entry->second;
+    if (!gone_since && departures().contains(peer)) gone_since = now;
+    if (gone_since && now - *gone_since > wait_for_diagnosis) give_up(ErrorCode::aborted, ", which has left the team");
+  }
+  if (status_->is_broken()) throw_cause();
+}
+
 void Monitor::check_signallers() {
   const std::lock_guard lock{mutex_};
   survey(every_call);
@@ -192,7 +215,7 @@ void Monitor::tell(int peer, Notice::Kind kind, const CallId& call) {
   if (postbox_ == nullptr) return;
   const Notice notice{kind, rank_, call, kind == Notice::Kind::broken ? status_->cause() : Cause{},
                       status_->departure()};
-  outbox_.send(*postbox_, peer, Topic::notice, std::as_bytes(std::span{&notice, 1}), Handshake::on_receipt);
+  outbox_.send(*postbox_, peer, Topic::notice, bytes_in(notice), Handshake::on_receipt);
 }
 
 void Monitor::tell_remote_ranks(Notice::Kind kind, int most) {
@@ -209,7 +232,7 @@ void Monitor::tell_remote_ranks(Notice::Kind kind, int most) {
 void Monitor::read_notices() {
   if (postbox_ == nullptr) return;
   Notice notice;
-  while (postbox_->try_receive(Topic::notice, std::as_writable_bytes(std::span{&notice, 1}))) {
+  while (postbox_->try_receive(Topic::notice, writable_bytes_in(notice))) {
     heard_.emplace(notice.kind == Notice::Kind::broken ? 0 : notice.call.number, notice);
   }
   outbox_.empty();

@@ -85,6 +85,9 @@ class Monitor {
   /// Error leaves the team whole, since their signal may have come since the last look.
   void inspect_wait_for_signal(std::chrono::nanoseconds waited);
 
+  /// The same for a wait to do `what` `peer`, as in "receive from".
+  void inspect_wait_for_mail(std::string_view what, int peer, std::chrono::nanoseconds waited, Timeout timeout);
+
   /// Throws if the team is broken, or an exception has taken out a rank from which a signal might be due.
   void check_signallers();
 
@@ -145,6 +148,8 @@ class Monitor {
   std::mutex mutex_;  // for all below, and all but enter()'s writes to the status
   Outbox outbox_;
   std::multimap<std::uint64_t, Notice> heard_;  // by the first call of ours to which each matters
+  std::map<int, std::optional<std::chrono::steady_clock::time_point>>
+      correspondents_;  // awaited for long; when each was seen gone
   std::uint64_t last_call_told_ = 0;
   bool has_told_history_ = false;
   bool has_refused_ = false;

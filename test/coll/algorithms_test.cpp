@@ -15,6 +15,7 @@ constexpr std::size_t block_words = 66001;
 // Whole slots are the channels' concern, and need few ranks. More ranks get their many rounds from small slices.
 void expect_all_right(std::span<Word> memory) {
   const Team& team = world();
+  detail::TeamAccess::state_of(team).channels.exposed().open_window();
   const bool fills_slots = team.size() <= 3;
   int turn = 0;
   for (const Algorithm& algorithm : detail::catalogue()) {
@@ -27,10 +28,12 @@ void expect_all_right(std::span<Word> memory) {
         if (count > 700 && in_place == memory.empty()) continue;  // the largest runs once in each test
         const Case call{algorithm.collective, count, traits.rooted ? ++turn % team.size() : 0, in_place};
         const Model model{call, team.rank(), team.size(), memory};
-        const detail::Selection selection{&algorithm, 2 + (++turn + team.size()) % 4,
-                                          fills_slots    ? std::numeric_limits<std::size_t>::max()
-                                          : is_one_block ? 8192
-                                                         : 2048};
+        const detail::Selection selection{
+            &algorithm, 2 + (++turn + team.size()) % 4,
+            fills_slots    ? std::numeric_limits<std::size_t>::max()
+            : is_one_block ? 8192
+                           : 2048,
+            (turn / 2 + team.size()) % 2 == 0 ? detail::Access::put : detail::Access::get};
         const auto unless_empty = [](const Layout& layout) { return layout.size() > 0 ? &layout : nullptr; };
         run_forced(team, selection, model.input(), model.output(),
                    {{}, call.root, unless_empty(model.input_layout()), unless_empty(model.output_layout())}, in_place);

@@ -8,11 +8,11 @@
 namespace mullion::detail {
 namespace {
 
-// One node, one rank a node, even nodes with a remainder, and ranks dealt out to uneven nodes.
+// One node, one rank a node, even nodes with a remainder, and ranks dealt out to uneven nodes and domains.
 std::vector<Shape> shapes_for(const Algorithm& algorithm, int ranks) {
-  if (!algorithm.name.starts_with("hierarchical")) return {Shape::blocked(ranks, ranks)};
-  std::vector<int> dealt(at(ranks));
-  for (int rank = 0; rank < ranks; ++rank) dealt[at(rank)] = rank * rank % 7;
+  if (!algorithm.follows_nodes()) return {Shape::blocked(ranks, ranks)};
+  std::vector<Seat> dealt(at(ranks));
+  for (int rank = 0; rank < ranks; ++rank) dealt[at(rank)] = {rank * rank % 7, rank % 2, rank % 3};
   return {Shape::blocked(ranks, ranks), Shape::blocked(ranks, 1), Shape::blocked(ranks, 3), Shape{dealt}};
 }
 
@@ -31,14 +31,14 @@ std::vector<Problem> problems_for(Collective collective, int ranks) {
   return problems;
 }
 
-// A v form's blocks have 0, 3, 7 or 1 elements, and lie in reverse with gaps.
+// A v form's blocks have 0, 3, 300 or 1 elements, and lie in reverse with gaps.
 std::vector<Problem> by_rank(const Problem& common, int ranks) {
   std::vector<Problem> problems(at(ranks), common);
   const CollectiveTraits& traits = traits_of(common.collective);
   const auto count = [&](int from, int to) {
     const int mix =
         (has_all(traits.input) ? to : 0) + (has_all(traits.output) ? (common.in_place ? from : 2 * from) : 0);
-    return std::array<std::size_t, 4>{0, 3, 7, 1}[at(mix + ranks) % 4];
+    return std::array<std::size_t, 4>{0, 3, 300, 1}[at(mix + ranks) % 4];
   };
   for (int rank = 0; rank < ranks && traits.counts != Counts::equal; ++rank) {
     const auto layout = [&](Extent extent, auto count_for) {
@@ -47,7 +47,7 @@ std::vector<Problem> by_rank(const Problem& common, int ranks) {
       std::vector<std::size_t> offsets;
       for (int peer = 0; peer < ranks; ++peer) {
         counts.push_back(count_for(peer));
-        offsets.push_back(8 * at(ranks - peer));
+        offsets.push_back(301 * at(ranks - peer));
       }
       return Layout{counts, offsets};
     };
@@ -59,7 +59,8 @@ std::vector<Problem> by_rank(const Problem& common, int ranks) {
 }
 
 bool has_radix(const Algorithm& algorithm) {
-  return algorithm.name.ends_with("knomial") || algorithm.name == "srg" || algorithm.name == "batched";
+  return algorithm.name.ends_with("knomial") || algorithm.name == "srg" || algorithm.name == "batched" ||
+         algorithm.name == "sliding_window";
 }
 
 void expect_proven(const Algorithm& algorithm, int ranks) {
@@ -72,6 +73,7 @@ void expect_proven(const Algorithm& algorithm, int ranks) {
     for (Problem problem : problems_for(algorithm.collective, ranks)) {
       for (std::size_t i = 0; i < tried; ++i) {
         problem.radix = radices[turn++ % radices.size()];
+        problem.access = turn / 2 % 2 == 0 ? Access::put : Access::get;
         const std::optional<FlawedSchedule> flaw = find_flaw(algorithm, shape, by_rank(problem, ranks));
         ASSERT_FALSE(flaw) << flaw->what() << ": " << ranks << " ranks on " << shape.nodes() << " nodes, count "
                            << problem.count << ", root " << problem.root << ", radix " << problem.radix
@@ -106,7 +108,7 @@ struct Trial {
 void expect_flaw(Flaw kind, const std::string& words, Trial trial, Schedule::Recipe recipe) {
   const Problem problem{trial.collective, trial.collective == Collective::barrier ? 0U : 60U, 0, trial.in_place};
   const auto flaw =
-      find_flaw({trial.collective, 0, "flawed", recipe, trial.order}, Shape::blocked(trial.ranks, 1), problem);
+      find_flaw({trial.collective, 0, "flawed", recipe, nullptr, trial.order}, Shape::blocked(trial.ranks, 1), problem);
   ASSERT_TRUE(flaw) << "expected: " << words;
   EXPECT_EQ(flaw->flaw(), kind) << flaw->what();
   EXPECT_NE(std::string{flaw->what()}.find(words), std::string::npos) << flaw->what();
@@ -198,13 +200,13 @@ TEST(Checker, RejectsLoansThatWaitForEachOther) {
   });
 }
 
-TEST(Checker, RejectsLanesThatShareABlock) {
-  expect_flaw(Flaw::race, "on another lane", {Collective::broadcast}, [](Schedule& s) {
+TEST(Checker, RejectsAFirstLaneThatWaitsForTheSecond) {
+  expect_flaw(Flaw::race, "on a later lane", {Collective::broadcast}, [](Schedule& s) {
     Schedule other = s.on_lane(Lane::second);
-    if (s.rank() == 0) s.step().read(s.input()).write(s.output()).to(1);
-    if (s.rank() == 1) s.step().from(0).write(s.output());
-    if (s.rank() == 1) other.step().read(s.output()).to(2);
-    if (s.rank() == 2) other.step().from(1).write(s.output());
+    if (s.rank() == 0) other.step().read(s.input()).write(s.output()).to(1);
+    if (s.rank() == 1) other.step().from(0).write(s.output());
+    if (s.rank() == 1) s.step().read(s.output()).to(2);
+    if (s.rank() == 2) s.step().from(1).write(s.output());
   });
 }
 

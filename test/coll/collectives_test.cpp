@@ -85,6 +85,37 @@ TEST(Collectives, ACountOfZeroTakesNullBuffers) {
   EXPECT_EQ(allreduce(world(), 1, Op::sum), world().size());
 }
 
+TEST(Offsets, BuffersAnywhereInACacheLineGetTheScalarResultAndNothingBesideIt) {
+  constexpr std::size_t line = 16;
+  const auto factor = static_cast<Word>(world().size());
+  for (std::size_t offset = 0; offset < line; ++offset) {
+    for (std::size_t length = 0; length <= 3 * line; ++length) {
+      std::array<Word, 6 * line> input{};
+      std::array<Word, 6 * line> output{};
+      std::array<Word, 6 * line> expected{};
+      std::iota(input.begin(), input.end(), 1);
+      for (std::size_t i = 0; i < length; ++i) expected[line + offset + i] = factor * input[5 * offset % line + i];
+      allreduce(world(), std::span{input}.subspan(5 * offset % line, length),
+                std::span{output}.subspan(line + offset, length), Op::sum);
+      ASSERT_EQ(output, expected) << length << " at " << offset;
+    }
+  }
+}
+
+TEST(Huge, TheLastByteOfABroadcastOrAMessageBeyond2GiBArrives) {
+  std::vector<std::uint8_t> data((std::size_t{1} << 31U) + 100);
+  if (world().rank() == 0) data.back() = 7;
+  broadcast(world(), data, 0);
+  EXPECT_EQ(data.back(), 7);
+  if (world().rank() == 1) {
+    data.back() = 9;
+    send(world(), data, 0);
+  } else if (world().rank() == 0 && world().size() > 1) {
+    receive(world(), data, 1);
+    EXPECT_EQ(data.back(), 9);
+  }
+}
+
 TEST(Collectives, TakeScalarsArraysStructsAndRunTimeTypes) {
   const Team& team = world();
   const int ranks = team.size();

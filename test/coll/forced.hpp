@@ -16,7 +16,7 @@ void run_forced(const Team& team, const detail::Selection& selection, std::span<
   const Call call =
       check_arguments(selection.algorithm->collective, {view_of(input), view_of(output), particulars, in_place},
                       team.rank(), team.size(), &extras);
-  engine.wait(engine.start({call, {}, engine.plan_for(call, extras, selection), extras.custom, {}}));
+  engine.wait(engine.start({call, {}, engine.plans().make(call, extras, selection), extras.custom}));
 }
 
 }  // namespace mullion::test

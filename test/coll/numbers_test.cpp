@@ -46,15 +46,36 @@ TEST(Numbers, Float16AverageDoesNotOverflow) { expect_everywhere(Float16{60000.0
 
 TEST(Numbers, AnAverageIsDividedOnce) { expect_everywhere(2.0 * world().rank() + 1, Op::avg, double{ranks()}); }
 
+TEST(EveryRadix, DividesAnAverageOnce) {
+  const Team& team = world();
+  const Layout layout{std::vector(static_cast<std::size_t>(team.size()), 2)};
+  std::vector<double> input(layout.total(), 2.0 * team.rank() + 1);
+  for (const detail::Algorithm& algorithm : detail::catalogue()) {
+    const detail::CollectiveTraits& traits = detail::traits_of(algorithm.collective);
+    for (int radix = 2; traits.reduces && !detail::is_scan(algorithm.collective) && radix <= team.size() + 1; ++radix) {
+      std::vector<double> output(algorithm.collective != Collective::reduce || team.rank() == 0 ? 2 : 0);
+      run_forced<double>(team, {&algorithm, radix}, std::span{input}.first(has_all(traits.input) ? input.size() : 2),
+                         output, {.op = {Op::avg}, .input_layout = &layout});
+      EXPECT_THAT(output, testing::Each(team.size())) << algorithm.name << " with radix " << radix;
+    }
+  }
+}
+
+TEST(Numbers, Int16SumsWrapAlikeInVectorsAndTails) {
+  expect_everywhere<std::int16_t>(30000, Op::sum, static_cast<std::int16_t>(30000 * world().size()));
+}
+
 TEST(Numbers, UnsignedTypesKeepTheirOrder) {
   constexpr std::uint64_t top = std::uint64_t{1} << 63U;
   expect_everywhere<std::uint64_t>(is_last() ? top : 1, Op::max, top);
+  expect_everywhere<std::uint32_t>(is_last() ? 1U << 31U : 1, Op::max, 1U << 31U);
   expect_everywhere<std::uint8_t>(is_last() ? 128 : 1, Op::min, world().size() > 1 ? 1 : 128);
 }
 
 TEST(Numbers, OneRanksNanReachesAll) {
   const float mine = world().rank() == world().size() / 2 ? std::numeric_limits<float>::quiet_NaN() : 1.0F;
-  for_every_reduction(mine, Op::min, [](float value) { return std::isnan(value); });
+  for (const Op op : {Op{Op::min}, Op{Op::max}})
+    for_every_reduction(mine, op, [](float value) { return std::isnan(value); });
 }
 
 TEST(Numbers, AllRanksGetTheSameBitsOnEveryTransport) {

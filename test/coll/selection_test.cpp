@@ -3,6 +3,7 @@
 
 #include "coll/select/selector.hpp"
 #include "rma/channel/board.hpp"
+#include "test/fuzz/tuning.hpp"
 #include "test/support/model.hpp"
 #include "test/support/support.hpp"
 
@@ -33,6 +34,30 @@ TEST(Selection, HasADefaultOfTheRightCollectiveForEveryCall) {
   }
 }
 
+TEST(Selection, SpreadsALargeReductionOverEachNodesRanksAndGivesASmallOneToItsLeader) {
+  for (const Shape& shape :
+       {Shape::blocked(4, 2), Shape::blocked(7, 4), Shape::blocked(128, 32), Shape::blocked(4096, 64, 8)}) {
+    for (const Collective collective : {Collective::reduce, Collective::allreduce}) {
+      EXPECT_EQ(Selector(shape, {}).select(collective, 8).algorithm->name, "hierarchical") << shape.size();
+      EXPECT_EQ(Selector(shape, {}).select(collective, 1U << 26U).algorithm->name, "rails") << shape.size();
+    }
+  }
+}
+
+TEST(Selection, ADefaultAllreducePlanStaysSmallOnTheLargestTeams) {
+  for (const Shape& shape : {Shape::blocked(131072, 1), Shape::blocked(131072, 128, 8)}) {
+    for (std::size_t bytes = 8; bytes < std::size_t{1} << 40U; bytes *= 8) {
+      const detail::Algorithm& algorithm = *Selector{shape, {}}.select(Collective::allreduce, bytes).algorithm;
+      std::size_t pieces = 0;
+      for (const detail::Step& step :
+           detail::Schedule::build(algorithm.recipe, shape, 0, {Collective::allreduce, bytes})) {
+        pieces += step.sources.size() + step.target.size() + step.receivers.size();
+      }
+      EXPECT_LT(pieces, 1024U) << algorithm.name << " for " << bytes;
+    }
+  }
+}
+
 TEST(Selection, GivesEveryReductionThatMayGoDirectTheLinearAlgorithm) {
   for (int ranks = 2; ranks <= detail::Board::most_ranks; ++ranks) {
     const Shape shape = Shape::blocked(ranks, ranks);
@@ -52,8 +77,10 @@ TEST(Tuning, NumbersAreUccs) {
   };
   EXPECT_EQ(names(Collective::allgather, {0, 1, 2, 3, 4, 5, 6}), "knomial ring neighbor bruck sparbit linear batched ");
   EXPECT_EQ(names(Collective::allgatherv, {0, 1}), "ring knomial ");
-  EXPECT_EQ(names(Collective::allreduce, {0, 1, 3, 4}), "knomial sra_knomial dbt ring ");
-  EXPECT_EQ(names(Collective::alltoall, {0, 1}), "pairwise bruck ");
+  EXPECT_EQ(names(Collective::allreduce, {0, 1, 2, 3, 4}), "knomial sra_knomial sliding_window dbt ring ");
+  EXPECT_EQ(names(Collective::alltoall, {0, 1, 2}), "pairwise bruck onesided ");
+  EXPECT_EQ(names(Collective::alltoallv, {0, 1, 2}), "pairwise hybrid onesided ");
+  EXPECT_EQ(names(Collective::reduce_scatterv, {0}), "ring ");
   EXPECT_EQ(names(Collective::broadcast, {0, 1, 2}), "knomial sag_knomial dbt ");
   EXPECT_EQ(names(Collective::reduce, {0, 1, 2}), "knomial dbt srg ");
   EXPECT_EQ(names(Collective::reduce_scatter, {0, 1}), "ring knomial ");
@@ -87,7 +114,7 @@ TEST(Tuning, TheBestScoreThatCanServeWins) {
   EXPECT_EQ(chosen(tune, Collective::allgather, 8, 8), "neighbor");
   EXPECT_EQ(chosen(tune, Collective::allgather, 8, 7), "bruck");
   EXPECT_EQ(chosen("allgather:@neighbor", Collective::allgather, 8, 7), "linear");
-  EXPECT_EQ(chosen("allgather:@linear:0", Collective::allgather), "knomial");
+  EXPECT_EQ(chosen("alltoall:@pairwise:0#@hierarchical:0", Collective::alltoall), "bruck");
   EXPECT_EQ(chosen("fanin:@0:0", Collective::fanin, 0), "knomial") << "there is no other";
 }
 
@@ -96,6 +123,7 @@ TEST(Tuning, ParametersGoWithTheirAlgorithm) {
   EXPECT_EQ(select(tune, Collective::reduce, 8).radix, 8);
   EXPECT_EQ(select(tune, Collective::reduce, 8).slice_bytes, 16384U);
   EXPECT_EQ(select(tune, Collective::gather, 8).radix, 4);
+  EXPECT_EQ(select("alltoall:@2:Via=GET", Collective::alltoall, 8).access, detail::Access::get);
 }
 
 TEST(Tuning, ABadStringNamesItsFieldAndTheChoices) {
@@ -113,7 +141,8 @@ TEST(Tuning, ABadStringNamesItsFieldAndTheChoices) {
   expect_refusal("@0:@1", "has an algorithm already");
   expect_refusal("radix=1", "from 2 to 64");
   expect_refusal("slice=8", "at least 64");
-  expect_refusal("depth=2", "radix= or slice=");
+  expect_refusal("depth=2", "radix=, slice= or via=");
+  expect_refusal("via=post", "via=put or via=get");
   expect_refusal(std::string(70000, '#'), "70000 characters");
 }
 
@@ -127,12 +156,7 @@ TEST(Tuning, RandomStringsParseOrAreRefused) {
   for (int round = 0; round < 20000; ++round) {
     std::string tune;
     for (auto length = random() % 7; length > 0; --length) tune += words[random() % words.size()];
-    try {
-      EXPECT_GE(select(tune, Collective::allreduce, 8).radix, 2);
-      ++parsed;
-    } catch (const Error& error) {
-      ASSERT_THAT(error.what(), testing::StartsWith("MULLION_TUNE, rule ")) << tune;
-    }
+    parsed += try_tuning(tune) ? 1 : 0;
   }
   EXPECT_GT(parsed, 3000);
 }

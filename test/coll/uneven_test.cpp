@@ -1,4 +1,5 @@
 #include <array>
+#include <deque>
 #include <numeric>
 
 #include "test/support/support.hpp"
@@ -65,6 +66,77 @@ TEST(Layouts, OneThatDoesNotFitIsAnErrorThatWritesNothing) {
     });
   }
   EXPECT_THAT(output, Each(0));
+}
+
+// In round r, a rank has something for those r and 3r ahead: a few elements or very many.
+TEST(Collectives, AnAlltoallvFindsItsReceiveCounts) {
+  const Team& team = world();
+  const int ranks = team.size();
+  const auto block = [&](int round, int from, int to) {
+    const int hops = (to - from + ranks) % ranks;
+    const int count = round == 2 || from == 1     ? 0
+                      : hops == round % ranks     ? from + 1
+                      : hops == 3 * round % ranks ? 20000 + to
+                                                  : 0;
+    return std::vector<int>(static_cast<std::size_t>(count), 10000 * round + 100 * from + to);
+  };
+  const auto all_blocks = [&](auto block_with) {
+    std::vector<int> data;
+    std::vector<std::size_t> counts;
+    for (int peer = 0; peer < ranks; ++peer) {
+      const std::vector<int> one = block_with(peer);
+      data.insert(data.end(), one.begin(), one.end());
+      counts.push_back(one.size());
+    }
+    return Received<int>{data, Layout{counts}};
+  };
+
+  std::deque<Received<int>> sent;
+  std::vector<Future<Received<int>>> results;
+  for (int round = 0; round < 8; ++round) {
+    const auto& [data, layout] = sent.emplace_back(all_blocks([&](int to) { return block(round, team.rank(), to); }));
+    results.push_back(round % 4 == 3 ? Future{alltoallv(team, data, layout)}
+                                     : alltoallv(team, data, layout, nonblocking));
+  }
+  for (int round = 0; auto& result : results) {
+    const auto [data, layout] = result.wait();
+    const Received<int> expected = all_blocks([&](int from) { return block(round, from, team.rank()); });
+    EXPECT_TRUE(data == expected.data && layout == expected.layout) << "round " << round;
+    ++round;
+  }
+}
+
+TEST(Layouts, AnAlltoallvWithoutReceiveCountsChecksItsLayout) {
+  expect_error(ErrorCode::out_of_range, "but its layout needs",
+               [] { return alltoallv(world(), std::vector<int>{}, Layout{for_each_rank(1)}); });
+}
+
+TEST(Layouts, ALongerBlockIsNotPutPastTheEndOfOneInARegion) {
+  if (world().size() == 1) GTEST_SKIP() << "needs two ranks";
+  const Team team{MPI_COMM_WORLD};
+  const SharedRegion<int> input{team, team.rank() == 1 ? 12000 : 10000};
+  const SharedRegion<int> output{team, 20000};
+  std::ranges::fill(input.local(), 1);
+  std::vector<int> counts = for_each_rank(0);
+  counts[1] = 10000;
+  expect_error(ErrorCode::mismatch, "disagree on a count", [&] {
+    gatherv(team, input.local().first(team.rank() == 1 ? 12000 : 0), output, Layout{counts}, 0);
+    barrier(team);
+  });
+  meet();
+  EXPECT_THAT(output.local().last(10000), Each(0));
+}
+
+TEST(Layouts, TheHybridAlltoallvNamesEvenACountOfZeroThatDisagrees) {
+  if (world().size() == 1) GTEST_SKIP() << "needs two ranks";
+  const Team team{MPI_COMM_WORLD, {.tune = "alltoallv:@hybrid"}};
+  std::vector<int> expected = for_each_rank(1);
+  if (team.rank() == 0) expected.back() = 0;
+  std::vector<int> output = for_each_rank(0);
+  expect_error(ErrorCode::mismatch, "has sent 4 bytes where rank 0 expects 0", [&] {
+    alltoallv(team, for_each_rank(7), Layout{for_each_rank(1)}, output, Layout{expected});
+    barrier(team);
+  });
 }
 
 TEST(Layouts, CountsThatDisagreeAreNamedAndNothingIsWrittenOutsideABlock) {

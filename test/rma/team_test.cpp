@@ -1,7 +1,10 @@
+#include <sched.h>
+
 #include <set>
 #include <thread>
 
 #include "lib/system/pages.hpp"
+#include "lib/system/topology.hpp"
 #include "rma/team/team_state.hpp"
 #include "test/support/api_calls.hpp"
 
@@ -46,6 +49,24 @@ TEST(Teams, NodesFollowTheSetting) {
   EXPECT_EQ(team.node().size(), 1);
   const Team node = world().node();
   EXPECT_EQ(node.node().size(), node.size());
+}
+
+// Under HWLOC_SYNTHETIC every processor has a cache of its own.
+TEST(Bound, RanksAreGroupedByTheCachesOfTheirProcessors) {
+  if (!detail::Topology::is_available()) GTEST_SKIP() << "Mullion was built without hwloc";
+  const int rank = world().rank();
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(static_cast<std::size_t>(rank % 2), &one);
+  if (!allreduce(world(), sched_setaffinity(0, sizeof one, &one) == 0, Op::logical_and))
+    GTEST_SKIP() << "needs processors 0 and 1";
+
+  const Team team{MPI_COMM_WORLD, {.tune = "@hierarchical"}};
+  const detail::Shape& shape = detail::TeamAccess::state_of(team).roster.shape;
+  for (int other = 0; other < team.size(); ++other)
+    EXPECT_EQ(shape.seat_of(other) == shape.seat_of(rank), other % 2 == rank % 2);
+  // In rank order the first 1 is rounded away. With the even ranks first, both survive.
+  EXPECT_EQ(allreduce(team, rank == 0 ? 1e8F : rank == 2 ? -1e8F : rank < 4 ? 1.0F : 0.0F, Op::sum), 2);
 }
 
 TEST(Teams, EachPeerGetsTheChannelThatTheSettingsAllow) {

@@ -17,4 +17,10 @@ void batched(Schedule& s) {
   }
 }
 
+void batched_cost(const Estimate& e) {
+  e.add({.steps = (e.ranks() - 1) / std::min(e.radix(), std::max(e.size() - 1, 1)),
+         .messages = e.ranks() - 1,
+         .size = e.bytes()});
+}
+
 }  // namespace mullion::detail::algorithms::allgather

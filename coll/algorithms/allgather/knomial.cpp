@@ -21,4 +21,10 @@ void knomial(Schedule& s) {
   serve_guests(s, exchange, blocks);
 }
 
+void knomial_cost(const Estimate& e) {
+  guests_cost(e, e.bytes());
+  multiplying_cost(e, e.ranks() * e.bytes());
+  guests_cost(e, e.ranks() * e.bytes());
+}
+
 }  // namespace mullion::detail::algorithms::allgather

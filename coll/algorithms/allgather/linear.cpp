@@ -9,4 +9,6 @@ void linear(Schedule& s) {
   receive_all_blocks(s);
 }
 
+void linear_cost(const Estimate& e) { all_blocks_cost(e); }
+
 }  // namespace mullion::detail::algorithms::allgather

@@ -23,4 +23,12 @@ void neighbor(Schedule& s) {
   }
 }
 
+void neighbor_cost(const Estimate& e) {
+  e.add({.steps = e.ranks() / 2,
+         .messages = e.ranks() / 2,
+         .size = 2 * e.bytes(),
+         .blocks = 2 * e.ranks(),
+         .route = Route::next_rank});
+}
+
 }  // namespace mullion::detail::algorithms::allgather

@@ -9,4 +9,6 @@ void ring(Schedule& s) {
   pass_around_ring(s);
 }
 
+void ring_cost(const Estimate& e) { around_ring_cost(e); }
+
 }  // namespace mullion::detail::algorithms::allgather

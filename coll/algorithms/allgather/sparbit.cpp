@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "coll/algorithms/catalogue.hpp"
+#include "coll/algorithms/patterns.hpp"
 
 namespace mullion::detail::algorithms::allgather {
 
@@ -19,5 +20,7 @@ void sparbit(Schedule& s) {
     s.step().from(s.behind(hop)).write(arriving);
   }
 }
+
+void sparbit_cost(const Estimate& e) { gather_by_doubling_cost(e); }
 
 }  // namespace mullion::detail::algorithms::allgather

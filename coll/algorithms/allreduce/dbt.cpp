@@ -13,4 +13,9 @@ void dbt(Schedule& s) {
   });
 }
 
+void dbt_cost(const Estimate& e) {
+  twin_trees_cost(e);
+  twin_trees_cost(e);
+}
+
 }  // namespace mullion::detail::algorithms::allreduce

@@ -10,4 +10,9 @@ void in_order(Schedule& s) {
   broadcast_down(s, tree, s.output(), s.output());
 }
 
+void in_order_cost(const Estimate& e) {
+  up_tree_cost(e, 2);
+  down_tree_cost(e, 2);
+}
+
 }  // namespace mullion::detail::algorithms::allreduce

@@ -7,4 +7,6 @@ namespace mullion::detail::algorithms::allreduce {
 // rank on each node.
 void knomial(Schedule& s) { recursive_exchange(s, s.input(), s.output()); }
 
+void knomial_cost(const Estimate& e) { recursive_exchange_cost(e); }
+
 }  // namespace mullion::detail::algorithms::allreduce

@@ -1,4 +1,5 @@
 #include "coll/algorithms/catalogue.hpp"
+#include "coll/algorithms/patterns.hpp"
 
 namespace mullion::detail::algorithms::allreduce {
 
@@ -8,5 +9,7 @@ void linear(Schedule& s) {
   s.step().read(s.input()).to_all_others();
   s.step().from_all(s.input()).write(s.output());
 }
+
+void linear_cost(const Estimate& e) { all_blocks_cost(e); }
 
 }  // namespace mullion::detail::algorithms::allreduce

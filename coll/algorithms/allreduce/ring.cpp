@@ -10,4 +10,9 @@ void ring(Schedule& s) {
   pass_around_ring(s);
 }
 
+void ring_cost(const Estimate& e) {
+  around_ring_cost(e.of_blocks(e.bytes() / e.ranks()));
+  around_ring_cost(e.of_blocks(e.bytes() / e.ranks()));
+}
+
 }  // namespace mullion::detail::algorithms::allreduce

@@ -13,4 +13,10 @@ void sra_knomial(Schedule& s) {
   serve_guests(s, exchange, outputs);
 }
 
+void sra_knomial_cost(const Estimate& e) {
+  dividing_cost(e, e.bytes());
+  multiplying_cost(e, e.bytes());
+  guests_cost(e, e.bytes());
+}
+
 }  // namespace mullion::detail::algorithms::allreduce

@@ -10,4 +10,9 @@ void two_shot(Schedule& s) {
   receive_all_blocks(s);
 }
 
+void two_shot_cost(const Estimate& e) {
+  each_to_each_cost(e.of_blocks(e.bytes() / e.ranks()));
+  all_blocks_cost(e.of_blocks(e.bytes() / e.ranks()));
+}
+
 }  // namespace mullion::detail::algorithms::allreduce

@@ -10,4 +10,6 @@ void dissemination(Schedule& s) {
   }
 }
 
+void dissemination_cost(const Estimate& e) { e.add({.steps = e.depth(2), .messages = e.depth(2)}); }
+
 }  // namespace mullion::detail::algorithms::barrier

@@ -25,4 +25,6 @@ void knomial(Schedule& s) {
   if (guest) s.step().to(*guest);
 }
 
+void knomial_cost(const Estimate& e) { recursive_exchange_cost(e); }
+
 }  // namespace mullion::detail::algorithms::barrier

@@ -8,4 +8,6 @@ void linear(Schedule& s) {
   for (int hops = 1; hops < s.size(); ++hops) s.step().from(s.behind(hops));
 }
 
+void linear_cost(const Estimate& e) { e.add({.messages = e.ranks() - 1}); }
+
 }  // namespace mullion::detail::algorithms::barrier

@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "coll/algorithms/catalogue.hpp"
+#include "coll/algorithms/patterns.hpp"
 
 namespace mullion::detail::algorithms::broadcast {
 
@@ -13,5 +16,7 @@ void linear(Schedule& s) {
     s.step().from(s.root()).write(s.output());
   }
 }
+
+void linear_cost(const Estimate& e) { down_tree_cost(e, std::max(e.size(), 2)); }
 
 }  // namespace mullion::detail::algorithms::broadcast

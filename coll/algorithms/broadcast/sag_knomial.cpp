@@ -1,5 +1,6 @@
 #include "coll/algorithms/catalogue.hpp"
 #include "coll/algorithms/exchanges.hpp"
+#include "coll/algorithms/patterns.hpp"
 
 namespace mullion::detail::algorithms::broadcast {
 
@@ -25,6 +26,12 @@ void sag_knomial(Schedule& s) {
   }
   gather_by_multiplying(s, exchange, parts, Scattered::yes);
   serve_guests(s, exchange, parts);
+}
+
+void sag_knomial_cost(const Estimate& e) {
+  subtrees_cost(e.of_blocks(e.bytes() / e.ranks()));
+  multiplying_cost(e, e.bytes());
+  guests_cost(e, e.bytes());
 }
 
 }  // namespace mullion::detail::algorithms::broadcast

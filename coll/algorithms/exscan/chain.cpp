@@ -17,4 +17,6 @@ void chain(Schedule& s) {
   }
 }
 
+void chain_cost(const Estimate& e) { scan::chain_cost(e); }
+
 }  // namespace mullion::detail::algorithms::exscan

@@ -12,4 +12,9 @@ void doubling(Schedule& s) {
   scan_by_doubling(s, 1, shifted);
 }
 
+void doubling_cost(const Estimate& e) {
+  e.add({.size = e.bytes(), .route = Route::next_rank});
+  scan::doubling_cost(e);
+}
+
 }  // namespace mullion::detail::algorithms::exscan

@@ -10,4 +10,6 @@ void knomial(Schedule& s) {
   if (tree.parent) step.to(*tree.parent);
 }
 
+void knomial_cost(const Estimate& e) { up_tree_cost(e, e.radix()); }
+
 }  // namespace mullion::detail::algorithms::fanin

@@ -10,4 +10,6 @@ void knomial(Schedule& s) {
   if (tree.parent) step.from(*tree.parent);
 }
 
+void knomial_cost(const Estimate& e) { down_tree_cost(e, e.radix()); }
+
 }  // namespace mullion::detail::algorithms::fanout

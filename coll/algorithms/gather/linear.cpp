@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "coll/algorithms/catalogue.hpp"
 #include "coll/algorithms/patterns.hpp"
 
@@ -12,5 +14,7 @@ void linear(Schedule& s) {
     s.step().read(s.input()).to(s.root()).by_put();
   }
 }
+
+void linear_cost(const Estimate& e) { up_tree_cost(e, std::max(e.size(), 2)); }
 
 }  // namespace mullion::detail::algorithms::gather

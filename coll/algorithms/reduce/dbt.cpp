@@ -11,4 +11,6 @@ void dbt(Schedule& s) {
   });
 }
 
+void dbt_cost(const Estimate& e) { twin_trees_cost(e); }
+
 }  // namespace mullion::detail::algorithms::reduce

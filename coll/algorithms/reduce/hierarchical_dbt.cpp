@@ -1,9 +1,9 @@
 #include "coll/algorithms/catalogue.hpp"
-#include "coll/algorithms/patterns.hpp"
+#include "coll/algorithms/hierarchy.hpp"
 
 namespace mullion::detail::algorithms::reduce {
 
-// Up a k-nomial tree on each node, then each half up a binary tree over the nodes. Best for large data on several
+// Up each node's tree, then each half up a binary tree over the nodes. Best for large data on several
 // nodes.
 void hierarchical_dbt(Schedule& s) {
   on_both_lanes(s, [](Schedule& lane, Lane which, auto half) {
@@ -13,6 +13,11 @@ void hierarchical_dbt(Schedule& s) {
                 half(lane.output()));
     }
   });
+}
+
+void hierarchical_dbt_cost(const Estimate& e) {
+  up_node_cost(e);
+  dbt_cost(e.across_nodes());
 }
 
 }  // namespace mullion::detail::algorithms::reduce

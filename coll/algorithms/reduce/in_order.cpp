@@ -15,4 +15,9 @@ void in_order(Schedule& s) {
   if (tree.parent && s.is_root()) s.step().from(0).write(s.output());
 }
 
+void in_order_cost(const Estimate& e) {
+  up_tree_cost(e, 2);
+  e.add({.size = e.bytes(), .total = e.bytes()});
+}
+
 }  // namespace mullion::detail::algorithms::reduce

@@ -11,4 +11,6 @@ void linear(Schedule& s) {
   }
 }
 
+void linear_cost(const Estimate& e) { gather::linear_cost(e); }
+
 }  // namespace mullion::detail::algorithms::reduce

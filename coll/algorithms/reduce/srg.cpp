@@ -1,5 +1,6 @@
 #include "coll/algorithms/catalogue.hpp"
 #include "coll/algorithms/exchanges.hpp"
+#include "coll/algorithms/patterns.hpp"
 
 namespace mullion::detail::algorithms::reduce {
 
@@ -23,6 +24,11 @@ void srg(Schedule& s) {
       s.step().from(exchange.rank_of(child)).write(exchange.below(level, child, results));
     }
   }
+}
+
+void srg_cost(const Estimate& e) {
+  dividing_cost(e, e.bytes());
+  subtrees_cost(e.of_blocks(e.bytes() / e.ranks()));
 }
 
 }  // namespace mullion::detail::algorithms::reduce

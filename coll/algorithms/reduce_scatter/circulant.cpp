@@ -21,4 +21,6 @@ void circulant(Schedule& s) {
   }
 }
 
+void circulant_cost(const Estimate& e) { gather_by_doubling_cost(e); }
+
 }  // namespace mullion::detail::algorithms::reduce_scatter

@@ -21,4 +21,8 @@ void in_order(Schedule& s) {
   }
 }
 
+void in_order_cost(const Estimate& e) {
+  e.add({.messages = e.ranks() - 1, .size = e.bytes(), .blocks = 2 * e.ranks(), .route = Route::different_to_several});
+}
+
 }  // namespace mullion::detail::algorithms::reduce_scatter

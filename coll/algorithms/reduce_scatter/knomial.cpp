@@ -22,4 +22,9 @@ void knomial(Schedule& s) {
   }
 }
 
+void knomial_cost(const Estimate& e) {
+  dividing_cost(e, e.ranks() * e.bytes());
+  guests_cost(e, e.bytes());
+}
+
 }  // namespace mullion::detail::algorithms::reduce_scatter

@@ -16,4 +16,6 @@ void chain(Schedule& s) {
   }
 }
 
+void chain_cost(const Estimate& e) { e.add({.steps = e.ranks() - 1, .size = e.bytes(), .route = Route::next_rank}); }
+
 }  // namespace mullion::detail::algorithms::scan

@@ -21,4 +21,6 @@ void knomial(Schedule& s) {
   }
 }
 
+void knomial_cost(const Estimate& e) { subtrees_cost(e); }
+
 }  // namespace mullion::detail::algorithms::scatter

@@ -12,4 +12,11 @@ void linear(Schedule& s) {
   }
 }
 
+void linear_cost(const Estimate& e) {
+  e.add({.messages = e.ranks() - 1,
+         .size = e.bytes(),
+         .total = (e.ranks() - 1) * e.bytes(),
+         .route = Route::different_to_several});
+}
+
 }  // namespace mullion::detail::algorithms::scatter

@@ -1,0 +1,56 @@
+#include "coll/algorithms/hierarchy.hpp"
+
+namespace mullion::detail {
+namespace {
+
+constexpr int node_radix = 8;
+
+}  // namespace
+
+Tree tree_on(const Schedule& node) {
+  std::vector<Seat> seats(at(node.size()));
+  for (int rank = 0; rank < node.size(); ++rank) seats[at(rank)] = node.seat_of(rank);
+  return nested_tree(node.rank(), seats, node.root(), node_radix);
+}
+
+Block reduce_on_node(Schedule& s, Block in) {
+  Schedule node = s.node();
+  if (node.size() == 1) return in;
+  const Block sum = s.scratch(in);
+  reduce_up(node, tree_on(node), in, sum);
+  return sum;
+}
+
+void up_node_cost(const Estimate& e) {
+  for (const Estimate& level : {e.domain(), e.across_domains()}) up_tree_cost(level, node_radix);
+}
+
+void broadcast_on_node(Schedule& s, const Blocks& blocks) {
+  Schedule node = s.node();
+  broadcast_down(node, tree_on(node), blocks, blocks);
+}
+
+void down_node_cost(const Estimate& e) {
+  for (const Estimate& level : {e.across_domains(), e.domain()}) down_tree_cost(level, node_radix);
+}
+
+std::vector<std::pair<int, Block>> combine_for_rails(Schedule& s, const Blocks& blocks) {
+  Schedule node = s.node();
+  std::vector<std::pair<int, Block>> sums;
+  for (int first = 0; first < std::ssize(blocks); first += node.size()) {
+    const Blocks turn = blocks_from(node, 0, node.size(), [&](int rank) {
+      return first + rank < std::ssize(blocks) ? blocks[at(first + rank)] : Block{};
+    });
+    Block sum = turn[at(node.rank())];
+    if (node.size() > 1) scatter_and_combine(node, turn).write(sum = s.scratch(sum));
+    if (first + node.rank() < std::ssize(blocks)) sums.emplace_back(first + node.rank(), sum);
+  }
+  return sums;
+}
+
+Blocks rails_of(const Schedule& s, Block whole) {
+  const int rails = s.shape().largest_node();
+  return blocks_from(s, 0, rails, [&](int rail) { return whole.part(rail, rails); });
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,104 @@
+// All ranks must come to the same figures, so there is only arithmetic here, and no call to the maths library.
+#include "coll/model/estimate.hpp"
+
+#include <algorithm>
+
+namespace mullion::detail {
+namespace {
+
+constexpr double node_slice = 64 << 10;
+constexpr double network_slice = 256 << 10;
+
+int groups_of(int size, int whole) { return (whole + size - 1) / size; }
+
+}  // namespace
+
+double Estimate::Totals::nanoseconds() const {
+  const double busiest = std::max({core, memory, adapter});
+  return path + busiest + (core + memory + adapter - busiest) / 10;
+}
+
+Estimate::Totals Estimate::of(Formula formula, const Shape& shape, double bytes, int radix, const Machine& machine) {
+  Totals totals{.path = machine.per_call};
+  Estimate team{totals, machine, shape};
+  team.bytes_ = bytes;
+  team.radix_ = radix;
+  team = team.view(shape.size(), shape.nodes() > 1 ? machine.network : team.within_node(), shape.largest_node());
+  formula(team);
+  return totals;
+}
+
+double Estimate::depth(int radix) const {
+  int levels = 0;
+  for (int left = size_; left > 1; left = groups_of(radix, left)) ++levels;
+  return levels;
+}
+
+double Estimate::fan(int radix) const {
+  int children = 0;
+  for (int left = size_; left > 1; left = groups_of(radix, left)) children += std::min(left, radix) - 1;
+  return children;
+}
+
+void Estimate::add(const Phase& phase) const {
+  if (size_ == 1) return;
+  const bool leaves_node = medium_ == &machine_->network;
+  // Around a ring of blocked ranks, one hop in so many leaves the node.
+  const bool is_ring = leaves_node && phase.route == Route::next_rank && shape_->is_blocked();
+  const double far_share = !leaves_node ? 0 : is_ring ? 1 / on_a_node_ : 1;
+  const Machine::Medium& near = leaves_node ? within_node() : *medium_;
+  const double slice = std::min(phase.size, shape_->nodes() > 1 ? network_slice : node_slice);
+  const auto hop = [&](const Machine::Medium& medium) { return medium.latency + slice * medium.per_byte; };
+  totals_->path += phase.steps * (far_share * hop(machine_->network) + (1 - far_share) * hop(near));
+
+  // A core copies what it sends and what it receives, and waits if it runs out of slots.
+  const bool all_are_busy = phase.total < 0;
+  const double copies = (phase.route == Route::same_to_several && !leaves_node ? 1 : phase.messages) +
+                        (all_are_busy ? phase.messages : 0);
+  if (phase.route == Route::different_to_several)
+    totals_->core += (phase.messages - 1) / medium_->window * medium_->latency;
+  const double unpacking = phase.blocks > 0 ? phase.messages * phase.size * machine_->cache.per_byte : 0;
+  totals_->core += phase.messages * medium_->per_message + copies * phase.size * medium_->per_byte;
+  totals_->core += phase.blocks * machine_->per_block + unpacking;
+  totals_->messages += phase.messages;
+  totals_->blocks += phase.blocks;
+
+  const double node_bytes = on_a_node_ * (all_are_busy ? phase.messages * phase.size : phase.total / size_);
+  const double node_messages = all_are_busy ? on_a_node_ * phase.messages : on_a_node_;
+  totals_->memory += node_bytes * machine_->memory_per_byte;
+  totals_->adapter +=
+      far_share * (node_bytes * machine_->adapter_per_byte + node_messages * machine_->adapter_per_message);
+}
+
+Estimate Estimate::of_blocks(double bytes) const {
+  Estimate other = *this;
+  other.bytes_ = bytes;
+  return other;
+}
+
+Estimate Estimate::domain() const { return view(shape_->largest_domain(), machine_->cache, shape_->largest_node()); }
+
+Estimate Estimate::across_domains() const {
+  const int domains = groups_of(shape_->largest_domain(), shape_->largest_node());
+  return view(domains, machine_->node, domains);
+}
+
+Estimate Estimate::node() const { return view(shape_->largest_node(), within_node(), shape_->largest_node()); }
+
+Estimate Estimate::across_nodes() const { return view(shape_->nodes(), machine_->network, 1); }
+
+Estimate Estimate::rails() const { return view(shape_->nodes(), machine_->network, shape_->largest_node()); }
+
+Estimate Estimate::view(int size, const Machine::Medium& medium, double on_a_node) const {
+  Estimate other = *this;
+  other.size_ = size;
+  other.medium_ = &medium;
+  other.on_a_node_ = on_a_node;
+  return other;
+}
+
+const Machine::Medium& Estimate::within_node() const {
+  return shape_->largest_domain() == shape_->largest_node() ? machine_->cache : machine_->node;
+}
+
+}  // namespace mullion::detail

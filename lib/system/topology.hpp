@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/shape.hpp"
+#include "lib/system/cpu.hpp"
+
+namespace mullion::detail {
+
+/// A machine's NUMA domains and last-level caches, from hwloc. Without hwloc it has none.
+class Topology {
+ public:
+  static bool is_available();
+
+  /// A machine in hwloc's synthetic notation, or this one for an empty `description`.
+  explicit Topology(const std::string& description = {});
+
+  /// The seat, on node 0, of a rank that is bound to `cpus`.
+  [[nodiscard]] Seat seat_for(const CpuMask& cpus) const;
+
+ private:
+  std::vector<CpuMask> numa_domains_;
+  std::vector<CpuMask> caches_;
+};
+
+/// That of the calling thread on this machine.
+Seat own_seat();
+
+}  // namespace mullion::detail

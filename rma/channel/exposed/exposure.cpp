@@ -1,0 +1,125 @@
+#include "rma/channel/exposed/exposure.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "rma/team/agreement.hpp"
+#include "rma/team/team_window.hpp"
+
+namespace mullion::detail {
+namespace {
+
+constexpr std::size_t most_attachments = 48;  // Open MPI 4 and 5 attach 64, and hang after refusing one
+
+// A gate is a count of visitors, and one bit. All that touches it adds, since MPI promises no more to be atomic.
+constexpr std::uint32_t no_change = 0;
+constexpr std::uint32_t one_in = 1;
+constexpr std::uint32_t one_out = ~no_change;
+constexpr std::uint32_t shut_bit = 1U << 30U;
+
+void add_to(const Window& window, Target gate, const std::uint32_t& operand, std::uint32_t* seen) {
+  window.accumulate(gate, 1,
+                    {AtomicOp::sum, DType::uint32, bytes_in(operand).data(), reinterpret_cast<std::byte*>(seen)});
+}
+
+std::byte* pointer_to(std::uintptr_t address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr): it was rounded to a page
+}
+
+}  // namespace
+
+Exposure::~Exposure() {
+  for (const Pages pages : held_) {
+    if (pages.end != 0) window_->release(pages);
+  }
+}
+
+bool Exposure::covers(std::span<const std::byte> bytes) const {
+  const auto begin = reinterpret_cast<std::uintptr_t>(bytes.data());
+  return std::ranges::any_of(held_,
+                             [&](Pages pages) { return pages.begin <= begin && begin + bytes.size() <= pages.end; });
+}
+
+void ExposureWindow::open(Roster& roster) {
+  if (roster.size() == 1 || window_) return;
+  window_ = make_dynamic_window(roster);
+  if (!window_) return;
+  gate_ = Mapping{page_size()};
+  if (!on_all_ranks(roster, gate_.data() != nullptr && window_.attach({gate_.data(), page_size()}))) window_.free();
+}
+
+void ExposureWindow::close() {
+  const std::lock_guard lock{mutex_};
+  window_.free();
+  attachments_.clear();
+}
+
+// An MPI registers whole pages, and refuses ranges that share one.
+Exposure ExposureWindow::expose(const BufferPair& buffers) {
+  Exposure exposure;
+  exposure.window_ = this;
+  std::array<Exposure::Pages, 2> wanted{};
+  std::ranges::transform(buffers, wanted.begin(), [](std::span<const std::byte> bytes) {
+    const auto begin = reinterpret_cast<std::uintptr_t>(bytes.data());
+    return bytes.empty() ? Exposure::Pages{}
+                         : Exposure::Pages{begin - begin % page_size(), round_up(begin + bytes.size(), page_size())};
+  });
+  auto& [first, second] = wanted;
+  if (first.begin < second.end && second.begin < first.end) {
+    first = {std::min(first.begin, second.begin), std::max(first.end, second.end)};
+    second = {};
+  }
+  const std::lock_guard lock{mutex_};
+  if (window_) exposure.held_ = {hold(first), hold(second)};
+  return exposure;
+}
+
+// Returns the attachment that has these pages, or none if they lie partly in one.
+Exposure::Pages ExposureWindow::hold(Exposure::Pages pages) {
+  if (pages.end == 0) return {};
+  if (const auto next = attachments_.lower_bound(pages.end); next != attachments_.begin()) {
+    auto& [begin, attachment] = *std::prev(next);
+    if (begin <= pages.begin && pages.end <= attachment.end) {
+      ++attachment.holders;
+      return {begin, attachment.end};
+    }
+    if (attachment.end > pages.begin) return {};
+  }
+  if (attachments_.size() == most_attachments || !window_.attach({pointer_to(pages.begin), pages.end - pages.begin}))
+    return {};
+  attachments_[pages.begin] = {pages.end, 1};
+  return pages;
+}
+
+void ExposureWindow::release(Exposure::Pages pages) noexcept {
+  const std::lock_guard lock{mutex_};
+  const auto entry = attachments_.find(pages.begin);
+  if (entry == attachments_.end() || --entry->second.holders > 0) return;
+  window_.detach(pointer_to(pages.begin));
+  attachments_.erase(entry);
+}
+
+void ExposureWindow::start_entering(Target gate, std::uint32_t& seen) const { add_to(window_, gate, one_in, &seen); }
+
+void ExposureWindow::start_leaving(Target gate) const { add_to(window_, gate, one_out, nullptr); }
+
+bool ExposureWindow::is_open(std::uint32_t seen) { return (seen & shut_bit) == 0; }
+
+// A visitor never leaves Mullion while it is inside, so one that stays for a minute has died.
+void ExposureWindow::shut_gate(int rank) const noexcept {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{1};
+  try {
+    std::uint32_t seen = 0;
+    for (const std::uint32_t* operand = &shut_bit; window_ && std::chrono::steady_clock::now() < deadline;
+         operand = &no_change) {
+      add_to(window_, {rank, gate()}, *operand, &seen);
+      window_.flush(rank);
+      if ((seen & ~shut_bit) == 0) return;
+      std::this_thread::yield();
+    }
+  } catch (...) {  // MPI has failed, and serves no visitor either.
+  }
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,255 @@
+#include "rma/mail/mailroom.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "lib/text.hpp"
+#include "rma/mail/pipes.hpp"
+
+namespace mullion::detail {
+namespace {
+
+// Most ranks send to a few neighbours. One that sends to all of a large node must not pay as much for each.
+constexpr std::size_t large_rings = 6;
+constexpr std::size_t large_ring_bytes = std::size_t{1} << 20U;
+constexpr std::size_t small_ring_bytes = std::size_t{32} << 10U;
+
+std::string describe(const Label& label) {
+  return label.type == DType::byte ? text(label.bytes, " bytes")
+                                   : text(label.bytes / size_of(label.type), " ", label.type);
+}
+
+}  // namespace
+
+Mailroom::Mailroom(Roster& roster, const OneSidedHeap& heap) : roster_(roster), heap_(heap) {}
+
+Mailroom::~Mailroom() { registry().withdraw(*this); }
+
+std::optional<Mailroom::Slip> Mailroom::start(const Errand& errand, Mode mode) {
+  if (roster_.monitor.is_broken()) roster_.monitor.check();
+  is_used_.store(true, std::memory_order_relaxed);
+  Slip slip;
+  {
+    const std::lock_guard lock{mutex_};
+    try {
+      if (errand.send) slip.places[0] = enqueue(queue_to(errand.send->peer), *errand.send, mode);
+      if (errand.receive) slip.places[1] = enqueue(queue_from(errand.receive->peer), *errand.receive, mode);
+      work();
+    } catch (...) {
+      give_up();
+      roster_.monitor.check();
+    }
+    if (queue_behind(slip) == nullptr) return std::nullopt;
+  }
+  if (mode != Mode::blocking) registry().add_pending(*this);
+  return slip;
+}
+
+bool Mailroom::test(const Slip& slip) {
+  const std::lock_guard lock{mutex_};
+  if (queue_behind(slip) != nullptr) look(nullptr, Monitor::Timeout::ignored);
+  return queue_behind(slip) == nullptr || is_lost_;
+}
+
+// The queue in which the errand is still waiting, or null.
+const Mailroom::Queue* Mailroom::queue_behind(const Slip& slip) {
+  for (const auto [queue, number] : slip.places) {
+    if (queue != nullptr && queue->completed < number) return queue;
+  }
+  return nullptr;
+}
+
+const Mailroom::Queue* Mailroom::with_detached(int peer) const {
+  const auto found = std::ranges::find_if(busy_, [&](const Queue* queue) {
+    return (peer == any_rank || queue->peer == peer) && queue->completed < queue->last_detached;
+  });
+  return found != busy_.end() ? *found : nullptr;
+}
+
+// `awaited()` is a queue that must yet move, or null. The mutex is held for one look at a time, so that other threads
+// can send meanwhile.
+template <class Awaited>
+void Mailroom::wait_while(Awaited awaited) {
+  bool has_begun = false;
+  bool has_failed = false;
+  wait_out([&] {
+    const std::lock_guard lock{mutex_};
+    if (!std::exchange(has_begun, true)) idle_looks_ = 0;
+    if (const Queue* queue = awaited()) look(queue, Monitor::Timeout::heeded);
+    has_failed = awaited() != nullptr;
+    return !has_failed || is_lost_;
+  });
+  if (has_failed) roster_.monitor.check();
+}
+
+void Mailroom::wait(const Slip& slip) {
+  wait_while([&] { return queue_behind(slip); });
+}
+
+void Mailroom::wait_for_detached(int peer) {
+  if (is_used_.load(std::memory_order_relaxed)) wait_while([&] { return with_detached(peer); });
+}
+
+template <class Awaited>
+void Mailroom::let_go_of(Awaited awaited, Departure how) noexcept {
+  if (!is_used_.load(std::memory_order_relaxed)) return;
+  try {
+    if (how == Departure::orderly) return wait_while(awaited);
+    const std::lock_guard lock{mutex_};
+    look(nullptr, Monitor::Timeout::ignored);
+    if (is_lost_ || awaited() == nullptr) return;
+    fail(ErrorCode::aborted, "an exception on rank ", roster_.rank(), " abandoned a message ",
+         awaited()->outlet ? "to" : "from", " rank ", awaited()->peer);
+  } catch (...) {  // Later calls will find the team broken.
+    const std::lock_guard lock{mutex_};
+    give_up();
+  }
+}
+
+void Mailroom::let_go(const Slip& slip, Departure how) noexcept {
+  let_go_of([&] { return queue_behind(slip); }, how);
+}
+
+void Mailroom::let_go_of_detached(Departure how) noexcept {
+  let_go_of([&] { return with_detached(any_rank); }, how);
+}
+
+void Mailroom::let_go_of_all(Departure how) noexcept {
+  let_go_of([&]() -> const Queue* { return busy_.empty() ? nullptr : busy_.front(); }, how);
+}
+
+bool Mailroom::advance() noexcept {
+  const std::unique_lock lock{mutex_, std::try_to_lock};
+  if (!lock) return true;
+  look(nullptr, Monitor::Timeout::ignored);
+  return !busy_.empty() && !is_lost_;
+}
+
+bool Mailroom::sends_finished() {
+  const std::lock_guard lock{mutex_};
+  return std::ranges::all_of(outgoing_, [](auto& entry) { return entry.second.outlet->is_clear(); });
+}
+
+std::int64_t Mailroom::sends_less_receives() {
+  const std::lock_guard lock{mutex_};
+  std::uint64_t balance = 0;
+  for (const auto& [peer, queue] : outgoing_) balance += queue.started;
+  for (const auto& [peer, queue] : incoming_) balance -= queue.completed;
+  return static_cast<std::int64_t>(balance);
+}
+
+// The queues stay, since a request may still ask about one.
+void Mailroom::close() {
+  const std::lock_guard lock{mutex_};
+  for (auto& [peer, queue] : outgoing_) queue.outlet.reset();
+  for (auto& [peer, queue] : incoming_) queue.inlet.reset();
+}
+
+Mailroom::Queue& Mailroom::queue_to(int peer) {
+  if (const auto known = outgoing_.find(peer); known != outgoing_.end()) return known->second;
+  if (peer == roster_.rank()) {
+    const auto loop = std::make_shared<Loop>();
+    incoming_.emplace(peer, Queue{.peer = peer, .inlet = loop});
+    return outgoing_.emplace(peer, Queue{.peer = peer, .outlet = loop}).first->second;
+  }
+  std::unique_ptr<RingOutlet> ring;
+  if (roster_.transport() == Transport::automatic && heap_.can_map(peer)) {
+    ring = RingOutlet::make(rings_made_++ < large_rings ? large_ring_bytes : small_ring_bytes);
+  }
+  auto outlet = std::make_shared<PeerOutlet>(roster_.postbox, peer, std::move(ring));
+  return outgoing_.emplace(peer, Queue{.peer = peer, .outlet = std::move(outlet)}).first->second;
+}
+
+Mailroom::Queue& Mailroom::queue_from(int peer) {
+  if (peer == roster_.rank()) queue_to(peer);
+  if (const auto known = incoming_.find(peer); known != incoming_.end()) return known->second;
+  return incoming_.emplace(peer, Queue{.peer = peer, .inlet = std::make_shared<PeerInlet>(roster_.postbox, peer)})
+      .first->second;
+}
+
+Mailroom::Slip::Place Mailroom::enqueue(Queue& queue, const Delivery& delivery, Mode mode) {
+  queue.entries.push_back({delivery, Borrowing{{delivery.region}}});
+  if (queue.entries.size() == 1) busy_.push_back(&queue);
+  ++queue.started;
+  if (mode == Mode::detached) queue.last_detached = queue.started;
+  return {&queue, queue.started};
+}
+
+// Returns whether anything moved.
+bool Mailroom::work() {
+  bool has_ever_moved = false;
+  do {
+    has_moved_ = false;
+    for (Queue* const queue : busy_) {
+      std::deque<Entry>& entries = queue->entries;
+      if (!(queue->outlet ? push(*queue, entries.front()) : pull(*queue, entries.front()))) continue;
+      entries.pop_front();
+      ++queue->completed;
+      has_moved_ = true;
+    }
+    std::erase_if(busy_, [](const Queue* queue) { return queue->entries.empty(); });
+    has_ever_moved |= has_moved_;
+  } while (has_moved_);
+  return has_ever_moved;
+}
+
+// These two move one packet, and return whether the delivery is complete.
+bool Mailroom::push(Queue& queue, Entry& entry) {
+  const auto& [peer, data, label, region] = entry.delivery;
+  if (entry.done != label.bytes) {
+    const std::size_t done = entry.done.value_or(0);
+    const std::optional<std::size_t> taken = queue.outlet->offer({label, {data + done, label.bytes - done}});
+    if (!taken) return false;
+    entry.done = done + *taken;
+    has_moved_ = true;
+  }
+  return entry.done == label.bytes && queue.outlet->is_clear();
+}
+
+bool Mailroom::pull(Queue& queue, Entry& entry) {
+  const auto& [peer, data, label, region] = entry.delivery;
+  const std::optional<Packet> packet = queue.inlet->peek();
+  if (!packet) return false;
+  if (packet->label != label) {
+    fail(ErrorCode::mismatch, "message #", queue.completed + 1, " from rank ", peer, " to rank ", roster_.rank(),
+         ": the send has ", describe(packet->label), ", the receive ", describe(label));
+  }
+  const std::size_t done = entry.done.value_or(0);
+  copy_bytes(data + done, packet->bytes.data(), packet->bytes.size());
+  entry.done = done + packet->bytes.size();
+  queue.inlet->release();
+  has_moved_ = true;
+  return entry.done == label.bytes;
+}
+
+// Works, and now and then asks the monitor why nothing moves. Without `awaited` it asks about each queue in turn.
+void Mailroom::look(const Queue* awaited, Monitor::Timeout timeout) noexcept {
+  constexpr std::uint64_t looks_per_progress = 32;
+  constexpr std::uint64_t looks_per_inspection = 256;
+  try {
+    if (is_lost_ || busy_.empty()) return;
+    idle_looks_ = work() ? 0 : idle_looks_ + 1;
+    if (idle_looks_ == 0 || idle_looks_ % looks_per_progress != 0) return;
+    roster_.monitor.progress();
+    const auto now = std::chrono::steady_clock::now();
+    if (idle_looks_ == looks_per_progress) idle_since_ = now;
+    if (awaited == nullptr && idle_looks_ % looks_per_inspection != 0) return;
+    if (awaited == nullptr) awaited = busy_[idle_looks_ / looks_per_inspection % busy_.size()];
+    roster_.monitor.inspect_wait_for_mail(awaited->outlet ? "send to" : "receive from", awaited->peer,
+                                          now - idle_since_, timeout);
+  } catch (...) {
+    give_up();
+  }
+}
+
+// Turns the exception being handled into the team's cause. What was waiting stays incomplete for good.
+void Mailroom::give_up() noexcept {
+  roster_.monitor.break_off_for_exception(roster_.monitor.current().number + 1);
+  is_lost_ = true;
+  for (Queue* const queue : busy_) {
+    queue->entries.clear();
+    queue->inlet.reset();
+  }
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,113 @@
+// The public send, receive and sendrecv.
+#include <mullion/detail/region.hpp>
+#include <mullion/messages.hpp>
+
+#include <exception>
+
+#include "lib/kernels/kernels.hpp"
+#include "rma/team/team_state.hpp"
+
+namespace mullion::detail {
+namespace {
+
+class PendingErrand final : public Pending {
+ public:
+  PendingErrand(std::shared_ptr<TeamState> team, std::array<std::shared_ptr<RegionBase>, 2> regions,
+                Mailroom::Slip slip)
+      : team_(std::move(team)), regions_(std::move(regions)), slip_(slip) {}
+  PendingErrand(const PendingErrand&) = delete;
+  PendingErrand& operator=(const PendingErrand&) = delete;
+  ~PendingErrand() override {
+    if (waited_ || team_->is_forked()) return;
+    team_->mail.let_go(slip_, std::uncaught_exceptions() > exceptions_ ? Departure::by_exception : Departure::orderly);
+  }
+
+  bool test() override { return team_->mail.test(slip_); }
+
+  void wait() override {
+    waited_ = true;
+    team_->mail.wait(slip_);
+  }
+
+ private:
+  std::shared_ptr<TeamState> team_;
+  std::array<std::shared_ptr<RegionBase>, 2> regions_;
+  Mailroom::Slip slip_;
+  int exceptions_ = std::uncaught_exceptions();
+  bool waited_ = false;
+};
+
+Delivery checked(const Roster& roster, const char* what, const Half& half) {
+  const auto& [view, peer, region] = half;
+  roster.check_rank(what, peer);
+  const auto refuse = [&](ErrorCode code, auto... pieces) {
+    fail(code, what, " rank ", half.peer, " on rank ", roster.rank(), ": ", pieces...);
+  };
+  if (view.count > largest_size / view.element_size) {
+    refuse(ErrorCode::out_of_range, view.count, " elements of ", view.element_size,
+           " bytes are more than an address space holds");
+  }
+  if (view.data == nullptr && view.count > 0) {
+    refuse(ErrorCode::invalid_argument, "the buffer is a null pointer with a count of ", view.count);
+  }
+  return {
+      peer, static_cast<std::byte*>(const_cast<void*>(view.data)), {view.count * view.element_size, view.type}, region};
+}
+
+Errand errand_for(const Roster& roster, const Halves& halves) {
+  const auto& [send, receive] = halves;
+  Errand errand;
+  if (send != nullptr) errand.send = checked(roster, "a send to", *send);
+  if (receive != nullptr) errand.receive = checked(roster, "a receive from", *receive);
+  if (receive != nullptr && !receive->view.writable) {
+    fail(ErrorCode::invalid_argument, "receive on rank ", roster.rank(), ": the output is a Buffer of const memory");
+  }
+  if (errand.send && errand.receive &&
+      overlap({errand.send->data, errand.send->label.bytes}, {errand.receive->data, errand.receive->label.bytes})) {
+    fail(ErrorCode::invalid_argument, "sendrecv on rank ", roster.rank(), ": the input and the output overlap");
+  }
+  return errand;
+}
+
+std::array<std::shared_ptr<RegionBase>, 2> regions_of(const Errand& errand) {
+  return {handle_to(errand.send ? errand.send->region : nullptr),
+          handle_to(errand.receive ? errand.receive->region : nullptr)};
+}
+
+std::unique_ptr<Pending> run(const std::shared_ptr<TeamState>& team, const Errand& errand, Mode mode) {
+  const std::optional<Mailroom::Slip> slip = team->mail.start(errand, mode);
+  if (slip && mode == Mode::blocking) team->mail.wait(*slip);
+  if (!slip || mode != Mode::nonblocking) return nullptr;
+  return std::make_unique<PendingErrand>(team, regions_of(errand), *slip);
+}
+
+class PreparedErrand final : public Prepared {
+ public:
+  PreparedErrand(const Team& team, const Errand& errand)
+      : team_(TeamAccess::handle_of(team)), regions_(regions_of(errand)), errand_(errand) {}
+
+  [[nodiscard]] std::unique_ptr<Pending> start(const std::shared_ptr<const Prepared>& /*self*/) const override {
+    for (const auto& region : regions_) {
+      if (region && !region->open) fail(ErrorCode::invalid_argument, "start: a buffer's region is closed");
+    }
+    return run(team_, errand_, Mode::nonblocking);
+  }
+
+ private:
+  std::shared_ptr<TeamState> team_;
+  std::array<std::shared_ptr<RegionBase>, 2> regions_;
+  Errand errand_;
+};
+
+}  // namespace
+
+std::unique_ptr<Pending> start_messages(const Team& team, const Halves& halves, Mode mode) {
+  const Errand errand = errand_for(TeamAccess::state_of(team).roster, halves);
+  return run(TeamAccess::handle_of(team), errand, mode);
+}
+
+Plan plan_messages(const Team& team, const Halves& halves) {
+  return Plan{std::make_shared<const PreparedErrand>(team, errand_for(TeamAccess::state_of(team).roster, halves))};
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,8 @@
+// The libFuzzer target for the selection parser. ci/fuzz runs it.
+#include "test/fuzz/tuning.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  mullion::test::try_tuning({data, data + size});
+  return 0;
+}
