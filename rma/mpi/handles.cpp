@@ -1,6 +1,7 @@
 #include "rma/mpi/handles.hpp"
 
 #include <array>
+#include <thread>
 
 #include "lib/text.hpp"
 
@@ -114,6 +115,10 @@ bool MpiRequest::test() {
   int done = 0;
   check_mpi(PMPI_Test(&handle_, &done, MPI_STATUS_IGNORE), "MPI_Test");
   return done != 0;
+}
+
+void MpiRequest::await() {
+  while (!test()) std::this_thread::yield();
 }
 
 void MpiRequest::cancel() noexcept {

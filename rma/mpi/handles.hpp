@@ -101,6 +101,9 @@ class MpiRequest {
   /// Whether it has finished. Drives MPI's progress.
   bool test();
 
+  /// Returns once it has, and does nothing else meanwhile. Unlike MPICH's own waits, it yields the core.
+  void await();
+
   /// Returns once a receive will write no more.
   void cancel() noexcept;
 

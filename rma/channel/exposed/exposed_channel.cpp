@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "rma/team/registry.hpp"
+
 namespace mullion::detail {
 
 void ExposedChannel::close() {
@@ -137,8 +139,12 @@ void ExposedChannel::release(Link link) {
 }
 
 bool ExposedChannel::work() {
+  constexpr std::size_t most_at_once = 32;  // Open MPI 5 over UCX is reported to abort near 255 requests
   const bool has_visits = !visits_.empty();
-  if (has_visits) make_visits();
+  for (std::size_t done = 0; done < visits_.size(); done += most_at_once) {
+    make_visits(std::span{visits_}.subspan(done, std::min(most_at_once, visits_.size() - done)));
+  }
+  visits_.clear();
   outbox_.empty();
   return read_notes() || has_visits;
 }
@@ -157,29 +163,28 @@ bool ExposedChannel::read_notes() {
 }
 
 // A visit that finds the gate shut never ends, and the wait for it learns why.
-void ExposedChannel::make_visits() {
-  std::vector<Visit> visits = std::exchange(visits_, {});
-  const auto flush_gates = [&] {
-    for (const Visit& visit : visits) window_.window().flush(visit.peer);
+void ExposedChannel::make_visits(std::span<Visit> visits) {
+  const auto together = [&](auto start) {
+    for (Visit& visit : visits) visit.request = start(visit, Target{visit.peer, visit.spot.gate});
+    for (Visit& visit : visits) visit.request.await();
   };
-  const auto is_let_in = [](const Visit& visit) { return ExposureWindow::is_open(visit.gate_seen); };
-
-  for (Visit& visit : visits) window_.start_entering({visit.peer, visit.spot.gate}, visit.gate_seen);
-  flush_gates();
-  for (const Visit& visit : visits) {
-    if (!is_let_in(visit)) continue;
+  together([&](Visit& visit, Target gate) { return window_.start_entering(gate, visit.pass); });
+  together([&](Visit& visit, Target gate) {
+    visit.is_let_in = ExposureWindow::was_open(visit.pass);
+    if (!visit.is_let_in) return MpiRequest{};
     const Target target{visit.peer, visit.spot.offset};
-    visit.from != nullptr ? window_of(visit.spot).put(target, {visit.from, visit.spot.bytes})
-                          : window_of(visit.spot).get(target, {visit.into, visit.spot.bytes});
-  }
+    if (visit.from == nullptr) return window_of(visit.spot).start_get(target, {visit.into, visit.spot.bytes});
+    window_of(visit.spot).put(target, {visit.from, visit.spot.bytes});
+    // A flush keeps the core, which the target may need. It is brief once a later request has been answered.
+    return registry().is_crowded() ? window_.start_knocking(gate, visit.pass) : MpiRequest{};
+  });
+  together([&](Visit& visit, Target gate) {
+    if (visit.from != nullptr) window_of(visit.spot).flush(visit.peer);
+    return window_.start_leaving(gate, visit.pass);
+  });
   for (const Visit& visit : visits) {
-    window_of(visit.spot).flush(visit.peer);
-    window_.start_leaving({visit.peer, visit.spot.gate});
-  }
-  flush_gates();
-  for (const Visit& visit : visits) {
-    if (is_let_in(visit) && visit.from != nullptr) post(visit.peer, visit.delivery);
-    if (is_let_in(visit) && visit.from == nullptr) peers_[visit.peer].fetch = Fetch::done;
+    if (visit.is_let_in && visit.from != nullptr) post(visit.peer, visit.delivery);
+    if (visit.is_let_in && visit.from == nullptr) peers_[visit.peer].fetch = Fetch::done;
   }
 }
 

@@ -97,7 +97,9 @@ class ExposedChannel final : public Channel {
     std::byte* into = nullptr;
     const std::byte* from = nullptr;
     Note delivery{};  // of a put
-    std::uint32_t gate_seen = 0;
+    WordUpdate pass{};
+    MpiRequest request{};
+    bool is_let_in = false;
   };
 
   [[nodiscard]] bool is_near(int peer) const {
@@ -108,7 +110,7 @@ class ExposedChannel final : public Channel {
   [[nodiscard]] const Window& window_of(const Spot& spot) const;
   void post(int peer, Note note);
   bool read_notes();
-  void make_visits();
+  void make_visits(std::span<Visit> visits);
 
   Roster& roster_;
   const Heap& heap_;

@@ -13,14 +13,13 @@ namespace {
 constexpr std::size_t most_attachments = 48;  // Open MPI 4 and 5 attach 64, and hang after refusing one
 
 // A gate is a count of visitors, and one bit. All that touches it adds, since MPI promises no more to be atomic.
-constexpr std::uint32_t no_change = 0;
-constexpr std::uint32_t one_in = 1;
-constexpr std::uint32_t one_out = ~no_change;
-constexpr std::uint32_t shut_bit = 1U << 30U;
+constexpr std::uint64_t one_in = 1;
+constexpr std::uint64_t one_out = ~std::uint64_t{0};
+constexpr std::uint64_t shut_bit = std::uint64_t{1} << 32U;
 
-void add_to(const Window& window, Target gate, const std::uint32_t& operand, std::uint32_t* seen) {
-  window.accumulate(gate, 1,
-                    {AtomicOp::sum, DType::uint32, bytes_in(operand).data(), reinterpret_cast<std::byte*>(seen)});
+MpiRequest start_adding(const Window& window, Target gate, WordUpdate& pass, std::uint64_t operand) {
+  pass = {WordUpdate::Kind::add, operand};
+  return window.start_update(gate, pass);
 }
 
 std::byte* pointer_to(std::uintptr_t address) {
@@ -100,23 +99,29 @@ void ExposureWindow::release(Exposure::Pages pages) noexcept {
   attachments_.erase(entry);
 }
 
-void ExposureWindow::start_entering(Target gate, std::uint32_t& seen) const { add_to(window_, gate, one_in, &seen); }
+MpiRequest ExposureWindow::start_entering(Target gate, WordUpdate& pass) const {
+  return start_adding(window_, gate, pass, one_in);
+}
 
-void ExposureWindow::start_leaving(Target gate) const { add_to(window_, gate, one_out, nullptr); }
+MpiRequest ExposureWindow::start_leaving(Target gate, WordUpdate& pass) const {
+  return start_adding(window_, gate, pass, one_out);
+}
 
-bool ExposureWindow::is_open(std::uint32_t seen) { return (seen & shut_bit) == 0; }
+MpiRequest ExposureWindow::start_knocking(Target gate, WordUpdate& pass) const {
+  return start_adding(window_, gate, pass, 0);
+}
+
+bool ExposureWindow::was_open(const WordUpdate& pass) { return (pass.previous & shut_bit) == 0; }
 
 // A visitor never leaves Mullion while it is inside, so one that stays for a minute has died.
 void ExposureWindow::shut_gate(int rank) const noexcept {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{1};
   try {
-    std::uint32_t seen = 0;
-    for (const std::uint32_t* operand = &shut_bit; window_ && std::chrono::steady_clock::now() < deadline;
-         operand = &no_change) {
-      add_to(window_, {rank, gate()}, *operand, &seen);
-      window_.flush(rank);
-      if ((seen & ~shut_bit) == 0) return;
+    WordUpdate pass;
+    if (window_) start_adding(window_, {rank, gate()}, pass, shut_bit).await();
+    while ((pass.previous & ~shut_bit) != 0 && std::chrono::steady_clock::now() < deadline) {
       std::this_thread::yield();
+      start_knocking({rank, gate()}, pass).await();
     }
   } catch (...) {  // MPI has failed, and serves no visitor either.
   }

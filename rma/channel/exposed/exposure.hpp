@@ -64,10 +64,13 @@ class ExposureWindow {
   /// The offset of this rank's gate.
   [[nodiscard]] std::size_t gate() const { return reinterpret_cast<std::uintptr_t>(gate_.data()); }
 
-  /// These start to pass a gate, and are complete after a flush. `seen` then says whether it is open.
-  void start_entering(Target gate, std::uint32_t& seen) const;
-  void start_leaving(Target gate) const;
-  static bool is_open(std::uint32_t seen);
+  /// These start to pass a gate, by way of `pass`. Once that has entered, it says whether the gate was open.
+  [[nodiscard]] MpiRequest start_entering(Target gate, WordUpdate& pass) const;
+  [[nodiscard]] MpiRequest start_leaving(Target gate, WordUpdate& pass) const;
+  static bool was_open(const WordUpdate& pass);
+
+  /// Starts a round trip to a gate that changes nothing.
+  [[nodiscard]] MpiRequest start_knocking(Target gate, WordUpdate& pass) const;
 
   /// For good. On return no other rank reads or writes through this rank's gate.
   void shut_gate(int rank) const noexcept;
