@@ -181,23 +181,31 @@ bool Engine::work() {
   const Task& task = queue_[front_];
   const Progress progress = task.plan     ? executor_.advance()
                             : task.driver ? task.driver->advance(executor_, task.id)
-                                          : advance_directly(task);
+                                          : advance_on_board(task);
   if (task.plan || task.driver) awaited_ = executor_.awaited();
   if (progress == Progress::finished) finish_front();
   return progress != Progress::none;
 }
 
+Progress Engine::advance_on_board(const Task& task) {
+  static constexpr auto by_collective = []<std::size_t... Index>(std::index_sequence<Index...>) {
+    return std::array{&Engine::advance_directly<static_cast<Collective>(Index)>...};
+  }
+  (std::make_index_sequence<basic_collective_count>{});
+  return (this->*by_collective[index_of(task.call.signature.collective)])(task);
+}
+
+template <Collective C>
 Progress Engine::advance_directly(const Task& task) {
-  const Collective collective = task.call.signature.collective;
-  DirectCall direct{channels_, rank_, ranks_, task.call, task.id};
+  DirectCall<C> direct{channels_, rank_, ranks_, task.call, task.id};
   std::optional<int> awaited = has_posted_ ? std::nullopt : direct.delays_post();
   if (!awaited) {
-    if (!std::exchange(has_posted_, true)) direct.post(collective);
-    awaited = direct.delays_finish(collective);
+    if (!std::exchange(has_posted_, true)) direct.post();
+    awaited = direct.delays_finish();
   }
   awaited_ = awaited.value_or(any_rank);
   if (awaited) return Progress::none;
-  direct.finish(collective);
+  direct.finish();
   return Progress::finished;
 }
 

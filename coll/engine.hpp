@@ -30,9 +30,9 @@ class Engine final : public CollectiveQueue {
   void run(const Call& call) {
     if (call.signature.bytes >= direct_limits_[index_of(C)]) return run_queued(call);
     const CallId id = enter_directly(call);
-    DirectCall direct{channels_, rank_, ranks_, call, id};
-    direct.post(C);
-    direct.finish(C);
+    DirectCall<C> direct{channels_, rank_, ranks_, call, id};
+    direct.post();
+    direct.finish();
   }
 
   /// The same for a call with extras.
@@ -84,6 +84,8 @@ class Engine final : public CollectiveQueue {
   void watch_for_trouble();
   void begin_front();
   bool work();
+  Progress advance_on_board(const Task& task);
+  template <Collective C>
   Progress advance_directly(const Task& task);
   void work_until(std::uint64_t number);
   void finish_front();

@@ -12,8 +12,7 @@ namespace mullion::detail {
 
 /// One call of a one-step algorithm, written out over the board, for calls so small that a plan would cost as much as
 /// the data. Reductions combine in the same order as those algorithms, and so give the same bits.
-///
-/// Its members take the collective as an argument, so that a caller which knows it gets straight-line code.
+template <Collective C>
 class DirectCall {
  public:
   DirectCall(Channels& channels, int rank, int ranks, const Call& call, const CallId& id)
@@ -21,7 +20,7 @@ class DirectCall {
         publisher_(channels.publisher()),
         call_(call),
         id_(id),
-        bytes_(call.signature.bytes),
+        bytes_(C == Collective::barrier ? 0 : call.signature.bytes),
         rank_(rank),
         ranks_(ranks),
         root_(call.signature.root) {}
@@ -30,88 +29,72 @@ class DirectCall {
   [[nodiscard]] std::optional<int> delays_post() const { return board_.late_reader(id_); }
 
   /// The first half of the call: pins up what the other ranks need.
-  void post(Collective collective) {
-    if (is_empty(collective)) return;
-    const CollectiveTraits& traits = traits_of(collective);
-    if (swaps(collective)) {
+  void post() {
+    if (is_empty()) return;
+    if (swaps()) {
       std::uint64_t word = 0;
-      copy_word(reinterpret_cast<std::byte*>(&word),
-                has_all(traits.input) ? input_block(1 - rank_) : own_block(collective));
+      copy_word(reinterpret_cast<std::byte*>(&word), has_all(traits.input) ? input_block(1 - rank_) : own_block());
       board_.offer(id_, word);
-    } else if (posts(collective, rank_)) {
-      has_all(traits.input) ? post_blocks() : post_whole(own_block(collective));
+    } else if (posts(rank_)) {
+      has_all(traits.input) ? post_blocks() : post_whole(own_block());
     }
   }
 
   /// A rank for which finish() would wait.
-  [[nodiscard]] std::optional<int> delays_finish(Collective collective) const {
-    if (is_empty(collective)) return std::nullopt;
-    if (swaps(collective)) return board_.has_offered(id_) ? std::nullopt : std::optional{1 - rank_};
-    const std::size_t length = has_all(traits_of(collective).input) ? at(ranks_ - 1) * bytes_ : bytes_;
-    for (int hops = 1; hops < ranks_ && (rank_ == root_ || !flows_to_root(collective)); ++hops) {
-      if (posts(collective, behind(hops)) && !board_.has_posted(behind(hops), id_, length)) return behind(hops);
+  [[nodiscard]] std::optional<int> delays_finish() const {
+    if (is_empty()) return std::nullopt;
+    if (swaps()) return board_.has_offered(id_) ? std::nullopt : std::optional{1 - rank_};
+    const std::size_t length = has_all(traits.input) ? at(ranks_ - 1) * bytes_ : bytes_;
+    for (int hops = 1; hops < ranks_ && (rank_ == root_ || !flows_to_root); ++hops) {
+      if (posts(behind(hops)) && !board_.has_posted(behind(hops), id_, length)) return behind(hops);
     }
     return std::nullopt;
   }
 
   /// The second half: makes the local copy, and then reads what the others have posted.
-  void finish(Collective collective) {
-    if (is_empty(collective) || (flows_to_root(collective) && rank_ != root_)) return;
-    if (swaps(collective)) return finish_swap(collective);
-    switch (collective) {
-      case Collective::broadcast:
-        if (rank_ != root_) return copy(call_.output, whole_from(root_));
-        return copy_own(call_.output, call_.input);
-      case Collective::scatter:
-        if (rank_ != root_) return copy(call_.output, block_from(root_));
-        return copy_own(call_.output, input_block(rank_));
-      case Collective::reduce:
-      case Collective::allreduce: combine([&](int i) { return i == rank_ ? call_.input : whole_from(i); }); break;
-      case Collective::reduce_scatter:
-        combine([&](int hops) { return hops == 0 ? input_block(rank_) : block_from(behind(hops)); });
-        break;
-      case Collective::gather:
-      case Collective::allgather:
-        copy_own(output_block(rank_), call_.input);
-        for_each_peer([&](int peer) { copy(output_block(peer), whole_from(peer)); });
-        break;
-      case Collective::alltoall:
-        copy_own(output_block(rank_), input_block(rank_));
-        for_each_peer([&](int peer) { copy(output_block(peer), block_from(peer)); });
-        break;
-      default: for_each_peer([&](int peer) { whole_from(peer); });
+  void finish() {
+    if (is_empty() || (flows_to_root && rank_ != root_)) return;
+    if (swaps()) return finish_swap();
+    if constexpr (C == Collective::broadcast) {
+      return rank_ == root_ ? copy_own(call_.output, call_.input) : copy(call_.output, whole_from(root_));
+    } else if constexpr (C == Collective::scatter) {
+      return rank_ == root_ ? copy_own(call_.output, input_block(rank_)) : copy(call_.output, block_from(root_));
+    } else if constexpr (C == Collective::reduce_scatter) {
+      combine([&](int hops) { return hops == 0 ? input_block(rank_) : block_from(behind(hops)); });
+    } else if constexpr (traits.reduces) {
+      combine([&](int i) { return i == rank_ ? call_.input : whole_from(i); });
+    } else if constexpr (C == Collective::barrier) {
+      for_each_peer([&](int peer) { whole_from(peer); });
+    } else {
+      copy_own(output_block(rank_), own_block());
+      for_each_peer(
+          [&](int peer) { copy(output_block(peer), has_all(traits.input) ? block_from(peer) : whole_from(peer)); });
     }
     board_.note_all_reached(id_);
   }
 
  private:
-  static constexpr bool flows_to_root(Collective collective) {
-    return collective == Collective::reduce || collective == Collective::gather;
-  }
+  static constexpr CollectiveTraits traits = traits_of(C);
+  static constexpr bool flows_to_root = C == Collective::reduce || C == Collective::gather;
 
-  [[nodiscard]] bool is_empty(Collective collective) const { return collective != Collective::barrier && bytes_ == 0; }
+  [[nodiscard]] bool is_empty() const { return C != Collective::barrier && bytes_ == 0; }
 
-  [[nodiscard]] bool swaps(Collective collective) const {
-    return !traits_of(collective).rooted && ranks_ == 2 && bytes_ <= sizeof(std::uint64_t);
-  }
+  [[nodiscard]] bool swaps() const { return !traits.rooted && ranks_ == 2 && bytes_ <= sizeof(std::uint64_t); }
 
-  [[nodiscard]] bool posts(Collective collective, int rank) const {
-    return !traits_of(collective).rooted || flows_to_root(collective) == (rank != root_);
-  }
+  [[nodiscard]] bool posts(int rank) const { return !traits.rooted || flows_to_root == (rank != root_); }
 
   // What this rank contributes to its own result.
-  [[nodiscard]] const std::byte* own_block(Collective collective) const {
-    const bool is_one_of_all =
-        has_all(traits_of(collective).input) || (call_.in_place && collective == Collective::allgather);
+  [[nodiscard]] const std::byte* own_block() const {
+    const bool is_one_of_all = has_all(traits.input) || (call_.in_place && C == Collective::allgather);
     return is_one_of_all ? input_block(rank_) : call_.input;
   }
 
-  void finish_swap(Collective collective) {
-    const std::byte* const own = own_block(collective);
+  void finish_swap() {
+    const std::byte* const own = own_block();
     const std::uint64_t word = board_.take(id_);
     const auto* const theirs = reinterpret_cast<const std::byte*>(&word);
-    if (traits_of(collective).reduces) {
-      return combine([&](int i) { return i == (collective == Collective::allreduce ? rank_ : 0) ? own : theirs; });
+    if constexpr (traits.reduces) {
+      return combine([&](int i) { return i == (C == Collective::allreduce ? rank_ : 0) ? own : theirs; });
     }
     copy_own(output_block(rank_), own);
     copy_word(output_block(1 - rank_), theirs);
