@@ -101,8 +101,13 @@ void time_largest_plans() {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  const mullion::Team world{MPI_COMM_WORLD};
-  mullion::bench::compare_with_model(world);
-  if (world.rank() == 0) mullion::bench::time_largest_plans();
+  try {
+    const mullion::Team world{MPI_COMM_WORLD};
+    mullion::bench::compare_with_model(world);
+    if (world.rank() == 0) mullion::bench::time_largest_plans();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
   MPI_Finalize();
 }

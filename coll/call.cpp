@@ -191,10 +191,11 @@ Call check_arguments(Collective collective, const Arguments& arguments, int rank
   return ArgumentChecker{collective, arguments, rank, ranks}.check(extras);
 }
 
-Error count_mismatch(const CallId& id, int sender, std::size_t bytes_sent, int receiver, std::size_t bytes_expected) {
+Error count_mismatch(const CallId& id, BlockEnd sender, BlockEnd receiver) {
   return {ErrorCode::mismatch,
-          text(id, ": rank ", sender, " and rank ", receiver, " disagree on a count: rank ", sender, " has sent ",
-               bytes_sent, " bytes where rank ", receiver, " expects ", bytes_expected)};
+          text(id, ": rank ", sender.rank, " and rank ", receiver.rank, " disagree on a count: rank ", sender.rank,
+               " sends ", sender.has_more ? "more than " : "", sender.bytes, " bytes where rank ", receiver.rank,
+               " expects ", receiver.bytes)};
 }
 
 Call admit(Collective collective, Roster& roster, const Arguments& arguments, Extras* extras) {

@@ -78,7 +78,10 @@ std::uint64_t Engine::start(Task task, Mode mode) {
 }
 
 bool Engine::test(std::uint64_t number) {
-  if (!has_completed(number) && advance()) monitor_.progress();
+  if (!has_completed(number) && advance()) {
+    monitor_.progress();
+    registry().advance_pending_work();  // for which a peer may be waiting first
+  }
   return has_completed(number) || first_lost_ != 0;
 }
 
@@ -93,7 +96,8 @@ void Engine::let_go(std::uint64_t number, Departure how) noexcept {
   const Turn turn{*this};
   try {
     if (how == Departure::orderly) return work_until(number);
-    if (!work_while_it_moves() || has_completed(number)) return;
+    // Its buffers may have been unwound already, so it gets no last try.
+    if (queue_.empty() || has_completed(number)) return;
     fail(ErrorCode::aborted, queue_[front_].id, ": an exception on rank ", rank_, " abandoned it");
   } catch (...) {  // Later calls will find the team broken.
     if (!queue_.empty()) give_up(queue_[front_].id.number);

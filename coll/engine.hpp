@@ -60,7 +60,7 @@ class Engine final : public CollectiveQueue {
   void let_go(std::uint64_t number, Departure how) noexcept;
 
   void wait_for_detached() override { wait(last_detached_); }
-  void let_go_of_detached(Departure how) noexcept override { let_go(last_detached_, how); }
+  void abandon_detached() noexcept override { let_go(last_detached_, Departure::by_exception); }
   void let_go_of_all(Departure how) noexcept override { let_go(last_queued_, how); }
   bool advance() noexcept override;
 

@@ -27,6 +27,8 @@ std::string arguments_of(const Signature& signature) {
   }
   if (signature.action == Action::closing) return text("region ", signature.bytes);
   if (signature.action == Action::refusal || signature.action == Action::split) return {};
+  if (signature.action == Action::unknown_counts)
+    return signature.collective == Collective::alltoall ? "blocking" : text(signature.type);
   const CollectiveTraits& traits = traits_of(signature.collective);
   if (only_signals(signature.collective)) return traits.rooted ? text("root ", signature.root) : "";
   const std::uint64_t count = signature.bytes / std::max<std::size_t>(size_of(signature.type), 1);

@@ -16,21 +16,19 @@ class PendingCall final : public Pending {
   PendingCall(const PendingCall&) = delete;
   PendingCall& operator=(const PendingCall&) = delete;
   ~PendingCall() override {
-    if (waited_ || engine() == nullptr || team_.is_forked()) return;
-    engine()->let_go(number_, std::uncaught_exceptions() > exceptions_ ? Departure::by_exception : Departure::orderly);
+    if (waited_ || team_.is_forked()) return;
+    Engine::of(team_).let_go(number_,
+                             std::uncaught_exceptions() > exceptions_ ? Departure::by_exception : Departure::orderly);
   }
 
-  bool test() override { return engine() == nullptr || engine()->test(number_); }
+  bool test() override { return Engine::of(team_).test(number_); }
 
   void wait() override {
     waited_ = true;
-    if (engine() != nullptr) engine()->wait(number_);
+    Engine::of(team_).wait(number_);
   }
 
  private:
-  // Null once MPI_Finalize has completed the call.
-  [[nodiscard]] Engine* engine() const { return static_cast<Engine*>(team_.collectives.get()); }
-
   Handles handles_;
   TeamState& team_;
   std::uint64_t number_;

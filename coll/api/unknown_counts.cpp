@@ -74,18 +74,22 @@ std::unique_ptr<Pending> alltoallv_into(const Team& team, const View& input, Reg
   View output{nullptr, 0, input.element_size, input.type};
   Extras extras;
   Call call = admit(Collective::alltoallv, state.roster, {input, output, {.input_layout = &sent}}, &extras);
+  Engine& engine = Engine::of(state);
+  call.signature.action = Action::unknown_counts;
 
   // On the board, all counts cost less than one message.
   if (mode == Mode::blocking && state.channels.board() != nullptr) {
-    const Layout received{alltoall(team, sent.counts())};
+    std::vector<std::size_t> counts(sent.size());
+    engine.run<Collective::alltoall>({{sizeof(std::size_t), 0, Action::unknown_counts, Collective::alltoall},
+                                      std::as_bytes(sent.counts()).data(),
+                                      std::as_writable_bytes(std::span{counts}).data()});
+    const Layout received{counts};
     output.data = destination.make_room(received);
     output.count = received.total();
     run_collective<Collective::alltoallv>(team, {input, output, {.input_layout = &sent, .output_layout = &received}});
     return nullptr;
   }
 
-  Engine& engine = Engine::of(state);
-  call.signature.action = Action::unknown_counts;
   const std::uint64_t number =
       engine.start({.call = call,
                     .borrowing = Borrowing{{region}},

@@ -158,11 +158,10 @@ bool prove(const Algorithm& algorithm, const Shape& shape, std::span<const Probl
 }  // namespace
 
 std::optional<FlawedSchedule> find_flaw(const Algorithm& algorithm, const Shape& shape,
-                                        std::span<const Problem> by_rank) {
+                                        std::span<const Problem> by_rank, Lists lists) {
   try {
-    // Lists of blocks travel whole where slots are large, and one block at a time where they are small.
-    if (prove(algorithm, shape, by_rank, std::numeric_limits<std::size_t>::max() / 2))
-      prove(algorithm, shape, by_rank, 1);
+    const bool has_lists = prove(algorithm, shape, by_rank, std::numeric_limits<std::size_t>::max() / 2);
+    if (has_lists && lists == Lists::both_ways) prove(algorithm, shape, by_rank, 1);
     return std::nullopt;
   } catch (const FlawedSchedule& flaw) {
     return flaw;

@@ -127,11 +127,13 @@ bool Executor::await_sources(const PlannedStep& step, StepState& state, std::siz
       operand.form = form_of(source.blocks.front());
     } else if (const Arrival* arrival = channel_to(*source.peer).peek({*source.peer, step.lane}, id_)) {
       // Only a v form can get this far with another count.
-      if (arrival->bytes != count * reduction_->size_of(arrival->form)) [[unlikely]] {
-        throw count_mismatch(id_, *source.peer, state.round * plan_->slice + arrival->bytes, rank_,
-                             step.counts.front());
+      const auto [form, has_more] = arrival->contents;
+      if (arrival->bytes != count * reduction_->size_of(form) || has_more != continues(step, state.round))
+          [[unlikely]] {
+        throw count_mismatch(id_, {*source.peer, state.round * plan_->slice + arrival->bytes, has_more},
+                             {rank_, step.counts.front()});
       }
-      operand = {arrival->data, arrival->form};
+      operand = {arrival->data, form};
     } else {
       return wait_for(*source.peer);
     }

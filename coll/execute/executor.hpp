@@ -84,6 +84,9 @@ class Executor {
 
   [[nodiscard]] Channel& channel_to(int peer) const { return exposed_ != nullptr ? *exposed_ : channels_.to(peer); }
   [[nodiscard]] std::size_t length_of(std::size_t count, std::size_t round) const;
+  [[nodiscard]] bool continues(const PlannedStep& step, std::size_t round) const {
+    return step.counts.size() == 1 && step.counts.front() > (round + 1) * plan_->slice;
+  }
   [[nodiscard]] Form form_of(const Block& block) const;
   [[nodiscard]] std::byte* address_of(const Block& block, std::size_t round) const;
   [[nodiscard]] std::size_t bytes_of(const Work& work) const { return work.count * reduction_->size_of(work.form); }

@@ -127,7 +127,7 @@ void Executor::reframe(const PlannedStep& step) {
     return;
   }
   std::memcpy(&count, frame + Framing::payload, sizeof count);
-  if (count != block.count) throw count_mismatch(id_, *sender, count, rank_, block.count);
+  if (count != block.count) throw count_mismatch(id_, {*sender, count}, {rank_, block.count});
   if (framed > 0) copy_bytes(address_of(block, 0), frame, framed);
 }
 
@@ -147,13 +147,14 @@ void Executor::send(const Work& work, const std::byte* data) {
   const PlannedStep& step = work.step;
   const StepState& state = work.state;
   const std::size_t bytes = bytes_of(work);
+  const Contents contents{work.form, continues(step, state.round)};
   if (state.carriage == Carriage::staged) {
     if (data != state.slot->data()) channels_.publisher().copy(state.slot->data(), data, bytes);
-    return channels_.send_staged(step.receivers, *state.slot, bytes, work.form, id_);
+    return channels_.send_staged(step.receivers, *state.slot, bytes, contents, id_);
   }
   for (std::size_t i = 0; i < step.receivers.size(); ++i) {
     const Link link = step.receivers[i];
-    const Parcel parcel{{data, bytes}, work.form, state.carriage};
+    const Parcel parcel{{data, bytes}, contents, state.carriage};
     Channel& channel = channel_to(link.peer);
     std::optional<Ticket> ticket;
     if (state.carriage == Carriage::lent && step.by_put) {

@@ -29,7 +29,7 @@ bool is_last_resort(const Algorithm& algorithm, const Shape& shape, std::size_t 
   const bool relays = cost.blocks > 0 && (has_all(traits.input) || traits.output == Extent::all_at_root);
   if (relays && bytes > (std::size_t{32} << 20U) / at(shape.size())) return true;
   if (shape.largest_node() == 1) return algorithm.follows_nodes();
-  // A real network is more often slower than the model's than faster, so nothing is to cross it twice.
+  // A real network is more often slower than the model's than faster, so what can follow the nodes does.
   return shape.nodes() > 1 && !has_all(traits.input) && !algorithm.follows_nodes();
 }
 

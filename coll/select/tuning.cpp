@@ -208,7 +208,7 @@ std::vector<Rule> parse_rules(std::string_view typed) {
   }
   std::vector<Rule> rules;
   if (tidy(typed) == "none") return rules;
-  for (const std::string& rule : pieces_of(typed, "#\n")) rules.push_back(RuleReader{rules.size() + 1, rule}.rule());
+  for (const std::string& rule : pieces_of(typed, "#\r\n")) rules.push_back(RuleReader{rules.size() + 1, rule}.rule());
   return rules;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <ranges>
@@ -79,6 +80,7 @@ class [[nodiscard]] Future {
     request_ = std::move(other.request_);  // first, since it may still be writing the old result
     incoming_ = std::move(other.incoming_);
     known_ = std::move(other.known_);
+    failure_ = std::move(other.failure_);
     return *this;
   }
   ~Future() = default;
@@ -86,9 +88,10 @@ class [[nodiscard]] Future {
   /// Whether it is open: neither wait() nor test() has yet reported that it is complete.
   explicit operator bool() const noexcept { return static_cast<bool>(request_); }
 
-  /// Returns the result once the operation is complete, and again as often as it is called.
+  /// Returns the result once the operation is complete, and again as often as it is called. So does it throw.
   T& wait() & {
-    request_.wait();
+    if (failure_) std::rethrow_exception(failure_);
+    noting_failure([&] { request_.wait(); });
     if (incoming_) return *incoming_;
     if (!known_) detail::refuse_empty_future();
     return *known_;
@@ -96,9 +99,22 @@ class [[nodiscard]] Future {
   T wait() && { return std::move(wait()); }
 
   /// Advances the operation, and says whether it is complete.
-  [[nodiscard]] bool test() { return request_.test(); }
+  [[nodiscard]] bool test() {
+    return noting_failure([&] { return request_.test(); });
+  }
 
  private:
+  template <class Action>
+  auto noting_failure(Action action) {
+    try {
+      return action();
+    } catch (...) {
+      failure_ = std::current_exception();
+      throw;
+    }
+  }
+
+  std::exception_ptr failure_;
   std::optional<T> known_;
   std::unique_ptr<T> incoming_;
   Request request_;

@@ -15,7 +15,7 @@ struct TeamAccess;
 }  // namespace detail
 
 /// The ranks that take part in collectives and share regions. Copies are handles to the same team. The last one may be
-/// dropped at any time, on any rank, even after MPI_Finalize: that waits for nobody.
+/// dropped at any time, on any rank, even after MPI_Finalize: that waits only for this rank's detached calls.
 class Team {
  public:
   /// A team that tests false.

@@ -21,9 +21,15 @@ enum class Carriage : std::uint8_t {
   lent,      ///< Read where they lie. They must not change until the message is consumed.
 };
 
+/// What a message says about its bytes.
+struct Contents {
+  Form form = Form::element;
+  bool continues = false;  ///< whether another slice of the same block follows
+};
+
 struct Parcel {
   std::span<const std::byte> bytes;
-  Form form = Form::element;
+  Contents contents{};
   Carriage carriage = Carriage::enclosed;
 };
 
@@ -37,7 +43,7 @@ struct Placing {
 struct Arrival {
   const std::byte* data = nullptr;  ///< Null if the bytes have yet to be fetched.
   std::size_t bytes = 0;
-  Form form = Form::element;
+  Contents contents{};
 };
 
 /// Moves messages between this rank and some of its peers, in order on each link, with credits. Nothing here waits.

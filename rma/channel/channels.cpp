@@ -164,12 +164,12 @@ Carriage Channels::carriage_for(std::span<const Link> links, std::size_t bytes, 
   return carriage;
 }
 
-void Channels::send_staged(std::span<const Link> links, SlotPool::Slot& slot, std::size_t bytes, Form form,
+void Channels::send_staged(std::span<const Link> links, SlotPool::Slot& slot, std::size_t bytes, Contents contents,
                            const CallId& call) {
-  if (far_) write_header(slot, {call, bytes, form});
+  if (far_) write_header(slot, {call, bytes, contents});
   for (const Link link : links) {
     Channel& channel = to(link.peer);
-    slot.add_reader(channel, link, channel.send(link, {{slot.data(), bytes}, form, Carriage::staged}, call));
+    slot.add_reader(channel, link, channel.send(link, {{slot.data(), bytes}, contents, Carriage::staged}, call));
   }
 }
 

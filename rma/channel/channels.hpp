@@ -48,7 +48,8 @@ class Channels {
   [[nodiscard]] Carriage carriage_for(std::span<const Link> links, std::size_t bytes, const std::byte* lendable) const;
 
   /// Sends what has been written to `slot` on each link.
-  void send_staged(std::span<const Link> links, SlotPool::Slot& slot, std::size_t bytes, Form form, const CallId& call);
+  void send_staged(std::span<const Link> links, SlotPool::Slot& slot, std::size_t bytes, Contents contents,
+                   const CallId& call);
 
   /// A peer that cannot finish receiving without this rank's help, if there is one.
   std::optional<int> dependent_peer() { return far_ ? far_->dependent_peer() : std::nullopt; }

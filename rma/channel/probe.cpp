@@ -19,7 +19,7 @@ void pass_on(Roster& roster, Channel& channel, SlotPool& pool, Link from, Link t
   wait_until(monitor, to.peer,
              [&] { return channel.has_credit(to) && (slot = pool.acquire(bytes, Seniority::oldest)); });
   write_header(*slot, {call, bytes});
-  slot->add_reader(channel, to, channel.send(to, {{slot->data(), bytes}, Form::element, Carriage::staged}, call));
+  slot->add_reader(channel, to, channel.send(to, {{slot->data(), bytes}, {}, Carriage::staged}, call));
 
   wait_until(monitor, from.peer, [&] { return channel.peek(from, call) != nullptr; });
   channel.release(from);

@@ -23,7 +23,7 @@ const Arrival* RemoteChannel::peek(Link link, const CallId& call) {
     if (!inbox.request.test()) return nullptr;
     const LetterHeader& header = inbox.letter.header;
     if (header.call.digest != call.digest) monitor_.diverged(call, link.peer, header.call);
-    inbox.arrival = {header.has_body() ? nullptr : inbox.letter.enclosed.data(), header.bytes, header.form};
+    inbox.arrival = {header.has_body() ? nullptr : inbox.letter.enclosed.data(), header.bytes, header.contents};
     inbox.stage = Stage::opened;
   }
   return &inbox.arrival;

@@ -22,8 +22,8 @@ struct alignas(16) LetterHeader {
 
   CallId call;
   std::uint64_t bytes = 0;
-  Form form = Form::element;
-  std::array<std::byte, 23> unused{};
+  Contents contents{};
+  std::array<std::byte, 22> unused{};
 };
 static_assert(sizeof(LetterHeader) == PoolGeometry::headroom);
 

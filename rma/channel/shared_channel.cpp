@@ -67,7 +67,7 @@ Ticket SharedChannel::post(Ends& ends, const Parcel& parcel, Place place, HeapAd
     envelope.offset = address.offset;
   }
   envelope.digest = call.digest;
-  envelope.form = parcel.form;
+  envelope.contents = parcel.contents;
   envelope.place = place;
   envelope.segment = static_cast<std::uint8_t>(address.segment);
   envelope.bytes = static_cast<std::uint32_t>(parcel.bytes.size());
@@ -91,7 +91,7 @@ const Arrival* SharedChannel::peek(Link link, const CallId& call) {
   if (envelope.digest != call.digest) monitor_.diverged(call, link.peer, std::nullopt);
 
   ends.arrival.bytes = envelope.bytes;
-  ends.arrival.form = envelope.form;
+  ends.arrival.contents = envelope.contents;
   ends.borrowed = envelope.place == Place::senders_region;
   if (envelope.place == Place::envelope) {
     ends.arrival.data = envelope.enclosed.data();

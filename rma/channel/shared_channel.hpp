@@ -55,7 +55,7 @@ class SharedChannel final : public Channel {
   struct alignas(cache_line) Envelope {
     std::atomic<Ticket> ticket;
     std::uint64_t digest;
-    Form form;
+    Contents contents;
     Place place;
     std::uint8_t segment;
     std::uint32_t bytes;

@@ -46,9 +46,13 @@ std::optional<Mailroom::Slip> Mailroom::start(const Errand& errand, Mode mode) {
 }
 
 bool Mailroom::test(const Slip& slip) {
-  const std::lock_guard lock{mutex_};
-  if (queue_behind(slip) != nullptr) look(nullptr, Monitor::Timeout::ignored);
-  return queue_behind(slip) == nullptr || is_lost_;
+  {
+    const std::lock_guard lock{mutex_};
+    if (queue_behind(slip) != nullptr) look(nullptr, Monitor::Timeout::ignored);
+    if (queue_behind(slip) == nullptr || is_lost_) return true;
+  }
+  registry().advance_pending_work();  // for which the peer may be waiting first
+  return false;
 }
 
 // The queue in which the errand is still waiting, or null.
@@ -96,7 +100,7 @@ void Mailroom::let_go_of(Awaited awaited, Departure how) noexcept {
   try {
     if (how == Departure::orderly) return wait_while(awaited);
     const std::lock_guard lock{mutex_};
-    look(nullptr, Monitor::Timeout::ignored);
+    // Its buffer may have been unwound already, so it gets no last try.
     if (is_lost_ || awaited() == nullptr) return;
     fail(ErrorCode::aborted, "an exception on rank ", roster_.rank(), " abandoned a message ",
          awaited()->outlet ? "to" : "from", " rank ", awaited()->peer);
@@ -110,8 +114,8 @@ void Mailroom::let_go(const Slip& slip, Departure how) noexcept {
   let_go_of([&] { return queue_behind(slip); }, how);
 }
 
-void Mailroom::let_go_of_detached(Departure how) noexcept {
-  let_go_of([&] { return with_detached(any_rank); }, how);
+void Mailroom::abandon_detached() noexcept {
+  let_go_of([&] { return with_detached(any_rank); }, Departure::by_exception);
 }
 
 void Mailroom::let_go_of_all(Departure how) noexcept {
@@ -228,6 +232,7 @@ void Mailroom::look(const Queue* awaited, Monitor::Timeout timeout) noexcept {
   constexpr std::uint64_t looks_per_inspection = 256;
   try {
     if (is_lost_ || busy_.empty()) return;
+    if (roster_.monitor.is_broken()) roster_.monitor.check();
     idle_looks_ = work() ? 0 : idle_looks_ + 1;
     if (idle_looks_ == 0 || idle_looks_ % looks_per_progress != 0) return;
     roster_.monitor.progress();

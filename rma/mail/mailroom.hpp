@@ -64,7 +64,7 @@ class Mailroom final : public PendingWork {
 
   /// These return once the errands use their buffers no more. An exception does not wait, but breaks the team.
   void let_go(const Slip& slip, Departure how) noexcept;
-  void let_go_of_detached(Departure how) noexcept;
+  void abandon_detached() noexcept;
   void let_go_of_all(Departure how) noexcept;
 
   bool advance() noexcept override;

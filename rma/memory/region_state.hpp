@@ -40,11 +40,7 @@ class RegionState : public RegionBase {
   /// Returns once no operation of this process uses the region.
   void settle() const noexcept {
     if (borrowers.load() == 0 || team->is_forked()) return;
-    if (departure_now() == Departure::by_exception) {
-      if (CollectiveQueue* const queue = team->started_collectives.load())
-        queue->let_go_of_detached(Departure::by_exception);
-      team->mail.let_go_of_detached(Departure::by_exception);
-    }
+    if (departure_now() == Departure::by_exception) team->abandon_detached_calls();
     wait_out([&] {
       registry().advance_pending_work();
       return borrowers.load() == 0;

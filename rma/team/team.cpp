@@ -54,9 +54,14 @@ void Team::progress() const {
 
 void Team::quiet() const {
   detail::TeamState& state = TeamAccess::state_of(*this);
-  state.traffic.quiet(detail::any_rank);
-  if (detail::CollectiveQueue* const queue = state.started_collectives.load()) queue->wait_for_detached();
-  state.mail.wait_for_detached(detail::any_rank);
+  try {
+    state.traffic.quiet(detail::any_rank);
+    if (detail::CollectiveQueue* const queue = state.started_collectives.load()) queue->wait_for_detached();
+    state.mail.wait_for_detached(detail::any_rank);
+  } catch (...) {  // The program takes all its buffers for its own again.
+    if (state.roster.monitor.is_broken()) state.abandon_detached_calls();
+    throw;
+  }
 }
 
 void Team::quiet(int rank) const {

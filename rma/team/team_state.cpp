@@ -5,6 +5,11 @@
 
 namespace mullion::detail {
 
+void TeamState::abandon_detached_calls() noexcept {
+  if (CollectiveQueue* const queue = started_collectives.load()) queue->abandon_detached();
+  mail.abandon_detached();
+}
+
 void TeamState::drop() noexcept {
   if (is_forked()) return;
   traffic.drain();
@@ -17,8 +22,6 @@ void TeamState::drop() noexcept {
 // A rank enters the barrier once its notices have been received, and answers others' until all have entered. Then none
 // is under way, which MPICH over UCX would complain of.
 void TeamState::end() {
-  started_collectives.store(nullptr);
-  collectives.reset();
   wait_out([&] { return roster.monitor.wind_down(); });
   MpiRequest barrier;
   std::int64_t unreceived = mail.sends_less_receives();

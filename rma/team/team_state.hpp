@@ -24,7 +24,7 @@ class CollectiveQueue : public PendingWork {
   virtual void wait_for_detached() = 0;
 
   /// These return once the calls use their buffers no more. An exception does not wait for them, but breaks the team.
-  virtual void let_go_of_detached(Departure how) noexcept = 0;
+  virtual void abandon_detached() noexcept = 0;
   virtual void let_go_of_all(Departure how) noexcept = 0;
 };
 
@@ -42,7 +42,10 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
         mail(roster, one_sided_heap),
         census(roster) {}
 
-  /// This rank has let go of its last handle. Waits for nobody.
+  /// Gives up the detached collectives, sends and receives. If there are any, that breaks the team.
+  void abandon_detached_calls() noexcept;
+
+  /// This rank has let go of its last handle. Waits only for its detached calls.
   void drop() noexcept;
   [[nodiscard]] bool is_dropped() const { return dropped_.load(); }
 

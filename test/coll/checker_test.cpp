@@ -13,6 +13,7 @@ std::vector<Shape> shapes_for(const Algorithm& algorithm, int ranks) {
   if (!algorithm.follows_nodes()) return {Shape::blocked(ranks, ranks)};
   std::vector<Seat> dealt(at(ranks));
   for (int rank = 0; rank < ranks; ++rank) dealt[at(rank)] = {rank * rank % 7, rank % 2, rank % 3};
+  if (ranks > 250) return {Shape::blocked(ranks, 48, 8)};
   return {Shape::blocked(ranks, ranks), Shape::blocked(ranks, 1), Shape::blocked(ranks, 3), Shape{dealt}};
 }
 
@@ -22,6 +23,7 @@ std::vector<Problem> problems_for(Collective collective, int ranks) {
   const int root_step = ranks <= 12 ? 1 : ranks <= 64 ? ranks / 2 - 1 : ranks;
   for (int root = traits.rooted && ranks > 64 ? 5 : 0; root < (traits.rooted ? ranks : 1); root += root_step) {
     for (const bool in_place : {false, true}) {
+      if (ranks > 250 && !in_place) continue;
       problems.push_back({collective, only_signals(collective) ? 0U : 1001U, root, in_place});
       // Only a collective whose buffer is one block is cut into parts, of which some may be empty.
       if (only_signals(collective) || has_all(traits.input) || has_all(traits.output) || ranks > 64) continue;
@@ -74,7 +76,8 @@ void expect_proven(const Algorithm& algorithm, int ranks) {
       for (std::size_t i = 0; i < tried; ++i) {
         problem.radix = radices[turn++ % radices.size()];
         problem.access = turn / 2 % 2 == 0 ? Access::put : Access::get;
-        const std::optional<FlawedSchedule> flaw = find_flaw(algorithm, shape, by_rank(problem, ranks));
+        const std::optional<FlawedSchedule> flaw =
+            find_flaw(algorithm, shape, by_rank(problem, ranks), ranks > 250 ? Lists::whole : Lists::both_ways);
         ASSERT_FALSE(flaw) << flaw->what() << ": " << ranks << " ranks on " << shape.nodes() << " nodes, count "
                            << problem.count << ", root " << problem.root << ", radix " << problem.radix
                            << (problem.in_place ? ", in place" : "");

@@ -144,6 +144,85 @@ TEST(Deferred, AnExceptionPastAnUnfinishedRequestBreaksTheTeamInsteadOfWaiting) 
   });
 }
 
+// The last rank needs the rest of the first call from rank 0 before it makes the one that rank 0 tests.
+TEST(Deferred, ALoopOverTestAdvancesAllOtherCalls) {
+  const Team other{MPI_COMM_WORLD};
+  const int last = world().size() - 1;
+  std::vector<int> data(2000000);
+  std::vector<int> copy(data.size());
+  const auto poll = [](Request request) {
+    while (!request.test()) std::this_thread::yield();
+  };
+  if (world().rank() == 0) send(world(), data, last, detached);
+  if (world().rank() == last) receive(world(), copy, 0);
+  poll(barrier(world(), nonblocking));
+  world().quiet();
+
+  int value = 0;
+  Request broadcasting = broadcast(other, data, 0, nonblocking);
+  if (world().rank() > 0) broadcasting.wait();
+  if (world().rank() == last) send(world(), 7, 0);
+  if (world().rank() == 0) poll(receive(world(), value, last, nonblocking));
+  EXPECT_EQ(value, world().rank() == 0 ? 7 : 0);
+}
+
+// Rank 0 looks at nothing between its start and its failure, and by then the data is there.
+TEST(Deferred, ADetachedCallThatIsGivenUpTouchesItsBufferNoMore) {
+  if (world().size() == 1) GTEST_SKIP() << "needs two ranks";
+  for (const bool by_unwinding : {true, false}) {
+    std::array<int, 2> data{world().rank(), world().rank()};
+    try {
+      const Team team{MPI_COMM_WORLD};
+      if (team.rank() == 0) {
+        receive(team, data[0], 1, detached);
+        if (by_unwinding) broadcast(team, data[1], 1, detached);
+      }
+      meet();
+      if (team.rank() == 1) send(team, data[0], 0);
+      if (team.rank() > 0 && by_unwinding) broadcast(team, data[1], 1, detached);
+      meet();
+      if (by_unwinding) throw Error{ErrorCode::aborted, ""};
+      team.abort();
+      team.quiet();
+    } catch (const Error&) {
+      world().progress();
+    }
+    if (world().rank() == 0) {
+      EXPECT_THAT(data, Each(0)) << by_unwinding;
+    }
+  }
+}
+
+TEST(Deferred, AFutureThatFailedKeepsThrowing) {
+  if (world().size() == 1) GTEST_SKIP() << "needs two ranks";
+  const Team team{MPI_COMM_WORLD};
+  Future<int> total = team.rank() == 0 ? allreduce(team, 7, Op::sum, nonblocking) : Future<int>{};
+  meet();
+  if (team.rank() == 1) team.abort("enough");
+  for (int time = 0; time < 2 && team.rank() == 0; ++time)
+    expect_error(ErrorCode::aborted, "enough", [&] { total.wait(); });
+  meet();
+}
+
+// The check runs as the process exits.
+TEST(Deferred, ACallThatMpiFinalizeCouldNotCompleteIsAnErrorAfterwards) {
+  if (world().size() == 1) GTEST_SKIP() << "needs two ranks";
+  struct Leftover {
+    ~Leftover() {
+      try {
+        if (!request) return;
+        request.wait();
+        std::_Exit(EXIT_FAILURE);
+      } catch (const Error&) {  // as it should be
+      }
+    }
+    Request request;
+  };
+  const Team team{MPI_COMM_WORLD};
+  static Leftover leftover{team.rank() == 0 ? barrier(team, nonblocking) : Request{}};
+  EXPECT_EQ(static_cast<bool>(leftover.request), team.rank() == 0);
+}
+
 TEST(Deferred, ALoopOverTestLearnsOfAMismatch) {
   if (world().size() == 1) GTEST_SKIP() << "needs two ranks";
   const Team team{MPI_COMM_WORLD};

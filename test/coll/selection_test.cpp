@@ -98,10 +98,10 @@ TEST(Tuning, SizesAreInclusiveAndTheFirstOfEqualRulesWins) {
 }
 
 TEST(Tuning, FieldsComeInAnyOrderAndAsPeopleTypeThem) {
-  for (const char* tune :
-       {"bcast:@dbt", "@DBT:Host,CUDA:inf:Reduce,BCast:[2,8-16]:0-1KB", " \"broadcast : @ 2 # \"\r\n",
-        "\xEF\xBB\xBF"
-        "gather:@0\r\n\r\nbcast:[ 8 - inf ]:@dbt:"}) {
+  for (const char* tune : {"bcast:@dbt", "gather:@0\rbcast:@dbt", "@DBT:Host,CUDA:inf:Reduce,BCast:[2,8-16]:0-1KB",
+                           " \"broadcast : @ 2 # \"\r\n",
+                           "\xEF\xBB\xBF"
+                           "gather:@0\r\n\r\nbcast:[ 8 - inf ]:@dbt:"}) {
     EXPECT_EQ(chosen(tune, Collective::broadcast), "dbt") << tune;
   }
   for (const char* tune : {"bcast:cuda,rocm:@dbt", "bcast:[2,9-16]:@dbt", "bcast:inf", "none", "#"}) {

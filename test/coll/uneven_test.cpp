@@ -127,13 +127,33 @@ TEST(Layouts, ALongerBlockIsNotPutPastTheEndOfOneInARegion) {
   EXPECT_THAT(output.local().last(10000), Each(0));
 }
 
+TEST(Layouts, CountsThatDifferByWholeSlicesAreNamed) {
+  if (world().size() == 1) GTEST_SKIP() << "needs two ranks";
+  for (const char* tune : {"slice=4k", "@onesided:slice=4k"}) {
+    for (const int sent : {1024, 3072}) {
+      const Team team{MPI_COMM_WORLD, {.tune = tune}};
+      std::vector<int> outgoing = for_each_rank(0);
+      std::vector<int> incoming = for_each_rank(0);
+      if (team.rank() == 1) outgoing[0] = sent;
+      if (team.rank() == 0) incoming[1] = 2048;
+      const std::vector<int> input(3072);
+      std::vector<int> output(2048);
+      expect_error(ErrorCode::mismatch,
+                   sent < 2048 ? "sends 4096 bytes where rank 0 expects 8192" : "sends more than 8192 bytes", [&] {
+                     alltoallv(team, input, Layout{outgoing}, output, Layout{incoming}, nonblocking).wait();
+                     barrier(team);
+                   });
+    }
+  }
+}
+
 TEST(Layouts, TheHybridAlltoallvNamesEvenACountOfZeroThatDisagrees) {
   if (world().size() == 1) GTEST_SKIP() << "needs two ranks";
   const Team team{MPI_COMM_WORLD, {.tune = "alltoallv:@hybrid"}};
   std::vector<int> expected = for_each_rank(1);
   if (team.rank() == 0) expected.back() = 0;
   std::vector<int> output = for_each_rank(0);
-  expect_error(ErrorCode::mismatch, "has sent 4 bytes where rank 0 expects 0", [&] {
+  expect_error(ErrorCode::mismatch, "sends 4 bytes where rank 0 expects 0", [&] {
     alltoallv(team, for_each_rank(7), Layout{for_each_rank(1)}, output, Layout{expected});
     barrier(team);
   });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mullion/error.hpp>
+
 #include <stdexcept>
 #include <string>
 

@@ -63,7 +63,7 @@ Ticket ExposedChannel::send(Link link, const Parcel& parcel, const CallId& call)
   const Ticket ticket = ++peers_[link.peer].sent;
   const bool is_lent = parcel.carriage == Carriage::lent;
   const Spot spot = is_lent ? spot_of(parcel.bytes, link.peer) : Spot{.bytes = parcel.bytes.size()};
-  post(link.peer, {.form = parcel.form, .ticket = ticket, .spot = spot, .call = call});
+  post(link.peer, {.contents = parcel.contents, .ticket = ticket, .spot = spot, .call = call});
   if (!is_lent) outbox_.send(roster_.postbox, link.peer, Topic::copy, parcel.bytes, Handshake::none);
   return ticket;
 }
@@ -89,7 +89,7 @@ std::optional<Ticket> ExposedChannel::try_put(Link link, const Parcel& parcel, c
   const bool is_mapped = spot.place == Spot::Place::mapped_region;
   if (is_mapped && !near_->write_invited(link, parcel.bytes, placing)) return std::nullopt;
 
-  const Note delivery{.form = parcel.form,
+  const Note delivery{.contents = parcel.contents,
                       .ticket = ++peer.sent,
                       .spot = {Spot::Place::delivered, 0, placing.offset, parcel.bytes.size()},
                       .call = call};
@@ -107,7 +107,7 @@ const Arrival* ExposedChannel::peek(Link link, const CallId& call) {
   const Note& note = next->second;
   if (note.call.digest != call.digest) roster_.monitor.diverged(call, link.peer, note.call);
 
-  peer.arrival = {nullptr, note.spot.bytes, note.form};
+  peer.arrival = {nullptr, note.spot.bytes, note.contents};
   if (note.spot.place == Spot::Place::mapped_region) {
     peer.arrival.data = heap_.segment(note.spot.segment).mapped(roster_.shape.local_rank(link.peer)) + note.spot.offset;
   } else if (note.spot.place == Spot::Place::delivered) {

@@ -68,8 +68,8 @@ class ExposedChannel final : public Channel {
     enum class Kind : std::uint8_t { parcel, invitation, receipt };
 
     Kind kind = Kind::parcel;
-    Form form = Form::element;
-    std::uint16_t unused = 0;
+    Contents contents{};
+    std::uint8_t unused = 0;
     int rank = 0;
     Ticket ticket = 0;
     Spot spot{};
