@@ -99,9 +99,7 @@ TEST(Tuning, SizesAreInclusiveAndTheFirstOfEqualRulesWins) {
 
 TEST(Tuning, FieldsComeInAnyOrderAndAsPeopleTypeThem) {
   for (const char* tune : {"bcast:@dbt", "gather:@0\rbcast:@dbt", "@DBT:Host,CUDA:inf:Reduce,BCast:[2,8-16]:0-1KB",
-                           " \"broadcast : @ 2 # \"\r\n",
-                           "\xEF\xBB\xBF"
-                           "gather:@0\r\n\r\nbcast:[ 8 - inf ]:@dbt:"}) {
+                           " \"broadcast : @ 2 # \"\r\n", "\uFEFFgather:@0\r\n\r\nbcast:[ 8 - inf ]:@dbt:"}) {
     EXPECT_EQ(chosen(tune, Collective::broadcast), "dbt") << tune;
   }
   for (const char* tune : {"bcast:cuda,rocm:@dbt", "bcast:[2,9-16]:@dbt", "bcast:inf", "none", "#"}) {
