@@ -8,8 +8,8 @@
 namespace mullion::detail {
 namespace {
 
-// What measurement has settled: small calls and broadcasts on a small node, and teams of two. Without sizes there is
-// nothing to predict. Empty for the rest.
+// What measured best on two ranks. It also serves a small node's broadcasts, its small calls, whose bits must be the
+// board's, and calls without a size to predict from. Empty for the rest.
 std::string_view measured_choice(Collective collective, const Shape& shape, std::size_t bytes) {
   const bool has_board = shape.nodes() == 1 && shape.size() <= Board::most_ranks;
   const bool is_small = has_board && (bytes <= Board::capacity || collective == Collective::broadcast);
