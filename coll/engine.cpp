@@ -78,10 +78,7 @@ std::uint64_t Engine::start(Task task, Mode mode) {
 }
 
 bool Engine::test(std::uint64_t number) {
-  if (!has_completed(number) && advance()) {
-    monitor_.progress();
-    registry().advance_pending_work();  // for which a peer may be waiting first
-  }
+  if (!has_completed(number) && advance()) monitor_.progress();
   return has_completed(number) || first_lost_ != 0;
 }
 

@@ -131,8 +131,7 @@ void gather_by_doubling_cost(const Estimate& e, double blocks_a_rank) {
   }
 }
 
-void relay_by_bits(Schedule& s, Blocks held, const Blocks& ends) {
-  const Blocks spare = s.scratch(held);
+void relay_by_bits(Schedule& s, Blocks held, const Blocks& spare, const Blocks& ends) {
   for (int hop = 1; hop < s.size(); hop *= 2) {
     Blocks leaving;
     Blocks arriving;

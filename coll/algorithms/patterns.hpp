@@ -78,8 +78,8 @@ void gather_by_doubling(Schedule& s, const std::function<Blocks(int rank)>& bloc
 void gather_by_doubling_cost(const Estimate& e, double blocks_a_rank = 1);
 
 /// Bruck's alltoall. `held[d]` is for the rank d ahead, and makes one hop for each bit of d. What comes from the rank d
-/// behind ends in `ends[d]`. All have one size.
-void relay_by_bits(Schedule& s, Blocks held, const Blocks& ends);
+/// behind ends in `ends[d]`. On the way they rest in `spare`, which may be `held`. All have one size.
+void relay_by_bits(Schedule& s, Blocks held, const Blocks& spare, const Blocks& ends);
 void relay_by_bits_cost(const Estimate& e);
 
 /// In turn i, the ranks that add up to i swap those of their blocks that are `wanted`.

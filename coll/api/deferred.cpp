@@ -1,7 +1,7 @@
 // Nonblocking, detached and persistent collectives.
 #include <mullion/detail/region.hpp>
 
-#include "coll/api/pending_call.hpp"
+#include "coll/api/pending.hpp"
 
 namespace mullion::detail {
 namespace {

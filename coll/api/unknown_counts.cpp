@@ -2,7 +2,7 @@
 #include <mullion/detail/region.hpp>
 #include <mullion/results.hpp>
 
-#include "coll/api/pending_call.hpp"
+#include "coll/api/pending.hpp"
 
 namespace mullion::detail {
 namespace {

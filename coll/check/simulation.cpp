@@ -177,7 +177,7 @@ class Simulation {
   void reframe(int rank, std::size_t index, std::vector<Value> values) {
     const PlannedStep& step = plans_[at(rank)].steps[index];
     const auto& [block, sender] = *step.framing;
-    const bool is_inside = block.count > 0 && Framing::fits(block);
+    const bool is_inside = step.framing->is_filled();
     const Symbols::Symbol absent = symbols_.contribution({-1, 0, block.count});
     if (!sender) {
       values = {{is_inside ? read(rank, index, {block}).front().symbol : absent, Framing::bytes}};

@@ -118,7 +118,7 @@ void Executor::produce(const Work& work, std::byte* packed) {
 void Executor::reframe(const PlannedStep& step) {
   const auto& [block, sender] = *step.framing;
   std::byte* const frame = address_of(sender ? step.sources.front().blocks.front() : step.target.front(), 0);
-  const std::size_t framed = Framing::fits(block) ? block.count : 0;
+  const std::size_t framed = step.framing->is_filled() ? block.count : 0;
   std::uint64_t count = block.count;
   if (!sender) {
     if (framed > 0) copy_bytes(frame, address_of(block, 0), framed);

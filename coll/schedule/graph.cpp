@@ -152,7 +152,7 @@ class Compiler {
       for (const Block& block : source.blocks) read(use_of(block, index), index);
     }
     for (const Block& block : step.target) overwrite(use_of(block, index), index);
-    if (const auto& framing = step.framing; framing && framing->block.count > 0 && Framing::fits(framing->block)) {
+    if (const auto& framing = step.framing; framing && framing->is_filled()) {
       framing->sender ? overwrite(use_of(framing->block, index), index) : read(use_of(framing->block, index), index);
     }
 

@@ -72,7 +72,7 @@ class Schedule {
 
   /// Around the ring, by at most size() hops.
   [[nodiscard]] int ahead(int hops) const { return (rank_ + hops) % size_; }
-  [[nodiscard]] int behind(int hops) const { return (rank_ - hops + size_) % size_; }
+  [[nodiscard]] int behind(int hops) const { return rank_behind(rank_, hops, size_); }
 
   /// The call's whole buffers.
   [[nodiscard]] Block input() const { return draft_->input; }

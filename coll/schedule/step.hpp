@@ -60,6 +60,9 @@ struct Framing {
   static constexpr std::size_t bytes = payload + sizeof(std::uint64_t);
   static bool fits(const Block& block) { return block.count <= payload; }
 
+  /// Whether the frame has any bytes of the block.
+  [[nodiscard]] bool is_filled() const { return block.count > 0 && fits(block); }
+
   Block block;
   std::optional<int> sender;  ///< Empty if the step puts the block into its target. Else it takes it from its source.
 };

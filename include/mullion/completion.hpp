@@ -54,7 +54,10 @@ class [[nodiscard]] Request {
 
   /// Advances the operation, and says whether it is complete.
   [[nodiscard]] bool test() {
-    if (pending_ && !pending_->test()) return false;
+    if (pending_ && !pending_->test()) {
+      detail::advance_pending_work();  // for which a peer may be waiting first
+      return false;
+    }
     wait();
     return true;
   }

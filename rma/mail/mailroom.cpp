@@ -46,13 +46,9 @@ std::optional<Mailroom::Slip> Mailroom::start(const Errand& errand, Mode mode) {
 }
 
 bool Mailroom::test(const Slip& slip) {
-  {
-    const std::lock_guard lock{mutex_};
-    if (queue_behind(slip) != nullptr) look(nullptr, Monitor::Timeout::ignored);
-    if (queue_behind(slip) == nullptr || is_lost_) return true;
-  }
-  registry().advance_pending_work();  // for which the peer may be waiting first
-  return false;
+  const std::lock_guard lock{mutex_};
+  if (queue_behind(slip) != nullptr) look(nullptr, Monitor::Timeout::ignored);
+  return queue_behind(slip) == nullptr || is_lost_;
 }
 
 // The queue in which the errand is still waiting, or null.

@@ -2,40 +2,11 @@
 #include <mullion/detail/region.hpp>
 #include <mullion/messages.hpp>
 
-#include <exception>
-
 #include "lib/kernels/kernels.hpp"
-#include "rma/team/team_state.hpp"
+#include "rma/team/pending_call.hpp"
 
 namespace mullion::detail {
 namespace {
-
-class PendingErrand final : public Pending {
- public:
-  PendingErrand(std::shared_ptr<TeamState> team, std::array<std::shared_ptr<RegionBase>, 2> regions,
-                Mailroom::Slip slip)
-      : team_(std::move(team)), regions_(std::move(regions)), slip_(slip) {}
-  PendingErrand(const PendingErrand&) = delete;
-  PendingErrand& operator=(const PendingErrand&) = delete;
-  ~PendingErrand() override {
-    if (waited_ || team_->is_forked()) return;
-    team_->mail.let_go(slip_, std::uncaught_exceptions() > exceptions_ ? Departure::by_exception : Departure::orderly);
-  }
-
-  bool test() override { return team_->mail.test(slip_); }
-
-  void wait() override {
-    waited_ = true;
-    team_->mail.wait(slip_);
-  }
-
- private:
-  std::shared_ptr<TeamState> team_;
-  std::array<std::shared_ptr<RegionBase>, 2> regions_;
-  Mailroom::Slip slip_;
-  int exceptions_ = std::uncaught_exceptions();
-  bool waited_ = false;
-};
 
 Delivery checked(const Roster& roster, const char* what, const Half& half) {
   const auto& [view, peer, region] = half;
@@ -78,7 +49,7 @@ std::unique_ptr<Pending> run(const std::shared_ptr<TeamState>& team, const Erran
   const std::optional<Mailroom::Slip> slip = team->mail.start(errand, mode);
   if (slip && mode == Mode::blocking) team->mail.wait(*slip);
   if (!slip || mode != Mode::nonblocking) return nullptr;
-  return std::make_unique<PendingErrand>(team, regions_of(errand), *slip);
+  return make_pending(*team, team->mail, *slip, std::pair{team, regions_of(errand)});
 }
 
 class PreparedErrand final : public Prepared {

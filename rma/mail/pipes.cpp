@@ -32,7 +32,7 @@ PeerOutlet::PeerOutlet(const Postbox& postbox, int peer, std::unique_ptr<RingOut
   if (!ring_) return;
   const MailHead head{.names_ring = true};
   const RingAddress address = ring_->address();
-  outbox_.send(postbox_, peer_, Topic::mail, bytes_in(head), bytes_in(address));
+  outbox_.send(postbox_, peer_, Topic::mail, bytes_in(head), Handshake::none, bytes_in(address));
 }
 
 std::optional<std::size_t> PeerOutlet::offer(const Packet& packet) {
@@ -40,7 +40,7 @@ std::optional<std::size_t> PeerOutlet::offer(const Packet& packet) {
   if (outbox_.size() >= most_under_way) return std::nullopt;
   const std::span body = packet.bytes.first(std::min(packet.bytes.size(), longest_body));
   const MailHead head{packet.label.bytes, static_cast<std::uint32_t>(body.size()), packet.label.type};
-  outbox_.send(postbox_, peer_, Topic::mail, bytes_in(head), body);
+  outbox_.send(postbox_, peer_, Topic::mail, bytes_in(head), Handshake::none, body);
   return body.size();
 }
 

@@ -12,7 +12,6 @@ namespace mullion::detail {
 namespace {
 
 constexpr std::size_t first_chunk_bytes = std::size_t{4} << 20U;
-constexpr std::size_t most_chunks = 48;  // Open MPI 4 and 5 attach 64, and hang after refusing one
 constexpr std::size_t orphans_per_allocation = 2;
 
 // A tally is a serial number above a count of holders.
@@ -133,7 +132,7 @@ void OneSidedHeap::grow(std::size_t needed) {
     if (chunks_.empty()) add_chunk(round_up(fixed_size(), page_size()));
     return;
   }
-  if (chunks_.size() == most_chunks || needed > free_memory()) return;
+  if (chunks_.size() == Window::most_attachments || needed > free_memory()) return;
   std::size_t held = 0;
   for (const OwnChunk& own : chunks_) held += own.chunk.bytes;
   if (!add_chunk(std::max({needed, held, first_chunk_bytes}))) add_chunk(needed);

@@ -69,18 +69,12 @@ void Postbox::discard_arrivals() const {
   }
 }
 
-void Outbox::send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> bytes,
-                  Handshake handshake) {
-  Copy& copy = pending_.emplace_back(Copy{peer, {bytes.begin(), bytes.end()}, {}});
-  copy.request = postbox.send(peer, topic, copy.bytes, handshake);
-}
-
-void Outbox::send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> head,
+void Outbox::send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> head, Handshake handshake,
                   std::span<const std::byte> body) {
   Copy& copy = pending_.emplace_back(Copy{peer, {}, {}});
   copy.bytes.reserve(head.size() + body.size());
   for (const auto part : {head, body}) copy.bytes.insert(copy.bytes.end(), part.begin(), part.end());
-  copy.request = postbox.send(peer, topic, copy.bytes);
+  copy.request = postbox.send(peer, topic, copy.bytes, handshake);
 }
 
 std::size_t Outbox::size() {

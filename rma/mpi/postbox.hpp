@@ -68,11 +68,9 @@ class Postbox {
 /// Sends copies of small messages, so that the sender need not stay to see them off.
 class Outbox {
  public:
-  void send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> bytes, Handshake handshake);
-
-  /// The same for a `head` with a `body` behind it.
-  void send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> head,
-            std::span<const std::byte> body);
+  /// Sends `head` and `body` as one message.
+  void send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> head, Handshake handshake,
+            std::span<const std::byte> body = {});
 
   /// How many have yet to go. Drives MPI's progress.
   std::size_t size();

@@ -74,6 +74,9 @@ class Window {
   /// Where this process sees a rank's part of a shared window.
   [[nodiscard]] std::byte* shared_part(int local_rank) const;
 
+  /// What one dynamic window is sure to take. Open MPI 4 and 5 attach 64, and hang after refusing one.
+  static constexpr std::size_t most_attachments = 48;
+
   /// Adds memory to a dynamic window, until it is detached or the window is freed.
   [[nodiscard]] bool attach(std::span<std::byte> memory);
   void detach(std::byte* memory) noexcept;

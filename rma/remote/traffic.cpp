@@ -65,7 +65,6 @@ void Traffic::start(int rank, const std::shared_ptr<Operation>& operation) {
 bool Traffic::test(int rank, const Operation& operation) {
   if (operation.is_finished()) return true;
   if (const std::unique_lock lock{mutex_, std::try_to_lock}) work(rank, Patience::pass);
-  if (!operation.is_finished()) registry().advance_pending_work();
   return operation.is_finished();
 }
 

@@ -35,7 +35,7 @@ std::vector<std::byte> gather_all_bytes(Roster& roster, std::span<const std::byt
 
 template <Element T>
 std::vector<T> gather_all(Roster& roster, const T& record) {
-  const std::vector<std::byte> bytes = gather_all_bytes(roster, std::as_bytes(std::span{&record, 1}));
+  const std::vector<std::byte> bytes = gather_all_bytes(roster, bytes_in(record));
   std::vector<T> records(at(roster.size()));
   std::memcpy(records.data(), bytes.data(), bytes.size());
   return records;

@@ -46,6 +46,8 @@ void Wait::do_chores(int awaited) {
   }
 }
 
+void advance_pending_work() { registry().advance_pending_work(); }
+
 void wait_out(Condition done) {
   struct Unhurried : Monitor {
     Unhurried() : Monitor(0, {}) {}

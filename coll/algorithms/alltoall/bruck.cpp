@@ -9,12 +9,10 @@ namespace mullion::detail::algorithms::alltoall {
 // data on many ranks.
 void bruck(Schedule& s) {
   Blocks held = blocks_from(s, s.rank(), s.size(), [&](int rank) { return s.input_block(rank); });
+  const Blocks spare = s.scratch(held);
   s.step().read(held.front()).write(s.output_block(s.rank()));
-  if (s.in_place()) {
-    const Blocks copies = s.scratch(held);
-    s.step().read(std::exchange(held, copies)).write(copies);
-  }
-  relay_by_bits(s, held, blocks_from(s, 0, s.size(), [&](int hops) { return s.output_block(s.behind(hops)); }));
+  if (s.in_place()) s.step().read(std::exchange(held, spare)).write(spare);
+  relay_by_bits(s, held, spare, blocks_from(s, 0, s.size(), [&](int hops) { return s.output_block(s.behind(hops)); }));
 }
 
 void bruck_cost(const Estimate& e) { relay_by_bits_cost(e); }

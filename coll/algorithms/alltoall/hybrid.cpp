@@ -9,7 +9,7 @@ void hybrid(Schedule& s) {
   Blocks frames{Block{}};
   for (int hops = 1; hops < s.size(); ++hops) frames.push_back(s.frame(s.input_block(s.ahead(hops))));
   const Blocks arrived = s.scratch(frames);
-  relay_by_bits(s, frames, arrived);
+  relay_by_bits(s, frames, frames, arrived);
 
   // In place, each pair's blocks have one size, so the two lanes never touch the same block.
   Schedule beside = s.on_lane(Lane::second);

@@ -39,6 +39,9 @@ class Condition {
 /// throws.
 void wait_out(Condition done);
 
+/// Does what the process's started calls can do without waiting.
+void advance_pending_work();
+
 [[noreturn]] void refuse_empty_future();
 
 }  // namespace mullion::detail

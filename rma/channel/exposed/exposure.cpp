@@ -10,8 +10,6 @@
 namespace mullion::detail {
 namespace {
 
-constexpr std::size_t most_attachments = 48;  // Open MPI 4 and 5 attach 64, and hang after refusing one
-
 // A gate is a count of visitors, and one bit. All that touches it adds, since MPI promises no more to be atomic.
 constexpr std::uint64_t one_in = 1;
 constexpr std::uint64_t one_out = ~std::uint64_t{0};
@@ -85,7 +83,8 @@ Exposure::Pages ExposureWindow::hold(Exposure::Pages pages) {
     }
     if (attachment.end > pages.begin) return {};
   }
-  if (attachments_.size() == most_attachments || !window_.attach({pointer_to(pages.begin), pages.end - pages.begin}))
+  if (attachments_.size() == Window::most_attachments ||
+      !window_.attach({pointer_to(pages.begin), pages.end - pages.begin}))
     return {};
   attachments_[pages.begin] = {pages.end, 1};
   return pages;
