@@ -18,6 +18,13 @@ add_benchmark(grid mullion_pmpi)
 add_benchmark(heap)
 add_benchmark(model)
 add_benchmark(remote)
+if(TARGET mullion_gpu)
+  add_benchmark(gpu mullion_gpu)
+  if(MULLION_BUILD_TESTS)  # for its results, not its times
+    mullion_add_mpi_test(gpu.benchmark RANKS 1 COMMAND bench_gpu "--benchmark_filter=^sum.*/1m|4_ranks/16k")
+    set_tests_properties(gpu.benchmark PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: ")
+  endif()
+endif()
 
 # Open MPI's OpenSHMEM lies beside its MPI library.
 get_filename_component(mpi_library_directory "${MPI_mpi_LIBRARY}" DIRECTORY)

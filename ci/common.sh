@@ -5,6 +5,13 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 jobs=$(nproc)
 
+has_header() { echo "#include <$1>" | "${CXX:-c++}" -x c++ -std=c++20 -E - &>/dev/null; }
+
+# Debian has its headers in one package, and its library in another.
+has_boost_context() {
+  echo 'int main() {}' | "${CXX:-c++}" -x c++ - -lboost_context -o /dev/null &>/dev/null && has_header boost/context/fiber.hpp
+}
+
 # Chooses the MPI: openmpi or mpich for Debian's packages, or nothing for the one whose mpicxx is first on the PATH.
 # Sets mpi, mpicxx, mpiexec and build.
 choose_mpi() {

@@ -118,8 +118,10 @@ void Engine::run(const Call& call, const Extras& extras) {
     return run_queued(call, extras, monitor_.enter(call.signature));
   }
   const CallId id = enter_directly(call);
-  UnevenDirectCall direct{channels_, monitor_, rank_, ranks_, call, extras, id};
+  Staging staging;
+  UnevenDirectCall direct{channels_, monitor_, staging, rank_, ranks_, call, extras, id};
   const UnevenDirectCall::LeftOver left_over = direct.run();
+  staging.finish();
   if (left_over == UnevenDirectCall::LeftOver::nothing) return;
   if (left_over == UnevenDirectCall::LeftOver::everything) return run_queued(call, extras, id);
   const Layout input = direct.large_blocks_of(extras.input);
@@ -130,11 +132,13 @@ void Engine::run(const Call& call, const Extras& extras) {
              id);
 }
 
+[[gnu::noinline]] bool Engine::has_device_buffer(Call call) { return device_of(call.input) || device_of(call.output); }
+
 void Engine::run_queued(Call call) { run_queued(call, {}, monitor_.enter(call.signature)); }
 
 void Engine::run_queued(const Call& call, const Extras& extras, const CallId& id) {
   const Turn turn{*this};
-  enqueue(id, [&] { return Task{call, id, plans_.find(call, extras), extras.custom}; });
+  enqueue(id, [&] { return Task{call, id, plan_for(call, extras), extras.custom}; });
   work_until(id.number);
 }
 
@@ -171,10 +175,29 @@ void Engine::watch_for_trouble() {
 }
 
 void Engine::begin_front() {
-  const Task& task = queue_[front_];
+  Task& task = queue_[front_];
   monitor_.hold(task.id.number);
   has_posted_ = false;
-  if (task.plan) executor_.begin(task.call, task.id, *task.plan, task.custom.get());
+  if (task.plan) return executor_.begin(task.call, task.id, *task.plan, task.custom.get());
+  if (!task.driver && may_have_gpu()) task.call = stage_whole(task.call);
+}
+
+// A call that goes over the board, with copies in place of its device buffers.
+Call Engine::stage_whole(const Call& call) {
+  const Signature& signature = call.signature;
+  const CollectiveTraits& traits = traits_of(signature.collective);
+  const bool is_root = rank_ == signature.root;
+  std::size_t input = blocks_in(traits.input, ranks_, is_root) * signature.bytes;
+  std::size_t output = blocks_in(traits.output, ranks_, is_root) * signature.bytes;
+  if (call.in_place) {
+    input = std::max(input, output);
+    if (is_root && !traits.reduces && traits.output == Extent::one) output = 0;  // it only sends
+  }
+  Staging& staging = executor_.staging();
+  Call staged = call;
+  staged.input = staging.readable(staging.admit(call.input), call.input, input);
+  staged.output = staging.writable(staging.admit(call.output), call.output, output);
+  return staged;
 }
 
 // True if anything moved.
@@ -207,6 +230,7 @@ Progress Engine::advance_directly(const Task& task) {
   awaited_ = awaited.value_or(any_rank);
   if (awaited) return Progress::none;
   direct.finish();
+  executor_.staging().finish();
   return Progress::finished;
 }
 
@@ -242,6 +266,7 @@ void Engine::finish_front() {
 void Engine::give_up(std::uint64_t number) noexcept {
   monitor_.break_off_for_exception(number);
   channels_.abandon();
+  executor_.staging().abandon();
   queue_.clear();
   front_ = 0;
   if (first_lost_ == 0) first_lost_ = number;

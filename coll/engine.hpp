@@ -29,6 +29,9 @@ class Engine final : public CollectiveQueue {
   template <Collective C>
   void run(const Call& call) {
     if (call.signature.bytes >= direct_limits_[index_of(C)]) return run_queued(call);
+    if (may_have_gpu() && has_device_buffer(call)) [[unlikely]] {
+      return run_queued(call);
+    }
     const CallId id = enter_directly(call);
     DirectCall<C> direct{channels_, rank_, ranks_, call, id};
     direct.post();
@@ -76,7 +79,9 @@ class Engine final : public CollectiveQueue {
     return monitor_.enter(call.signature);
   }
 
+  static bool has_device_buffer(Call call);
   void run_queued(Call call);
+  Call stage_whole(const Call& call);
   void run_queued(const Call& call, const Extras& extras, const CallId& id);
   template <class MakeTask>
   void enqueue(const CallId& id, MakeTask make_task);

@@ -1,9 +1,11 @@
 target_sources(mullion PRIVATE
+  device/runtime.cpp device/staging.cpp
   kernels/custom.cpp kernels/exact_total.cpp kernels/plain.cpp kernels/publisher.cpp kernels/strided.cpp
   kernels/wide.cpp
   settings/settings.cpp settings/values.cpp
   system/arena.cpp system/cpu.cpp system/free_list.cpp system/pages.cpp system/topology.cpp
-  layout.cpp section.cpp shape.cpp signature.cpp text.cpp types.cpp)
+  layout.cpp section.cpp shape.cpp signature.cpp text.cpp trace.cpp types.cpp)
+target_compile_definitions(mullion PRIVATE MULLION_SOVERSION="${PROJECT_VERSION_MAJOR}")
 
 if(hwy_FOUND)
   target_sources(mullion PRIVATE kernels/vector.cpp)

@@ -17,16 +17,25 @@ std::string name_of(const Signature& signature) {
     case Action::exposure: return "expose";
     case Action::closing: return "close";
     case Action::split: return "split";
+    case Action::stream_collective: return text(signature.collective, " on a stream");
+    case Action::device_allocation: return "DeviceRegion";
+    case Action::device_closing: return "close of a DeviceRegion";
+    case Action::gpu_connection: return "gpu::connect";
+    case Action::gpu_choice: return "gpu::use_nearest_device";
   }
   return "an unknown call";
 }
 
 std::string arguments_of(const Signature& signature) {
-  if (signature.action == Action::allocation || signature.action == Action::exposure) {
+  if (signature.action == Action::allocation || signature.action == Action::exposure ||
+      signature.action == Action::device_allocation) {
     return text("elements of ", signature.bytes, " bytes");
   }
-  if (signature.action == Action::closing) return text("region ", signature.bytes);
-  if (signature.action == Action::refusal || signature.action == Action::split) return {};
+  if (signature.action == Action::closing || signature.action == Action::device_closing)
+    return text("region ", signature.bytes);
+  if (signature.action == Action::refusal || signature.action == Action::split ||
+      signature.action == Action::gpu_connection || signature.action == Action::gpu_choice)
+    return {};
   if (signature.action == Action::unknown_counts)
     return signature.collective == Collective::alltoall ? "blocking" : text(signature.type);
   const CollectiveTraits& traits = traits_of(signature.collective);

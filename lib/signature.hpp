@@ -21,7 +21,12 @@ enum class Action : std::uint8_t {
   allocation,
   exposure,
   closing,
-  split
+  split,
+  stream_collective,
+  device_allocation,
+  device_closing,
+  gpu_connection,
+  gpu_choice
 };
 
 /// What all ranks must pass alike to one call.

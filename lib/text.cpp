@@ -6,13 +6,17 @@
 
 namespace mullion::detail {
 
-std::string tidy(std::string_view typed) {
+std::string_view trim(std::string_view typed) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::string_view padding = " \t\r\n\"'";
   if (typed.starts_with(byte_order_mark)) typed.remove_prefix(byte_order_mark.size());
   const std::size_t first = typed.find_first_not_of(padding);
   if (first == std::string_view::npos) return {};
-  std::string result{typed.substr(first, typed.find_last_not_of(padding) - first + 1)};
+  return typed.substr(first, typed.find_last_not_of(padding) - first + 1);
+}
+
+std::string tidy(std::string_view typed) {
+  std::string result{trim(typed)};
   for (char& letter : result) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');  // whatever the locale
   }

@@ -34,7 +34,10 @@ template <class... Pieces>
   throw Error{code, text(pieces...)};
 }
 
-/// Text as a person may have typed or saved it: without case, a byte order mark, or blanks and quotes around it.
+/// Text as a person may have typed or saved it: without a byte order mark, or blanks and quotes around it.
+std::string_view trim(std::string_view typed);
+
+/// The same, in lower case.
 std::string tidy(std::string_view typed);
 
 /// The non-empty runs between any of the `separators`.

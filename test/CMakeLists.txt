@@ -133,3 +133,7 @@ add_report_test(off "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMP
 add_report_test(skip "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI_SKIP=bcast,MPI_Allreduce)
 add_report_test(bad_value "leaving all calls to MPI: MULLION_PMPI is .maybe.. use on, always or off" MULLION_PMPI=maybe)
 add_report_test(near_miss ".MULLION_TIMOUT. is not a setting. did you mean MULLION_TIMEOUT" MULLION_TIMOUT=1s)
+
+if(TARGET mullion_gpu)
+  add_subdirectory(gpu)
+endif()

@@ -3,6 +3,8 @@
 #include <cstdio>
 
 #include "lib/immortal.hpp"
+#include "rma/mpi/awareness.hpp"
+#include "rma/team/agreement.hpp"
 
 namespace mullion::detail {
 
@@ -25,6 +27,10 @@ void DropIn::set_up() {
   mode_ = settings.pmpi.value_or(DropInMode::on);
   skipped_ = mode_ == DropInMode::off ? CollectiveSet{}.set() : settings.pmpi_skip.value_or(CollectiveSet{});
   if (settings.report == true && world.rank() == 0) report.enable();
+  settings_ = &settings;
+  const GpuPresence gpu = skipped_.all() ? GpuPresence::none : gpu_presence();
+  if (!on_all_ranks(state.roster, gpu != GpuPresence::foreign)) skipped_.set();
+  has_gpu_aware_mpi_ = !on_all_ranks(state.roster, gpu != GpuPresence::usable || !mpi_takes_device_memory(settings));
   if (!skipped_.all()) {
     state.channels.open();
     teams.emplace(std::move(world));
@@ -32,6 +38,10 @@ void DropIn::set_up() {
   }
 
   call_in_finalize(stop, this);  // before the teams end
+}
+
+bool DropIn::hides_device_memory() const {
+  return teams && device_runtime() != nullptr && !mpi_takes_device_memory(*settings_);
 }
 
 int DropIn::stop(MPI_Comm /*communicator*/, int /*key*/, void* value, void* /*extra*/) {

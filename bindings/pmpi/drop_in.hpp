@@ -25,6 +25,12 @@ class DropIn {
   [[nodiscard]] bool skips(Collective collective) const { return skipped_[index_of(collective)]; }
   [[nodiscard]] DropInMode mode() const { return mode_; }
 
+  /// Whether some rank began with a GPU in use, and an MPI that takes its memory. The same on all ranks.
+  [[nodiscard]] bool has_gpu_aware_mpi() const { return has_gpu_aware_mpi_; }
+
+  /// Whether MPI must get copies of this rank's device buffers.
+  [[nodiscard]] bool hides_device_memory() const;
+
   Report report;
   Datatypes datatypes;
   std::optional<Teams> teams;  ///< there unless all functions are skipped
@@ -38,6 +44,8 @@ class DropIn {
 
   CollectiveSet skipped_;
   DropInMode mode_ = DropInMode::on;
+  const Settings* settings_ = nullptr;
+  bool has_gpu_aware_mpi_ = false;
 };
 
 }  // namespace mullion::detail

@@ -37,73 +37,72 @@ int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
 }
 
 [[gnu::flatten]] int MPI_Barrier(MPI_Comm comm) {
-  return take_or<Collective::barrier>({comm}, [&] { return next_in_link_order<PMPI_Barrier>("MPI_Barrier")(comm); });
+  return take_or<Collective::barrier>(
+      {comm}, [&](const void* /*in*/, void* /*out*/) { return next_in_link_order<PMPI_Barrier>("MPI_Barrier")(comm); });
 }
 
 [[gnu::flatten]] int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
   const MpiCall call{comm, {MPI_IN_PLACE, count, datatype}, {buffer, count, datatype}, root};
-  return take_or<Collective::broadcast>(
-      call, [&] { return next_in_link_order<PMPI_Bcast>("MPI_Bcast")(buffer, count, datatype, root, comm); });
+  return take_or<Collective::broadcast>(call, [&](const void* /*in*/, void* out) {
+    return next_in_link_order<PMPI_Bcast>("MPI_Bcast")(out, count, datatype, root, comm);
+  });
 }
 
 [[gnu::flatten]] int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                                 int root, MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, count, datatype}, {recvbuf, count, datatype}, root, op};
-  return take_or<Collective::reduce>(call, [&] {
-    return next_in_link_order<PMPI_Reduce>("MPI_Reduce")(sendbuf, recvbuf, count, datatype, op, root, comm);
+  return take_or<Collective::reduce>(call, [&](const void* in, void* out) {
+    return next_in_link_order<PMPI_Reduce>("MPI_Reduce")(in, out, count, datatype, op, root, comm);
   });
 }
 
 [[gnu::flatten]] int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                                    MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, count, datatype}, {recvbuf, count, datatype}, 0, op};
-  return take_or<Collective::allreduce>(call, [&] {
-    return next_in_link_order<PMPI_Allreduce>("MPI_Allreduce")(sendbuf, recvbuf, count, datatype, op, comm);
+  return take_or<Collective::allreduce>(call, [&](const void* in, void* out) {
+    return next_in_link_order<PMPI_Allreduce>("MPI_Allreduce")(in, out, count, datatype, op, comm);
   });
 }
 
 [[gnu::flatten]] int MPI_Reduce_scatter_block(const void* sendbuf, void* recvbuf, int recvcount, MPI_Datatype datatype,
                                               MPI_Op op, MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, recvcount, datatype}, {recvbuf, recvcount, datatype}, 0, op};
-  return take_or<Collective::reduce_scatter>(call, [&] {
-    return next_in_link_order<PMPI_Reduce_scatter_block>("MPI_Reduce_scatter_block")(sendbuf, recvbuf, recvcount,
-                                                                                     datatype, op, comm);
+  return take_or<Collective::reduce_scatter>(call, [&](const void* in, void* out) {
+    return next_in_link_order<PMPI_Reduce_scatter_block>("MPI_Reduce_scatter_block")(in, out, recvcount, datatype, op,
+                                                                                     comm);
   });
 }
 
 [[gnu::flatten]] int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
                                    int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}};
-  return take_or<Collective::allgather>(call, [&] {
-    return next_in_link_order<PMPI_Allgather>("MPI_Allgather")(sendbuf, sendcount, sendtype, recvbuf, recvcount,
-                                                               recvtype, comm);
+  return take_or<Collective::allgather>(call, [&](const void* in, void* out) {
+    return next_in_link_order<PMPI_Allgather>("MPI_Allgather")(in, sendcount, sendtype, out, recvcount, recvtype, comm);
   });
 }
 
 [[gnu::flatten]] int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
                                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}};
-  return take_or<Collective::alltoall>(call, [&] {
-    return next_in_link_order<PMPI_Alltoall>("MPI_Alltoall")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype,
-                                                             comm);
+  return take_or<Collective::alltoall>(call, [&](const void* in, void* out) {
+    return next_in_link_order<PMPI_Alltoall>("MPI_Alltoall")(in, sendcount, sendtype, out, recvcount, recvtype, comm);
   });
 }
 
 [[gnu::flatten]] int MPI_Gather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                                 MPI_Datatype recvtype, int root, MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, root};
-  return take_or<Collective::gather>(call, [&] {
-    return next_in_link_order<PMPI_Gather>("MPI_Gather")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype,
-                                                         root, comm);
+  return take_or<Collective::gather>(call, [&](const void* in, void* out) {
+    return next_in_link_order<PMPI_Gather>("MPI_Gather")(in, sendcount, sendtype, out, recvcount, recvtype, root, comm);
   });
 }
 
 [[gnu::flatten]] int MPI_Scatter(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
                                  int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
   const MpiCall call{comm, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, root};
-  return take_or<Collective::scatter>(call, [&] {
-    return next_in_link_order<PMPI_Scatter>("MPI_Scatter")(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype,
-                                                           root, comm);
+  return take_or<Collective::scatter>(call, [&](const void* in, void* out) {
+    return next_in_link_order<PMPI_Scatter>("MPI_Scatter")(in, sendcount, sendtype, out, recvcount, recvtype, root,
+                                                           comm);
   });
 }
 

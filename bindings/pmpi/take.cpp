@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "bindings/pmpi/mirror.hpp"
+
 namespace mullion::detail {
 namespace {
 
@@ -29,6 +31,8 @@ void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side o
   const int rank = team.roster.rank();
   std::vector<std::byte> packed_input;
   std::vector<std::byte> packed_output;
+  std::optional<Mirror> mirrored_output;
+  const auto hidden_blocks = [&](const Side& side) { return drop_in.hides_device_memory() ? side.blocks : 0; };
   try {
     if (input.blocks > 0 && output.blocks > 0 && input.block_bytes != output.block_bytes) {
       fail(ErrorCode::invalid_argument, "MPI_", traits_of(call.signature.collective).mpi_name, " on rank ", rank,
@@ -38,10 +42,11 @@ void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side o
     // An input that overlaps the output is illegal, but common MPIs tolerate it and the other ranks cannot know.
     if (input.blocks > 0 && (!input.is_plain() || (output.is_plain() && overlap(input.bytes(), output.bytes())))) {
       packed_input.resize(input.bytes().size());
-      packer.pack(input.buffer, 0, input.blocks, packed_input);
+      packer.pack(Mirror{input.buffer, hidden_blocks(input)}.buffer(), 0, input.blocks, packed_input);
       call.input = packed_input.data();
     }
     if (!output.is_plain()) {
+      output.buffer = mirrored_output.emplace(output.buffer, hidden_blocks(output)).buffer();
       packed_output.resize(output.bytes().size());
       call.output = packed_output.data();
       if (call.in_place) call.input = call.output;
@@ -53,7 +58,27 @@ void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side o
   }
 
   run(Engine::of(team), call);
-  if (!output.is_plain() && writes_output(call, rank)) packer.unpack(output.buffer, output.blocks, packed_output);
+  if (!mirrored_output || !writes_output(call, rank)) return;
+  packer.unpack(output.buffer, output.blocks, packed_output);
+  mirrored_output->write_back();
+}
+
+int forward_from_host(DropIn& drop_in, Collective collective, const MpiCall& mpi,
+                      const std::function<int(const void*, void*)>& forward) {
+  const CollectiveTraits& traits = traits_of(collective);
+  const Teams::Record* const record = drop_in.teams->find(mpi.communicator);
+  std::size_t inputs = 0;
+  std::size_t outputs = 0;
+  if (record != nullptr && !record->foreign) {
+    inputs = blocks_in(traits.input, record->size, record->rank == mpi.root);
+    outputs = blocks_in(traits.output, record->size, record->rank == mpi.root);
+  }
+  if (mpi.send.address == MPI_IN_PLACE) outputs = std::max(inputs, outputs);
+  const Mirror send{mpi.send, inputs};
+  Mirror receive{mpi.receive, outputs};
+  const int status = forward(send.buffer().address, const_cast<void*>(receive.buffer().address));
+  receive.write_back();
+  return status;
 }
 
 }  // namespace mullion::detail

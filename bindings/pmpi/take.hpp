@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 
 #include "bindings/pmpi/drop_in.hpp"
@@ -52,8 +53,12 @@ constexpr bool mpi_may_err(Signature signature) {
   return (signature.op == Op::Kind::min || signature.op == Op::Kind::max) && !is_signed;
 }
 
-/// Between nodes MPI moves large blocks without a copy, which the message channel does not.
-inline constexpr std::size_t smallest_left_between_nodes = std::size_t{128} << 10U;
+/// MPI moves large blocks between nodes without a copy, and if it is GPU-aware between GPUs without the host.
+inline constexpr std::size_t smallest_left_to_mpi = std::size_t{128} << 10U;
+
+/// Forwards a call with copies in place of its device buffers, which this MPI could not read.
+int forward_from_host(DropIn& drop_in, Collective collective, const MpiCall& mpi,
+                      const std::function<int(const void*, void*)>& forward);
 
 /// False if the call is left to MPI.
 template <Collective C>
@@ -93,10 +98,14 @@ bool try_run(DropIn& drop_in, const MpiCall& mpi) {
   const Teams::Need need = must_take || must_not_switch ? Teams::Need::always : Teams::Need::if_earned;
   TeamState* const team = drop_in.teams->team_for(*record, call.signature.bytes, need);
   if (team == nullptr) return false;
-  if (!must_take && call.signature.bytes >= smallest_left_between_nodes && team->roster.shape.nodes() > 1 &&
+  if (!must_take && call.signature.bytes >= smallest_left_to_mpi &&
+      (team->roster.shape.nodes() > 1 || drop_in.has_gpu_aware_mpi()) &&
       !(must_not_switch && team->roster.settings.reproducible == true)) {
     return false;
   }
+
+  // Only MPI can tell what memory this is, so it has to make the copies.
+  if (may_have_gpu() && gpu_presence() == GpuPresence::foreign) input.type.dense = output.type.dense = false;
 
   const bool sizes_agree = input.blocks == 0 || output.blocks == 0 || input.block_bytes == output.block_bytes;
   if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes())) [[likely]] {
@@ -107,7 +116,7 @@ bool try_run(DropIn& drop_in, const MpiCall& mpi) {
   return true;
 }
 
-/// Runs the call, or else `forward()`, and returns MPI's status.
+/// Runs the call, or else `forward(send, receive)` with its two buffers, and returns MPI's status.
 template <Collective C, class Forward>
 int take_or(const MpiCall& mpi, Forward forward) {
   DropIn* const drop_in = DropIn::current();
@@ -116,12 +125,13 @@ int take_or(const MpiCall& mpi, Forward forward) {
       const bool handled = !drop_in->skips(C) && try_run<C>(*drop_in, mpi);
       drop_in->report.count(C, handled);
       if (handled) return MPI_SUCCESS;
+      if (may_have_gpu() && drop_in->hides_device_memory()) return forward_from_host(*drop_in, C, mpi, forward);
     } catch (const std::exception& failure) {
       drop_in->report.count(C, true);
       return DropIn::raise(mpi.communicator, failure);
     }
   }
-  return forward();
+  return forward(mpi.send.address, const_cast<void*>(mpi.receive.address));
 }
 
 }  // namespace mullion::detail

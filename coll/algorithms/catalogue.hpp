@@ -32,6 +32,7 @@ struct Algorithm {
   std::string_view other_name{};
 
   [[nodiscard]] bool follows_nodes() const { return name.starts_with("hierarchical") || name == "rails"; }
+  [[nodiscard]] bool runs_on_device() const { return name != "hybrid"; }  ///< whose frames only the host can fill
   [[nodiscard]] bool serves(int ranks) const { return team_sizes == TeamSizes::any || ranks % 2 == 0; }
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "coll/call.hpp"
+#include "lib/device/staging.hpp"
 #include "rma/channel/channels.hpp"
 
 namespace mullion::detail {
@@ -19,10 +20,13 @@ class UnevenDirectCall {
   /// The most bytes that the blocks of one cell may have.
   static constexpr std::size_t capacity = Board::capacity - Board::most_ranks * 8;
 
-  UnevenDirectCall(Channels& channels, Monitor& monitor, int rank, int ranks, const Call& call, const Extras& extras,
-                   const CallId& id)
+  UnevenDirectCall(Channels& channels, Monitor& monitor, Staging& staging, int rank, int ranks, const Call& call,
+                   const Extras& extras, const CallId& id)
       : board_(*channels.board()),
         monitor_(monitor),
+        staging_(staging),
+        input_kind_(staging.admit(call.input)),
+        output_kind_(staging.admit(call.output)),
         traits_(traits_of(call.signature.collective)),
         call_(call),
         extras_(extras),
@@ -79,10 +83,14 @@ class UnevenDirectCall {
   [[nodiscard]] std::size_t offset_in(const Layout* layout, int peer) const {
     return layout != nullptr && layout->counts()[at(peer)] > 0 ? layout->offsets()[at(peer)] * extras_.element_size : 0;
   }
-  [[nodiscard]] std::byte* output_from(int peer) const { return call_.output + offset_in(extras_.output, peer); }
-  [[nodiscard]] const std::byte* input_for(int peer) const {
-    if (extras_.input == nullptr && call_.in_place) return output_from(rank_);
-    return call_.input + offset_in(extras_.input, peer);
+  std::byte* output_from(int peer) {
+    return staging_.writable(output_kind_, call_.output + offset_in(extras_.output, peer),
+                             bytes_in(extras_.output, peer));
+  }
+  const std::byte* input_for(int peer) {
+    const bool is_in_output = extras_.input == nullptr && call_.in_place;
+    const std::size_t offset = is_in_output ? offset_in(extras_.output, rank_) : offset_in(extras_.input, peer);
+    return staging_.readable(input_kind_, call_.input + offset, bytes_in(extras_.input, peer));
   }
 
   bool is_small(std::size_t bytes) {
@@ -139,12 +147,16 @@ class UnevenDirectCall {
     std::byte* const result = call_.output + (call_.in_place ? offset_in(extras_.input, rank_) : 0);
     kernels()
         .reduction(call_.signature.type, Op{call_.signature.op})
-        .kernel({result, Form::element, ranks_}, {operands.data(), at(ranks_)}, bytes / extras_.element_size);
-    if (result != call_.output) std::memmove(call_.output, result, bytes);
+        .kernel({staging_.writable(output_kind_, result, bytes), Form::element, ranks_}, {operands.data(), at(ranks_)},
+                bytes / extras_.element_size);
+    if (result != call_.output) staging_.move_down(output_kind_, call_.output, result, bytes);
   }
 
   Board& board_;
   Monitor& monitor_;
+  Staging& staging_;
+  MemoryKind input_kind_;
+  MemoryKind output_kind_;
   const CollectiveTraits& traits_;
   const Call& call_;
   const Extras& extras_;

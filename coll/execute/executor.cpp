@@ -2,7 +2,6 @@
 #include "coll/execute/executor.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 namespace mullion::detail {
@@ -15,7 +14,11 @@ constexpr std::size_t smallest_streamed_output = std::size_t{12} << 20U;
 
 Exposure expose_buffers(Channels& channels, const Call& call, const StepGraph& plan) {
   if (!plan.exposed) return {};
-  return channels.exposed().expose({std::span{call.input, plan.exposed->input}, {call.output, plan.exposed->output}});
+  const auto on_host = [](const std::byte* buffer, std::size_t bytes) {
+    return std::span{buffer, device_of(buffer) ? 0 : bytes};
+  };
+  return channels.exposed().expose(
+      {on_host(call.input, plan.exposed->input), on_host(call.output, plan.exposed->output)});
 }
 
 void Executor::begin(const Call& call, const CallId& id, const StepGraph& plan, const CustomReduction* custom) {
@@ -23,6 +26,7 @@ void Executor::begin(const Call& call, const CallId& id, const StepGraph& plan, 
   id_ = id;
   plan_ = &plan;
   custom_ = custom;
+  kinds_ = {staging_.admit(call.input), staging_.admit(call.output), MemoryKind::host};
   exposed_ = plan.exposed ? &channels_.exposed() : nullptr;
   if (exposed_ != nullptr) exposed_->begin(expose_buffers(channels_, call, plan));
   reduction_ = &reduction_of(call_.signature, custom_);
@@ -73,8 +77,9 @@ Progress Executor::advance() {
   if (!active_.empty() || !is_settled()) return progress;
   if (exposed_ != nullptr) exposed_->end();
   if (const Block& moved = plan_->moves_to_start; moved.count > 0) {
-    std::memmove(call_.output, address_of(moved, 0), moved.count * reduction_->element_size);
+    staging_.move_down(kind_of(moved), call_.output, address_of(moved, 0), moved.count * reduction_->element_size);
   }
+  staging_.finish();
   return Progress::finished;
 }
 
@@ -101,6 +106,7 @@ bool Executor::attempt(std::size_t index) {
   if (count == 0 && state.round > 0) return true;
   if (step.framing) {
     reframe(step);
+    staging_.write_back();
     return true;
   }
 
@@ -116,6 +122,7 @@ bool Executor::attempt(std::size_t index) {
   const Work work{step, state, sources, count, form, single && form == sources->operand.form};
   if (!reserve(index, work) || !fetch(work)) return false;
   perform(work);
+  staging_.write_back();
   return true;
 }
 

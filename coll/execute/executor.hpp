@@ -7,6 +7,7 @@
 
 #include "coll/call.hpp"
 #include "coll/schedule/graph.hpp"
+#include "lib/device/staging.hpp"
 #include "rma/channel/channels.hpp"
 
 namespace mullion::detail {
@@ -18,7 +19,7 @@ inline const Reduction& reduction_of(const Signature& signature, const CustomRed
   return traits_of(signature.collective).reduces ? kernels().reduction(signature.type, Op{signature.op}) : bytes;
 }
 
-/// Exposes the buffers of a call, if its plan is one-sided.
+/// Exposes the buffers of a call, if its plan is one-sided. Those in device memory are left to be staged.
 Exposure expose_buffers(Channels& channels, const Call& call, const StepGraph& plan);
 
 enum class Progress : std::uint8_t { none, some, finished };
@@ -37,6 +38,9 @@ class Executor {
 
   /// A rank for which the last advance() waited.
   [[nodiscard]] int awaited() const { return awaited_; }
+
+  /// For device buffers. Between plans, others may use it.
+  [[nodiscard]] Staging& staging() { return staging_; }
 
  private:
   using Bytes = std::unique_ptr<std::byte[]>;  // NOLINT(modernize-avoid-c-arrays): so that it is not zeroed
@@ -75,6 +79,7 @@ class Executor {
   bool reserve(std::size_t index, const Work& work);
   bool fetch(const Work& work);
   void perform(const Work& work);
+  bool copy_on_device(const Work& work, std::size_t piece);
   void produce(const Work& work, std::byte* packed);
   void send(const Work& work, const std::byte* data);
   void send(const Work& work, const Blocks& blocks);
@@ -89,6 +94,16 @@ class Executor {
   }
   [[nodiscard]] Form form_of(const Block& block) const;
   [[nodiscard]] std::byte* address_of(const Block& block, std::size_t round) const;
+  [[nodiscard]] MemoryKind kind_of(const Block& block) const { return kinds_[static_cast<std::size_t>(block.area)]; }
+  [[nodiscard]] std::size_t bytes_of(const Block& block, std::size_t round) const {
+    return length_of(block.count, round) * reduction_->size_of(form_of(block));
+  }
+  const std::byte* readable(const Block& block, std::size_t round);
+  std::byte* writable(const Block& block, std::size_t round);
+  [[nodiscard]] bool fetches_straight(const Work& work, Link link) const;
+  [[nodiscard]] bool mpi_takes(Link link, const Work& work) const {
+    return exposed_ == nullptr && channels_.takes_device_memory(link, bytes_of(work));
+  }
   [[nodiscard]] std::size_t bytes_of(const Work& work) const { return work.count * reduction_->size_of(work.form); }
   Bytes take_buffer();
 
@@ -103,6 +118,8 @@ class Executor {
   const CustomReduction* custom_ = nullptr;
   ExposedChannel* exposed_ = nullptr;  // null unless the plan is one-sided
   Stores output_stores_ = Stores::cached;
+  std::array<MemoryKind, 3> kinds_{};  // by area
+  Staging staging_;
 
   std::vector<StepState> steps_;
   std::vector<SourceState> sources_;

@@ -1,4 +1,5 @@
 // How one step moves its data. executor.cpp decides when.
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -19,6 +20,18 @@ std::byte* Executor::address_of(const Block& block, std::size_t round) const {
   return base + (block.offset + round * plan_->slice) * reduction_->element_size;
 }
 
+const std::byte* Executor::readable(const Block& block, std::size_t round) {
+  std::byte* const address = address_of(block, round);
+  return kind_of(block) == MemoryKind::host ? address
+                                            : staging_.readable(kind_of(block), address, bytes_of(block, round));
+}
+
+std::byte* Executor::writable(const Block& block, std::size_t round) {
+  std::byte* const address = address_of(block, round);
+  return kind_of(block) == MemoryKind::host ? address
+                                            : staging_.writable(kind_of(block), address, bytes_of(block, round));
+}
+
 Executor::Bytes Executor::take_buffer() {
   if (spare_buffers_.empty()) {
     return std::make_unique_for_overwrite<Bytes::element_type[]>(channels_.pool().slot_bytes());  // NOLINT(*-c-arrays)
@@ -28,7 +41,14 @@ Executor::Bytes Executor::take_buffer() {
   return buffer;
 }
 
-// Brings in the messages that came without their bytes: straight to the target, if that is all there is to do.
+// Whether a message goes straight to the target, since that is all there is to do.
+bool Executor::fetches_straight(const Work& work, Link link) const {
+  const PlannedStep& step = work.step;
+  if (!work.copies || step.target.size() != 1) return false;
+  return kind_of(step.target.front()) == MemoryKind::host || mpi_takes(link, work);
+}
+
+// Brings in the messages that came without their bytes.
 bool Executor::fetch(const Work& work) {
   const PlannedStep& step = work.step;
   bool complete = true;
@@ -37,8 +57,9 @@ bool Executor::fetch(const Work& work) {
     SourceState& source = work.sources[i];
     if (!peer || source.operand.data != nullptr) continue;
     if (source.fetching_into == nullptr) {
-      const bool straight = work.copies && step.target.size() == 1;
+      const bool straight = fetches_straight(work, {*peer, step.lane});
       if (!straight) source.landing = take_buffer();
+      if (straight) staging_.await_writes();
       source.fetching_into = straight ? address_of(step.target.front(), work.state.round) : source.landing.get();
     }
     if (channel_to(*peer).fetch({*peer, step.lane}, source.fetching_into)) {
@@ -82,6 +103,18 @@ void Executor::perform(const Work& work) {
   }
 }
 
+// True if a piece of a copy needs no host, or MPI has fetched it to the device already.
+bool Executor::copy_on_device(const Work& work, std::size_t piece) {
+  const Block& target = work.step.target[piece];
+  if (kind_of(target) == MemoryKind::host) return false;
+  const Source& source = work.step.sources.front();
+  std::byte* const to = address_of(target, work.state.round);
+  if (source.peer) return work.sources->operand.data == to;
+  if (kind_of(source.blocks[piece]) == MemoryKind::host) return false;
+  staging_.copy_on_device(to, address_of(source.blocks[piece], work.state.round), bytes_of(target, work.state.round));
+  return true;
+}
+
 // Combines the sources, block by block, into `packed` or else into the target.
 void Executor::produce(const Work& work, std::byte* packed) {
   const PlannedStep& step = work.step;
@@ -93,14 +126,18 @@ void Executor::produce(const Work& work, std::byte* packed) {
   for (std::size_t piece = 0; piece < step.counts.size(); ++piece) {
     const std::size_t length = length_of(step.counts[piece], round);
     if (length == 0) continue;
+    if (work.copies && packed == nullptr && copy_on_device(work, piece)) {
+      done += length;
+      continue;
+    }
     for (std::size_t i = 0; i < operands.size(); ++i) {
       const auto [message, form] = work.sources[i].operand;
       const Source& source = step.sources[i];
-      operands[i] = {source.peer ? message + done * reduction_->size_of(form) : address_of(source.blocks[piece], round),
+      operands[i] = {source.peer ? message + done * reduction_->size_of(form) : readable(source.blocks[piece], round),
                      form};
     }
     const std::size_t size = reduction_->size_of(work.form);
-    std::byte* const result = packed != nullptr ? packed + done * size : address_of(step.target[piece], round);
+    std::byte* const result = packed != nullptr ? packed + done * size : writable(step.target[piece], round);
     if (!work.copies && custom_ != nullptr) {
       custom_->reduce({result, work.form, ranks_}, operands, length);
     } else if (!work.copies) {
@@ -121,23 +158,33 @@ void Executor::reframe(const PlannedStep& step) {
   const std::size_t framed = step.framing->is_filled() ? block.count : 0;
   std::uint64_t count = block.count;
   if (!sender) {
-    if (framed > 0) copy_bytes(frame, address_of(block, 0), framed);
+    if (framed > 0) copy_bytes(frame, readable(block, 0), framed);
     std::memset(frame + framed, 0, Framing::payload - framed);
     std::memcpy(frame + Framing::payload, &count, sizeof count);
     return;
   }
   std::memcpy(&count, frame + Framing::payload, sizeof count);
   if (count != block.count) throw count_mismatch(id_, {*sender, count}, {rank_, block.count});
-  if (framed > 0) copy_bytes(address_of(block, 0), frame, framed);
+  if (framed > 0) copy_bytes(writable(block, 0), frame, framed);
 }
 
 void Executor::send(const Work& work, const Blocks& blocks) {
   const std::size_t round = work.state.round;
-  if (blocks.size() == 1) return send(work, address_of(blocks.front(), round));
+  if (blocks.size() == 1) {
+    const Block& block = blocks.front();
+    const std::byte* const address = address_of(block, round);
+    if (kind_of(block) == MemoryKind::host) return send(work, address);
+    if (staging_.has_copy_of(address) ||
+        !std::ranges::all_of(work.step.receivers, [&](Link link) { return mpi_takes(link, work); })) {
+      return send(work, readable(block, round));
+    }
+    work.state.slot->stand_in = staging_.duplicate(address, bytes_of(work));
+    return send(work, work.state.slot->data());
+  }
   std::byte* end = work.state.slot->data();
   for (const Block& block : blocks) {
     const std::size_t bytes = length_of(block.count, round) * reduction_->size_of(work.form);
-    if (bytes > 0) channels_.publisher().copy(end, address_of(block, round), bytes);
+    if (bytes > 0) channels_.publisher().copy(end, readable(block, round), bytes);
     end += bytes;
   }
   send(work, work.state.slot->data());

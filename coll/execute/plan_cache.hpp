@@ -1,13 +1,16 @@
 #pragma once
 
-#include <array>
 #include <memory>
 
 #include "coll/call.hpp"
+#include "coll/execute/call_cache.hpp"
 #include "coll/schedule/graph.hpp"
 #include "coll/select/selector.hpp"
 
 namespace mullion::detail {
+
+/// What a call asks of the algorithm that was selected for it.
+Problem problem_of(const Call& call, const Extras& extras, const Selection& selection);
 
 /// The plans of a team's recent calls.
 class PlanCache {
@@ -29,26 +32,11 @@ class PlanCache {
                                                       const Selection& selection) const;
 
  private:
-  static constexpr std::size_t sets = 32;
-  static constexpr std::size_t ways = 4;
-
-  struct Entry {
-    Signature signature;
-    bool in_place = false;
-    std::uint64_t last_use = 0;
-    std::shared_ptr<const StepGraph> plan;
-    std::size_t own = 0;
-    std::size_t element_size = 0;
-    Layout input;
-    Layout output;
-  };
-
   const Shape& shape_;
   const Selector& selector_;
   std::size_t slot_bytes_;
   int rank_;
-  std::uint64_t uses_ = 0;
-  std::array<std::array<Entry, ways>, sets> entries_;
+  CallCache<StepGraph> recent_;
 };
 
 }  // namespace mullion::detail

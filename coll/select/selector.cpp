@@ -15,9 +15,15 @@ bool covers(const std::vector<Rule::Range>& ranges, std::uint64_t value) {
 
 }  // namespace
 
-Selector::Selector(const Shape& shape, const Settings& settings)
-    : shape_(shape), reproducible_(settings.reproducible == true), rules_(parse_rules(settings.tune.value_or(""))) {
-  std::erase_if(rules_, [&](const Rule& rule) { return !rule.for_host || !covers(rule.team_sizes, at(shape.size())); });
+Selector::Selector(const Shape& shape, const Settings& settings, MemoryKind memory)
+    : shape_(shape),
+      reproducible_(settings.reproducible == true),
+      memory_(memory),
+      rules_(parse_rules(settings.tune.value_or(""))) {
+  std::erase_if(rules_, [&](const Rule& rule) {
+    return !(memory == MemoryKind::host ? rule.for_host : rule.for_device) ||
+           !covers(rule.team_sizes, at(shape.size()));
+  });
   std::ranges::stable_sort(rules_, std::greater{}, &Rule::score);
 }
 
@@ -28,7 +34,8 @@ Selection Selector::select(Collective collective, std::size_t bytes, Order neede
   };
   const auto named_by = [&](const Rule& rule) { return rule.algorithms[index_of(collective)]; };
   const auto can_run = [&](const Algorithm& algorithm) {
-    return algorithm.serves(shape_.size()) && algorithm.order >= needed;
+    return algorithm.serves(shape_.size()) && algorithm.order >= needed &&
+           (memory_ == MemoryKind::host || algorithm.runs_on_device());
   };
   const auto is_banned = [&](const Algorithm& algorithm) {
     return std::ranges::any_of(

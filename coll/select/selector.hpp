@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "coll/select/tuning.hpp"
+#include "lib/device/runtime.hpp"
 
 namespace mullion::detail {
 
@@ -27,7 +28,8 @@ inline Order order_for(Op::Kind op) { return op == Op::Kind::function ? Order::b
 /// never on the channels. `bytes` are those of a call's signature.
 class Selector {
  public:
-  Selector(const Shape& shape, const Settings& settings);
+  /// `memory` is the device's for the calls on a stream, and only for those.
+  Selector(const Shape& shape, const Settings& settings, MemoryKind memory = MemoryKind::host);
 
   [[nodiscard]] Selection select(Collective collective, std::size_t bytes, Order needed = Order::any) const;
 
@@ -39,7 +41,8 @@ class Selector {
 
   const Shape& shape_;
   bool reproducible_;
-  std::vector<Rule> rules_;  // those for this team's size and host memory, best first
+  MemoryKind memory_;
+  std::vector<Rule> rules_;  // those for this team's size and memory, best first
 };
 
 }  // namespace mullion::detail

@@ -145,9 +145,10 @@ class RuleReader {
 
   void read_memories(const std::vector<std::string>& words) {
     claim("memory types");
-    rule_.for_host = false;
+    rule_.for_host = rule_.for_device = false;
     for (const std::string& word : words) {
       rule_.for_host |= is_among(host_memories, word);
+      rule_.for_device |= is_among(device_memories, word);
       if (is_among(host_memories, word) || is_among(device_memories, word)) continue;
       refuse(quoted(word), " is not a memory type; use host, cuda, cuda_managed, rocm or rocm_managed");
     }

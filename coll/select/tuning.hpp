@@ -26,6 +26,7 @@ struct Rule {
   std::bitset<collective_traits.size()> collectives;
   std::array<const Algorithm*, collective_traits.size()> algorithms{};  ///< by collective; all null if it names none
   bool for_host = true;
+  bool for_device = true;
   std::vector<Range> sizes{Range{}};
   std::vector<Range> team_sizes{Range{}};
   std::uint64_t score = default_score;

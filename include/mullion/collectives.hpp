@@ -5,9 +5,10 @@
 #include <span>
 
 // Every function here is collective: all ranks of the team call it, in the same order, with the same count, type,
-// operator, root and last argument. That may be `nonblocking`, `detached` or `persistent`; without one the call is
-// complete on return. Buffers are borrowed until completion. An input and an output must not overlap: use inplace().
-// A buffer that matters only at the root may be empty elsewhere. A "block" is one rank's share of a buffer.
+// operator, root and last argument. That may be `nonblocking`, `detached`, `persistent` or gpu::on(stream); without one
+// the call is complete on return. Buffers are in host or GPU memory, and borrowed until completion. An input and an
+// output must not overlap: use inplace(). A buffer that matters only at the root may be empty elsewhere. A "block" is
+// one rank's share of a buffer.
 namespace mullion {
 
 /// Is complete once every rank has called it.

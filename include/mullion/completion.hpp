@@ -80,7 +80,8 @@ class [[nodiscard]] Future {
 
   Future(Future&&) noexcept = default;
   Future& operator=(Future&& other) noexcept {
-    request_ = std::move(other.request_);  // first, since it may still be writing the old result
+    // First, since it may still be writing the old result. Without the cast, nvcc takes it for a discarded Request.
+    static_cast<void>(request_ = std::move(other.request_));
     incoming_ = std::move(other.incoming_);
     known_ = std::move(other.known_);
     failure_ = std::move(other.failure_);

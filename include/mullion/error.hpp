@@ -17,6 +17,7 @@ enum class ErrorCode : std::uint8_t {
   timeout,           ///< A wait outlasted the timeout setting.
   aborted,           ///< A rank aborted the team or left it early.
   mpi,               ///< MPI reported a failure, or is not running.
+  gpu,               ///< The GPU's runtime reported a failure, or there is no GPU.
 };
 
 /// The exception that Mullion throws.

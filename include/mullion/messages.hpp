@@ -7,6 +7,7 @@
 // Messages between two ranks of a team. One rank's n-th send to another is that rank's n-th receive from it, and both
 // give the same count and type. They have an order of their own, apart from the team's collectives. Each end chooses
 // its own last argument: none, `nonblocking`, `detached` or `persistent`. Buffers are borrowed until completion.
+// Those with gpu::on(stream) match only each other.
 namespace mullion {
 
 namespace detail {
@@ -28,15 +29,20 @@ std::unique_ptr<Pending> start_messages(const Team& team, const Halves& halves, 
 
 Plan plan_messages(const Team& team, const Halves& halves);
 
+/// In mullion::gpu.
+void enqueue_messages(const Team& team, const Halves& halves, gpu::Stream stream);
+
 template <class B>
 Half half_of(B& buffer, int peer) {
   return {view_of(elements_of(buffer)), peer, region_behind(buffer)};
 }
 
 template <class How>
-auto call_messages(const Team& team, const Halves& halves) {
+auto call_messages([[maybe_unused]] How how, const Team& team, const Halves& halves) {
   if constexpr (std::same_as<How, Persistent>) {
     return plan_messages(team, halves);
+  } else if constexpr (std::same_as<How, gpu::OnStream>) {
+    enqueue_messages(team, halves, how.stream);
   } else {
     return outcome<How>(start_messages(team, halves, mode_of<How>));
   }
@@ -47,9 +53,9 @@ auto call_messages(const Team& team, const Halves& halves) {
 /// Sends `input` to rank `to`. It is complete once `input` may be reused, which may be only when the receive has begun.
 template <InputBuffer In, class How = Blocking>
 requires detail::MayBorrow<How, In>
-auto send(const Team& team, In&& input, int to, How /*how*/ = {}) {
+auto send(const Team& team, In&& input, int to, How how = {}) {
   const detail::Half half = detail::half_of(input, to);
-  return detail::call_messages<How>(team, {&half, nullptr});
+  return detail::call_messages(how, team, {&half, nullptr});
 }
 
 /// Sends one value.
@@ -61,9 +67,9 @@ void send(const Team& team, const T& value, int to) {
 /// Fills `output` with the next message from rank `from`.
 template <OutputBuffer Out, class How = Blocking>
 requires detail::MayBorrow<How, Out>
-auto receive(const Team& team, Out&& output, int from, How /*how*/ = {}) {
+auto receive(const Team& team, Out&& output, int from, How how = {}) {
   const detail::Half half = detail::half_of(output, from);
-  return detail::call_messages<How>(team, {nullptr, &half});
+  return detail::call_messages(how, team, {nullptr, &half});
 }
 
 /// Receives one value.
@@ -75,10 +81,10 @@ auto receive(const Team& team, T& value, int from, How how = {}) {
 /// A send and a receive, neither of which waits for the other. The buffers must not overlap.
 template <InputBuffer In, OutputBuffer Out, class How = Blocking>
 requires detail::MayBorrow<How, In, Out>
-auto sendrecv(const Team& team, In&& input, int to, Out&& output, int from, How /*how*/ = {}) {
+auto sendrecv(const Team& team, In&& input, int to, Out&& output, int from, How how = {}) {
   const detail::Half outgoing = detail::half_of(input, to);
   const detail::Half incoming = detail::half_of(output, from);
-  return detail::call_messages<How>(team, {&outgoing, &incoming});
+  return detail::call_messages(how, team, {&outgoing, &incoming});
 }
 
 }  // namespace mullion

@@ -1,6 +1,6 @@
 #pragma once
 
-// All of Mullion's C++ API.
+// All of Mullion's C++ API for the host. That for kernels is in device.hpp.
 #include <mullion/all_remotes.hpp>
 #include <mullion/atomic.hpp>
 #include <mullion/buffer.hpp>
@@ -12,6 +12,7 @@
 #include <mullion/error.hpp>
 #include <mullion/exact_sum.hpp>
 #include <mullion/float16.hpp>
+#include <mullion/gpu.hpp>
 #include <mullion/layout.hpp>
 #include <mullion/lock.hpp>
 #include <mullion/messages.hpp>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mullion/completion.hpp>
+#include <mullion/gpu/stream.hpp>
 
 #include <memory>
 
@@ -13,7 +14,7 @@ inline constexpr Persistent persistent{};
 
 /// The last argument of a collective, which says how it completes. It is the same on all ranks.
 template <class How>
-concept CollectiveCompletion = Completion<How> || std::same_as<How, Persistent>;
+concept CollectiveCompletion = Completion<How> || std::same_as<How, Persistent> || std::same_as<How, gpu::OnStream>;
 
 namespace detail {
 
@@ -30,6 +31,9 @@ class Prepared {
 };
 
 [[noreturn]] void refuse_empty_plan();
+
+/// In mullion::gpu.
+void enqueue_plan(const Prepared& call, gpu::Stream stream);
 
 }  // namespace detail
 
@@ -53,6 +57,12 @@ class [[nodiscard]] Plan {
   Request start() const {
     if (!call_) detail::refuse_empty_plan();
     return Request{call_->start(call_)};
+  }
+
+  /// Starts the call, as if it were made now with this last argument.
+  void start(gpu::OnStream how) const {
+    if (!call_) detail::refuse_empty_plan();
+    detail::enqueue_plan(*call_, how.stream);
   }
 
  private:

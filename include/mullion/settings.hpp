@@ -16,6 +16,17 @@ enum class Transport : std::uint8_t {
   message,    ///< MPI's send and receive for all collectives.
 };
 
+/// How data and its flag travel between two GPUs.
+enum class Protocol : std::uint8_t {
+  automatic,  ///< By the size of the call, and what the links allow.
+  ll,         ///< A flag beside every 4 bytes: the lowest latency, at half the bandwidth.
+  ll128,      ///< A flag in every cache line. It is right only on links that deliver whole lines.
+  simple,     ///< The data, a fence, and then one flag.
+};
+
+/// Whether MPI is given pointers to GPU memory.
+enum class GpuAwareMpi : std::uint8_t { automatic, on, off };
+
 /// A team's settings. One that is left empty comes from its environment variable, then from other ranks, then from its
 /// default. docs/settings.md describes them.
 struct Settings {
@@ -26,6 +37,10 @@ struct Settings {
   std::optional<bool> progress_thread{};              ///< MULLION_PROGRESS_THREAD
   std::optional<std::string> tune{};                  ///< MULLION_TUNE
   std::optional<bool> reproducible{};                 ///< MULLION_REPRODUCIBLE
+  std::optional<Protocol> gpu_protocol{};             ///< MULLION_GPU_PROTOCOL
+  std::optional<int> gpu_blocks{};                    ///< MULLION_GPU_BLOCKS
+  std::optional<GpuAwareMpi> gpu_aware_mpi{};         ///< MULLION_GPU_AWARE_MPI
+  std::optional<std::string> trace{};                 ///< MULLION_TRACE
 
   /// Sets one from text, as its variable would: `set("timeout", "5s")`. A bad name or value is an Error.
   Settings& set(std::string_view name, std::string_view value);

@@ -5,6 +5,8 @@
 #include <mullion/settings.hpp>
 
 #include <memory>
+#include <span>
+#include <string>
 #include <string_view>
 
 namespace mullion {
@@ -13,6 +15,9 @@ namespace detail {
 class TeamState;
 struct TeamAccess;
 }  // namespace detail
+
+/// One line of text that stands for this process in Team::from_ids(). It is not collective, and is the same each time.
+[[nodiscard]] std::string member_id();
 
 /// The ranks that take part in collectives and share regions. Copies are handles to the same team. The last one may be
 /// dropped at any time, on any rank, even after MPI_Finalize: that waits only for this rank's detached calls.
@@ -24,6 +29,10 @@ class Team {
   /// Collective over `communicator`, which stays the caller's and may be freed at once. MPI_COMM_NULL gives a team
   /// that tests false.
   explicit Team(MPI_Comm communicator, const Settings& settings = {});
+
+  /// Collective over the processes whose member_id() is in `ids`, and no others. All pass the same list, and a member's
+  /// place in it is its rank. They must belong to one MPI job.
+  [[nodiscard]] static Team from_ids(std::span<const std::string> ids, const Settings& settings = {});
 
   explicit operator bool() const noexcept { return state_ != nullptr; }
 

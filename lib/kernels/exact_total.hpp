@@ -14,6 +14,12 @@ class ExactTotal {
  public:
   explicit ExactTotal(std::span<const T> values);
 
+  ExactTotal& operator+=(const ExactTotal& other) {
+    for (std::size_t i = 0; i < words_.size(); ++i) words_[i] += other.words_[i];
+    carry();
+    return *this;
+  }
+
   /// Totals add word by word, up to 2^31 of them.
   [[nodiscard]] std::span<std::int64_t> words() { return words_; }
 

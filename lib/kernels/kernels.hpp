@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mullion/detail/combine.hpp>
 #include <mullion/dtype.hpp>
 #include <mullion/op.hpp>
 
@@ -12,10 +13,6 @@
 #include <vector>
 
 namespace mullion::detail {
-
-/// Whether data holds elements, as the program sees them, or partial results. Those are float for 16-bit floats, and
-/// not yet divided for avg. For all other reductions the two are the same.
-enum class Form : std::uint8_t { element, partial };
 
 struct Operand {
   const std::byte* data;

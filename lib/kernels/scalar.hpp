@@ -9,7 +9,7 @@
 
 #include "lib/kernels/kernels.hpp"
 
-// What each operator means on each type. Vector kernels give the same bits, and use this for their tails.
+// Reductions of one element at a time. Vector kernels give the same bits, and use this for their tails.
 namespace mullion::detail {
 
 using Kind = Op::Kind;
@@ -20,30 +20,6 @@ concept Narrow = std::same_as<T, Float16> || std::same_as<T, BFloat16>;
 /// The type in which partial results of `T` are kept.
 template <class T>
 using Partial = std::conditional_t<Narrow<T>, float, T>;
-
-template <Kind K, class T>
-T combine(T a, T b) {
-  if constexpr (K == Kind::min || K == Kind::max) {
-    if constexpr (std::floating_point<T>) {
-      if (std::isnan(b)) return b;
-    }
-    return (K == Kind::min ? b < a : a < b) ? b : a;
-  } else if constexpr (std::floating_point<T>) {
-    return K == Kind::prod ? a * b : a + b;
-  } else {
-    using Unsigned = std::make_unsigned_t<T>;
-    const std::uint64_t x{static_cast<Unsigned>(a)};  // unsigned and wide, so that overflow wraps
-    const std::uint64_t y{static_cast<Unsigned>(b)};
-    if constexpr (K == Kind::sum) return static_cast<T>(x + y);
-    if constexpr (K == Kind::prod) return static_cast<T>(x * y);
-    if constexpr (K == Kind::logical_and) return static_cast<T>(x != 0 && y != 0);
-    if constexpr (K == Kind::logical_or) return static_cast<T>(x != 0 || y != 0);
-    if constexpr (K == Kind::logical_xor) return static_cast<T>((x != 0) != (y != 0));
-    if constexpr (K == Kind::bit_and) return static_cast<T>(x & y);
-    if constexpr (K == Kind::bit_or) return static_cast<T>(x | y);
-    if constexpr (K == Kind::bit_xor) return static_cast<T>(x ^ y);
-  }
-}
 
 template <class T>
 T load_at(const std::byte* data, std::size_t index) {

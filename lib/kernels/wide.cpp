@@ -6,32 +6,11 @@
 namespace mullion::detail {
 namespace {
 
-template <Kind K, class T>
-T combine_wide(T a, T b) {
-  if constexpr (K == Kind::minloc || K == Kind::maxloc) {
-    if constexpr (std::floating_point<decltype(a.value)>) {
-      if (std::isnan(a.value) != std::isnan(b.value)) return std::isnan(a.value) ? a : b;
-    }
-    if (a.value < b.value || b.value < a.value) return (a.value < b.value) == (K == Kind::minloc) ? a : b;
-    return b.index < a.index ? b : a;
-  } else if constexpr (std::floating_point<T> || K == Kind::min || K == Kind::max) {
-    return combine<K>(a, b);
-  } else if constexpr (K == Kind::sum || K == Kind::avg) {
-    return a + b;
-  } else if constexpr (K == Kind::prod) {
-    return a * b;
-  } else if constexpr (K == Kind::bit_and || K == Kind::bit_or || K == Kind::bit_xor) {
-    return K == Kind::bit_and ? a & b : K == Kind::bit_or ? a | b : a ^ b;
-  } else {
-    return combine<K, unsigned>(a != 0, b != 0);
-  }
-}
-
 template <class T, Kind K>
 void wide_loop(Result result, std::span<const Operand> operands, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) {
     auto value = load_at<T>(operands.front().data, i);
-    for (const Operand& operand : operands.subspan(1)) value = combine_wide<K>(value, load_at<T>(operand.data, i));
+    for (const Operand& operand : operands.subspan(1)) value = combine<K>(value, load_at<T>(operand.data, i));
     if constexpr (K == Kind::avg) {
       if (result.form == Form::element) value /= static_cast<T>(result.ranks);
     }
@@ -51,6 +30,8 @@ constexpr ReduceKernel wide_kernel() {
     return nullptr;
   } else if constexpr (ComplexNumber<T> && K != Kind::prod) {
     return &by_components<typename T::value_type, K>;
+  } else if constexpr (ComplexNumber<T>) {
+    return &wide_loop<Complex<typename T::value_type>, K>;
   } else if constexpr (std::same_as<T, Int128> && K != Kind::min && K != Kind::max) {
     return &wide_loop<UInt128, K>;  // only order minds the sign, and overflow must wrap
   } else {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "lib/limits.hpp"
 #include "lib/settings/values.hpp"
 #include "lib/text.hpp"
 
@@ -25,8 +26,8 @@ struct Row {
 
 template <auto Field, class Value>
 constexpr Row row(std::string_view variable, Scope scope, std::string_view fallback, std::string_view meaning) {
-  const auto parse = [](AllSettings& settings, std::string_view word) {
-    settings.*Field = Value::parse(word);
+  const auto parse = [](AllSettings& settings, std::string_view typed) {
+    settings.*Field = Value::parse(std::same_as<Value, FileName> ? std::string{trim(typed)} : tidy(typed));
     return (settings.*Field).has_value();
   };
   const auto print = [](const AllSettings& settings) {
@@ -37,6 +38,8 @@ constexpr Row row(std::string_view variable, Scope scope, std::string_view fallb
 
 constexpr std::array<std::string_view, 3> transports{"auto", "rma", "message"};
 constexpr std::array<std::string_view, 3> drop_in_modes{"on", "always", "off"};
+constexpr std::array<std::string_view, 4> protocols{"auto", "ll", "ll128", "simple"};
+constexpr std::array<std::string_view, 3> awareness{"auto", "on", "off"};
 
 constexpr std::array table{
     row<&Settings::transport, Choice<Transport, transports>>(
@@ -63,6 +66,21 @@ constexpr std::array table{
     row<&Settings::reproducible, Flag>("MULLION_REPRODUCIBLE", Scope::team, "0",
                                        "A reduction's bits depend only on its inputs and the number of ranks: not on "
                                        "placement, tuning, count or release."),
+    row<&Settings::gpu_protocol, Choice<Protocol, protocols>>(
+        "MULLION_GPU_PROTOCOL", Scope::team, "auto",
+        "How calls on a stream move data [between a node's GPUs](gpu.md#protocols). `auto`: by size, and `ll128` only "
+        "on links that are known to deliver whole lines."),
+    row<&Settings::gpu_blocks, NumberBetween<1, most_gpu_blocks>>(
+        "MULLION_GPU_BLOCKS", Scope::team, "16",
+        "The most blocks of threads that a call on a stream uses, so that compute keeps the rest of the GPU."),
+    row<&Settings::gpu_aware_mpi, Choice<GpuAwareMpi, awareness>>(
+        "MULLION_GPU_AWARE_MPI", Scope::team, "auto",
+        "Whether MPI is given pointers to GPU memory, in place of copies in pinned memory. `auto`: if it says that it "
+        "takes them."),
+    row<&Settings::trace, FileName>(
+        "MULLION_TRACE", Scope::team, "none",
+        "Each rank writes [a timeline](gpu.md#tracing) of its steps on the GPU, to this name with its rank and `.json` "
+        "added."),
     row<&AllSettings::pmpi, Choice<DropInMode, drop_in_modes>>(
         "MULLION_PMPI", Scope::process, "on",
         "`on`: the drop-in may leave a call to MPI where that is faster. `always`: it takes every call that it can. "
@@ -82,7 +100,7 @@ std::string short_name(std::string_view variable) {
 }
 
 void assign(const Row& setting, AllSettings& settings, std::string_view typed) {
-  if (!setting.parse(settings, tidy(typed))) {
+  if (!setting.parse(settings, typed)) {
     fail(ErrorCode::bad_setting, setting.variable, " is ", quoted(typed), "; use ", setting.accepts());
   }
 }

@@ -45,6 +45,11 @@ std::optional<int> WholeNumber::parse(std::string_view word) {
   return value;
 }
 
+std::optional<std::string> FileName::parse(std::string_view name) {
+  if (name.size() > 1024 || name.find('\0') != std::string_view::npos) return std::nullopt;
+  return std::string{tidy(name) == "none" || Flag::parse(tidy(name)) == false ? "" : name};
+}
+
 std::optional<std::chrono::nanoseconds> Duration::parse(std::string_view word) {
   if (word == "none" || Flag::parse(word) == false) return 0ns;
   double number = 0;

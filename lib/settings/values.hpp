@@ -41,6 +41,22 @@ struct WholeNumber {
   static std::string accepts() { return "a whole number from 0 to 2147483647"; }
 };
 
+template <int Least, int Most>
+struct NumberBetween : WholeNumber {
+  static std::optional<int> parse(std::string_view word) {
+    const std::optional<int> value = WholeNumber::parse(word);
+    return value >= Least && value <= Most ? value : std::nullopt;
+  }
+  static std::string accepts() { return text("a whole number from ", Least, " to ", Most); }
+};
+
+/// It keeps its case. Empty for none.
+struct FileName {
+  static std::optional<std::string> parse(std::string_view name);
+  static std::string print(const std::string& value) { return value.empty() ? "none" : value; }
+  static std::string accepts() { return "none, or a path of up to 1024 bytes"; }
+};
+
 struct Duration {
   static std::optional<std::chrono::nanoseconds> parse(std::string_view word);
   static std::string print(std::chrono::nanoseconds value) { return duration_text(value); }

@@ -37,11 +37,31 @@ int label_of(const CpuMask* domain) {
 }
 
 #ifdef MULLION_HAVE_HWLOC
+using HwlocTopology = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)>;
+
+// Still to be loaded. Null if hwloc fails.
+HwlocTopology start_topology() {
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0) return {nullptr, hwloc_topology_destroy};
+  // Each rank may have a cgroup of its own, and must still see the same machine as the others.
+  unsigned long flags = HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM;
+#if HWLOC_API_VERSION >= 0x20500
+  flags |= HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
+#endif
+  hwloc_topology_set_flags(topology, flags);
+  return {topology, hwloc_topology_destroy};
+}
+
+CpuMask cpus_of(hwloc_obj_t object) {
+  CpuMask cpus{};
+  for (unsigned i = 0; std::uint64_t & word : cpus) word = hwloc_bitmap_to_ith_ulong(object->cpuset, i++);
+  return cpus;
+}
+
 std::vector<CpuMask> domains_of(hwloc_topology_t topology, hwloc_obj_type_t type) {
   std::vector<CpuMask> domains;
   for (hwloc_obj_t object = nullptr; (object = hwloc_get_next_obj_by_type(topology, type, object)) != nullptr;) {
-    for (unsigned i = 0; std::uint64_t & word : domains.emplace_back())
-      word = hwloc_bitmap_to_ith_ulong(object->cpuset, i++);
+    domains.push_back(cpus_of(object));
   }
   return domains;
 }
@@ -53,15 +73,9 @@ std::vector<CpuMask> domains_of(hwloc_topology_t topology, hwloc_obj_type_t type
 bool Topology::is_available() { return true; }
 
 Topology::Topology(const std::string& description) {
-  hwloc_topology_t topology = nullptr;
-  if (hwloc_topology_init(&topology) != 0) return;
-  const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner{topology, hwloc_topology_destroy};
-  // Each rank may have a cgroup of its own, and must still see the same machine as the others.
-  unsigned long flags = HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM;
-#if HWLOC_API_VERSION >= 0x20500
-  flags |= HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
-#endif
-  hwloc_topology_set_flags(topology, flags);
+  const HwlocTopology owner = start_topology();
+  hwloc_topology* const topology = owner.get();
+  if (topology == nullptr) return;
   hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
   hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
   for (const hwloc_obj_type_t holds_memory : {HWLOC_OBJ_PACKAGE, HWLOC_OBJ_GROUP}) {
@@ -72,10 +86,31 @@ Topology::Topology(const std::string& description) {
   numa_domains_ = domains_of(topology, HWLOC_OBJ_NUMANODE);
   caches_ = domains_of(topology, HWLOC_OBJ_L3CACHE);
 }
+
+std::vector<int> distances_to(std::span<const std::string> devices, const CpuMask& cpus) {
+  std::vector<int> distances(devices.size());
+  const HwlocTopology topology = start_topology();
+  if (!topology) return distances;
+  hwloc_topology_set_io_types_filter(topology.get(), HWLOC_TYPE_FILTER_KEEP_ALL);
+  hwloc_topology_set_type_filter(topology.get(), HWLOC_OBJ_OS_DEVICE, HWLOC_TYPE_FILTER_KEEP_NONE);
+  if (hwloc_topology_load(topology.get()) != 0) return distances;
+  std::ranges::transform(devices, distances.begin(), [&](const std::string& id) {
+    hwloc_obj* const device = hwloc_get_pcidev_by_busidstring(topology.get(), id.c_str());
+    hwloc_obj_t part =
+        device != nullptr ? hwloc_get_non_io_ancestor_obj(topology.get(), device) : hwloc_get_root_obj(topology.get());
+    while (part->parent != nullptr && !includes(cpus_of(part), cpus)) part = part->parent;
+    return hwloc_bitmap_weight(part->cpuset);
+  });
+  return distances;
+}
 #else
 bool Topology::is_available() { return false; }
 
 Topology::Topology(const std::string& /*description*/) {}
+
+std::vector<int> distances_to(std::span<const std::string> devices, const CpuMask& /*cpus*/) {
+  return std::vector<int>(devices.size());
+}
 #endif
 
 Seat Topology::seat_for(const CpuMask& cpus) const {

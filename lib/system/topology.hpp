@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,10 @@ class Topology {
   std::vector<CpuMask> numa_domains_;
   std::vector<CpuMask> caches_;
 };
+
+/// For each of this machine's PCI devices, as in "0000:c1:00.0": the processors in the smallest part of the machine
+/// that has both it and `cpus`. So less is nearer. Without hwloc all are equal.
+std::vector<int> distances_to(std::span<const std::string> devices, const CpuMask& cpus);
 
 /// That of the calling thread on this machine.
 Seat own_seat();

@@ -31,6 +31,7 @@ struct Parcel {
   std::span<const std::byte> bytes;
   Contents contents{};
   Carriage carriage = Carriage::enclosed;
+  const std::byte* on_device = nullptr;  ///< where the bytes really are, if their slot holds only the letter
 };
 
 /// Where a parcel goes in a block of the receiver's.

@@ -6,6 +6,7 @@
 #include "rma/channel/message_channel.hpp"
 #include "rma/channel/probe.hpp"
 #include "rma/channel/rma_channel.hpp"
+#include "rma/mpi/awareness.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/registry.hpp"
 
@@ -164,12 +165,18 @@ Carriage Channels::carriage_for(std::span<const Link> links, std::size_t bytes, 
   return carriage;
 }
 
+bool Channels::takes_device_memory(Link link, std::size_t bytes) const {
+  return kind_for(link.peer) == ChannelKind::message && bytes > LetterHeader::most_enclosed &&
+         mpi_takes_device_memory(roster_.settings);
+}
+
 void Channels::send_staged(std::span<const Link> links, SlotPool::Slot& slot, std::size_t bytes, Contents contents,
                            const CallId& call) {
   if (far_) write_header(slot, {call, bytes, contents});
   for (const Link link : links) {
     Channel& channel = to(link.peer);
-    slot.add_reader(channel, link, channel.send(link, {{slot.data(), bytes}, contents, Carriage::staged}, call));
+    slot.add_reader(channel, link,
+                    channel.send(link, {{slot.data(), bytes}, contents, Carriage::staged, slot.stand_in.get()}, call));
   }
 }
 

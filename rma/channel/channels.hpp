@@ -47,6 +47,9 @@ class Channels {
   /// The best way to carry the same bytes on all these links.
   [[nodiscard]] Carriage carriage_for(std::span<const Link> links, std::size_t bytes, const std::byte* lendable) const;
 
+  /// Whether so many bytes can be fetched into device memory, or sent from a slot's stand-in.
+  [[nodiscard]] bool takes_device_memory(Link link, std::size_t bytes) const;
+
   /// Sends what has been written to `slot` on each link.
   void send_staged(std::span<const Link> links, SlotPool::Slot& slot, std::size_t bytes, Contents contents,
                    const CallId& call);

@@ -24,7 +24,8 @@ Ticket MessageChannel::send(Link link, const Parcel& parcel, const CallId& call)
   const std::byte* const letter = parcel.bytes.data() - sizeof header;
   const Handshake handshake = departure.ticket % letters_per_handshake == 0 ? Handshake::on_receipt : Handshake::none;
   departure.letter = postbox_.send(link.peer, on_lane(Topic::letter, link), {letter, header.letter_bytes()}, handshake);
-  if (header.has_body()) departure.body = postbox_.send(link.peer, on_lane(Topic::body, link), parcel.bytes);
+  const std::span body{parcel.on_device != nullptr ? parcel.on_device : parcel.bytes.data(), parcel.bytes.size()};
+  if (header.has_body()) departure.body = postbox_.send(link.peer, on_lane(Topic::body, link), body);
   return departure.ticket;
 }
 

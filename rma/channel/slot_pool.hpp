@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "lib/device/runtime.hpp"
 #include "lib/system/cpu.hpp"
 #include "lib/system/pages.hpp"
 #include "rma/channel/channel.hpp"
@@ -48,6 +49,9 @@ class SlotPool {
       filling_ = false;
     }
 
+    /// Device memory that stands for the slot's own, until the slot is taken again.
+    Allotment stand_in;
+
    private:
     friend class SlotPool;
 
@@ -63,6 +67,7 @@ class SlotPool {
         if (!readers_.back().channel->is_consumed(readers_.back().link, readers_.back().ticket)) return false;
       }
       filling_ = true;
+      stand_in = nullptr;
       return true;
     }
 

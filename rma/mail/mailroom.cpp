@@ -5,6 +5,7 @@
 
 #include "lib/text.hpp"
 #include "rma/mail/pipes.hpp"
+#include "rma/mpi/awareness.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -193,12 +194,26 @@ bool Mailroom::work() {
   return has_ever_moved;
 }
 
+// The rest of a send, or of staged memory the rest of a piece.
+std::span<const std::byte> Mailroom::unsent(const Outlet& outlet, Entry& entry) const {
+  constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
+  const auto& [peer, data, label, region] = entry.delivery;
+  const std::size_t done = entry.done.value_or(0);
+  if (entry.kind == MemoryKind::host || (outlet.goes_by_mpi() && mpi_takes_device_memory(roster_.settings))) {
+    return {data + done, label.bytes - done};
+  }
+  const std::size_t start = done - done % piece_bytes;
+  const std::size_t length = std::min(piece_bytes, label.bytes - start);
+  if (!entry.staging.has_copy_of(data + start)) entry.staging.write_back();
+  return std::span{entry.staging.readable(entry.kind, data + start, length), length}.subspan(done - start);
+}
+
 // These two move one packet, and return whether the delivery is complete.
 bool Mailroom::push(Queue& queue, Entry& entry) {
-  const auto& [peer, data, label, region] = entry.delivery;
+  const Label& label = entry.delivery.label;
   if (entry.done != label.bytes) {
     const std::size_t done = entry.done.value_or(0);
-    const std::optional<std::size_t> taken = queue.outlet->offer({label, {data + done, label.bytes - done}});
+    const std::optional<std::size_t> taken = queue.outlet->offer({label, unsent(*queue.outlet, entry)});
     if (!taken) return false;
     entry.done = done + *taken;
     has_moved_ = true;
@@ -215,8 +230,14 @@ bool Mailroom::pull(Queue& queue, Entry& entry) {
          ": the send has ", describe(packet->label), ", the receive ", describe(label));
   }
   const std::size_t done = entry.done.value_or(0);
-  copy_bytes(data + done, packet->bytes.data(), packet->bytes.size());
-  entry.done = done + packet->bytes.size();
+  const bool is_detached = packet->detached_bytes > 0;
+  const std::size_t bytes = is_detached ? packet->detached_bytes : packet->bytes.size();
+  const bool goes_straight = is_detached && mpi_takes_device_memory(roster_.settings);
+  std::byte* const place = goes_straight ? data + done : entry.staging.writable(entry.kind, data + done, bytes);
+  if (is_detached && !queue.inlet->fetch({place, bytes})) return false;
+  if (!is_detached) copy_bytes(place, packet->bytes.data(), bytes);
+  entry.done = done + bytes;
+  entry.done == label.bytes ? entry.staging.finish() : entry.staging.write_back();
   queue.inlet->release();
   has_moved_ = true;
   return entry.done == label.bytes;
@@ -248,8 +269,9 @@ void Mailroom::give_up() noexcept {
   roster_.monitor.break_off_for_exception(roster_.monitor.current().number + 1);
   is_lost_ = true;
   for (Queue* const queue : busy_) {
-    queue->entries.clear();
     queue->inlet.reset();
+    for (Entry& entry : queue->entries) entry.staging.abandon();
+    queue->entries.clear();
   }
 }
 

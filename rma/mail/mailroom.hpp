@@ -10,6 +10,7 @@
 #include <optional>
 #include <vector>
 
+#include "lib/device/staging.hpp"
 #include "rma/mail/pipe.hpp"
 #include "rma/memory/borrowing.hpp"
 #include "rma/memory/one_sided_heap.hpp"
@@ -83,6 +84,8 @@ class Mailroom final : public PendingWork {
     Delivery delivery;
     Borrowing borrowing;
     std::optional<std::size_t> done{};  // bytes; empty before the first packet
+    Staging staging{};
+    MemoryKind kind = staging.admit(delivery.data);
   };
 
   // What goes to one peer, or what comes from it.
@@ -106,6 +109,7 @@ class Mailroom final : public PendingWork {
   template <class Awaited>
   void let_go_of(Awaited awaited, Departure how) noexcept;
   bool work();
+  std::span<const std::byte> unsent(const Outlet& outlet, Entry& entry) const;
   bool push(Queue& queue, Entry& entry);
   bool pull(Queue& queue, Entry& entry);
   void look(const Queue* awaited, Monitor::Timeout timeout) noexcept;

@@ -1,6 +1,5 @@
 // The public send, receive and sendrecv.
-#include <mullion/detail/region.hpp>
-#include <mullion/messages.hpp>
+#include "rma/mail/messages.hpp"
 
 #include "lib/kernels/kernels.hpp"
 #include "rma/team/pending_call.hpp"
@@ -25,6 +24,20 @@ Delivery checked(const Roster& roster, const char* what, const Half& half) {
       peer, static_cast<std::byte*>(const_cast<void*>(view.data)), {view.count * view.element_size, view.type}, region};
 }
 
+std::array<std::shared_ptr<RegionBase>, 2> regions_of(const Errand& errand) {
+  return {handle_to(errand.send ? errand.send->region : nullptr),
+          handle_to(errand.receive ? errand.receive->region : nullptr)};
+}
+
+std::unique_ptr<Pending> run(const std::shared_ptr<TeamState>& team, const Errand& errand, Mode mode) {
+  const std::optional<Mailroom::Slip> slip = team->mail.start(errand, mode);
+  if (slip && mode == Mode::blocking) team->mail.wait(*slip);
+  if (!slip || mode != Mode::nonblocking) return nullptr;
+  return make_pending(*team, team->mail, *slip, std::pair{team, regions_of(errand)});
+}
+
+}  // namespace
+
 Errand errand_for(const Roster& roster, const Halves& halves) {
   const auto& [send, receive] = halves;
   Errand errand;
@@ -40,37 +53,19 @@ Errand errand_for(const Roster& roster, const Halves& halves) {
   return errand;
 }
 
-std::array<std::shared_ptr<RegionBase>, 2> regions_of(const Errand& errand) {
-  return {handle_to(errand.send ? errand.send->region : nullptr),
-          handle_to(errand.receive ? errand.receive->region : nullptr)};
-}
+PreparedErrand::PreparedErrand(const Team& team, const Errand& errand)
+    : team_(TeamAccess::handle_of(team)), regions_(regions_of(errand)), errand_(errand) {}
 
-std::unique_ptr<Pending> run(const std::shared_ptr<TeamState>& team, const Errand& errand, Mode mode) {
-  const std::optional<Mailroom::Slip> slip = team->mail.start(errand, mode);
-  if (slip && mode == Mode::blocking) team->mail.wait(*slip);
-  if (!slip || mode != Mode::nonblocking) return nullptr;
-  return make_pending(*team, team->mail, *slip, std::pair{team, regions_of(errand)});
-}
-
-class PreparedErrand final : public Prepared {
- public:
-  PreparedErrand(const Team& team, const Errand& errand)
-      : team_(TeamAccess::handle_of(team)), regions_(regions_of(errand)), errand_(errand) {}
-
-  [[nodiscard]] std::unique_ptr<Pending> start(const std::shared_ptr<const Prepared>& /*self*/) const override {
-    for (const auto& region : regions_) {
-      if (region && !region->open) fail(ErrorCode::invalid_argument, "start: a buffer's region is closed");
-    }
-    return run(team_, errand_, Mode::nonblocking);
+const Errand& PreparedErrand::errand() const {
+  for (const auto& region : regions_) {
+    if (region && !region->open) fail(ErrorCode::invalid_argument, "start: a buffer's region is closed");
   }
+  return errand_;
+}
 
- private:
-  std::shared_ptr<TeamState> team_;
-  std::array<std::shared_ptr<RegionBase>, 2> regions_;
-  Errand errand_;
-};
-
-}  // namespace
+std::unique_ptr<Pending> PreparedErrand::start(const std::shared_ptr<const Prepared>& /*self*/) const {
+  return run(team_, errand(), Mode::nonblocking);
+}
 
 std::unique_ptr<Pending> start_messages(const Team& team, const Halves& halves, Mode mode) {
   const Errand errand = errand_for(TeamAccess::state_of(team).roster, halves);

@@ -21,6 +21,7 @@ struct Label {
 struct Packet {
   Label label;
   std::span<const std::byte> bytes;
+  std::size_t detached_bytes = 0;  ///< in place of those, for Inlet::fetch()
 };
 
 /// The sending end of a pipe, which carries packets to one peer in order. Nothing here waits.
@@ -33,6 +34,9 @@ class Outlet {
 
   /// Copies and sends the first bytes of `packet`, and returns how many. Empty if there is no room now.
   virtual std::optional<std::size_t> offer(const Packet& packet) = 0;
+
+  /// Whether it gives what it is offered to MPI, and so takes device memory if MPI does.
+  [[nodiscard]] virtual bool goes_by_mpi() const { return false; }
 
   /// Whether what was sent will arrive without more help from this rank.
   virtual bool is_clear() { return true; }
@@ -47,6 +51,9 @@ class Inlet {
   virtual ~Inlet() = default;
 
   virtual std::optional<Packet> peek() = 0;
+
+  /// Has MPI write that packet's detached bytes. True once it has; until then it is called again, alike.
+  virtual bool fetch(std::span<std::byte> /*into*/) { return true; }
 
   /// Is done with the packet that peek() gave.
   virtual void release() = 0;

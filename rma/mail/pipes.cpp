@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "lib/device/staging.hpp"
 #include "lib/text.hpp"
 
 namespace mullion::detail {
@@ -18,8 +19,9 @@ struct MailHead {
   std::uint64_t whole_bytes = 0;
   std::uint32_t bytes = 0;
   DType type = DType::byte;
-  bool names_ring = false;  // then the body is its address
-  std::uint16_t unused = 0;
+  bool names_ring = false;   // then the body is its address
+  bool is_detached = false;  // then the body is a message of its own
+  std::uint8_t unused = 0;
 };
 
 struct PeerInlet::Message {
@@ -39,8 +41,14 @@ std::optional<std::size_t> PeerOutlet::offer(const Packet& packet) {
   if (ring_) return ring_->offer(packet);
   if (outbox_.size() >= most_under_way) return std::nullopt;
   const std::span body = packet.bytes.first(std::min(packet.bytes.size(), longest_body));
-  const MailHead head{packet.label.bytes, static_cast<std::uint32_t>(body.size()), packet.label.type};
-  outbox_.send(postbox_, peer_, Topic::mail, bytes_in(head), Handshake::none, body);
+  Staging staging;
+  const bool is_detached = !body.empty() && staging.admit(body.data()) == MemoryKind::device;
+  const MailHead head{packet.label.bytes, static_cast<std::uint32_t>(body.size()), packet.label.type, false,
+                      is_detached};
+  if (is_detached)
+    outbox_.send(postbox_, peer_, Topic::mail_body, staging.duplicate(body.data(), body.size()), body.size());
+  outbox_.send(postbox_, peer_, Topic::mail, bytes_in(head), Handshake::none,
+               body.first(is_detached ? 0 : body.size()));
   return body.size();
 }
 
@@ -53,8 +61,9 @@ std::optional<Packet> PeerInlet::peek() {
   if (ring_) return ring_->peek();
   if (!std::exchange(is_receiving_, true))
     request_ = postbox_.receive(peer_, Topic::mail, writable_bytes_in(*message_));
-  if (!request_.test()) return std::nullopt;
+  if (!is_fetching_ && !request_.test()) return std::nullopt;
   const auto& [head, body] = *message_;
+  if (head.is_detached) return Packet{{head.whole_bytes, head.type}, {}, head.bytes};
   if (!head.names_ring) return Packet{{head.whole_bytes, head.type}, {body.data(), head.bytes}};
 
   RingAddress address;
@@ -68,9 +77,14 @@ std::optional<Packet> PeerInlet::peek() {
   return ring_->peek();
 }
 
+bool PeerInlet::fetch(std::span<std::byte> into) {
+  if (!std::exchange(is_fetching_, true)) request_ = postbox_.receive(peer_, Topic::mail_body, into);
+  return request_.test();
+}
+
 void PeerInlet::release() {
   if (ring_) ring_->release();
-  is_receiving_ = false;
+  is_receiving_ = is_fetching_ = false;
 }
 
 std::optional<std::size_t> Loop::offer(const Packet& packet) {

@@ -17,6 +17,7 @@ class PeerOutlet final : public Outlet {
   PeerOutlet(const Postbox& postbox, int peer, std::unique_ptr<RingOutlet> ring);
 
   std::optional<std::size_t> offer(const Packet& packet) override;
+  [[nodiscard]] bool goes_by_mpi() const override { return !ring_; }
   bool is_clear() override { return outbox_.empty(); }
 
  private:
@@ -34,6 +35,7 @@ class PeerInlet final : public Inlet {
   ~PeerInlet() override;
 
   std::optional<Packet> peek() override;
+  bool fetch(std::span<std::byte> into) override;
   void release() override;
 
  private:
@@ -45,6 +47,7 @@ class PeerInlet final : public Inlet {
   std::unique_ptr<Message> message_;
   MpiRequest request_;
   bool is_receiving_ = false;
+  bool is_fetching_ = false;
 };
 
 /// Both ends of the pipe from a rank to itself. It is never full, so a send can come before its receive.

@@ -98,6 +98,19 @@ Communicator Communicator::copy_of(MPI_Comm parent) {
   return Communicator{made};
 }
 
+Communicator Communicator::among(std::span<const int> world_ranks) {
+  constexpr int tag = 0x4d75;
+  MPI_Group members = MPI_GROUP_NULL;
+  check_mpi(
+      PMPI_Group_incl(Group{MPI_COMM_WORLD}.get(), static_cast<int>(world_ranks.size()), world_ranks.data(), &members),
+      "MPI_Group_incl");
+  MPI_Comm made = MPI_COMM_NULL;
+  const int status = PMPI_Comm_create_group(MPI_COMM_WORLD, members, tag, &made);
+  PMPI_Group_free(&members);
+  check_mpi(status, "MPI_Comm_create_group");
+  return Communicator{made};
+}
+
 Communicator Communicator::split(int color, int key) const {
   MPI_Comm made = MPI_COMM_NULL;
   check_mpi(PMPI_Comm_split(handle_, color < 0 ? MPI_UNDEFINED : color, key, &made), "MPI_Comm_split");

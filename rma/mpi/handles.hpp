@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -66,6 +67,9 @@ class Communicator {
 
   /// Unlike MPI_Comm_dup, this runs none of the program's attribute callbacks.
   static Communicator copy_of(MPI_Comm parent);
+
+  /// Collective over these ranks of MPI_COMM_WORLD alone.
+  static Communicator among(std::span<const int> world_ranks);
 
   /// Null for a negative colour.
   [[nodiscard]] Communicator split(int color, int key) const;

@@ -77,6 +77,11 @@ void Outbox::send(const Postbox& postbox, int peer, Topic topic, std::span<const
   copy.request = postbox.send(peer, topic, copy.bytes, handshake);
 }
 
+void Outbox::send(const Postbox& postbox, int peer, Topic topic, std::shared_ptr<std::byte> copy, std::size_t bytes) {
+  Copy& added = pending_.emplace_back(Copy{peer, {}, {}, std::move(copy)});
+  added.request = postbox.send(peer, topic, {added.given.get(), bytes});
+}
+
 std::size_t Outbox::size() {
   while (!pending_.empty() && pending_.front().request.test()) pending_.pop_front();
   return pending_.size();

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -10,9 +11,25 @@
 
 namespace mullion::detail {
 
-/// The streams of messages that one team keeps apart. The last two take one tag for each lane.
-enum class Topic : std::uint8_t { setup, notice, mail, census, note, copy, letter, body = letter + 2 };
-inline constexpr int tags_per_team = 12;
+/// The streams of messages that one team keeps apart. Letters and bodies take one tag for each lane. Those from
+/// `greeting` on are the GPUs', and only for a team that has its communicator to itself.
+enum class Topic : std::uint8_t {
+  setup,
+  notice,
+  mail,
+  census,
+  note,
+  copy,
+  letter,
+  body = letter + 2,
+  mail_body = body + 2,
+  greeting = 12,
+  order,
+  cargo,
+  answer,
+  relayed  ///< one tag for each FIFO of a pair
+};
+inline constexpr int tags_per_team = static_cast<int>(Topic::greeting);
 
 /// Where a rank receives: its rank in the carrying communicator, and the first of its tags.
 struct Address {
@@ -72,6 +89,9 @@ class Outbox {
   void send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> head, Handshake handshake,
             std::span<const std::byte> body = {});
 
+  /// Sends a copy that the caller has made.
+  void send(const Postbox& postbox, int peer, Topic topic, std::shared_ptr<std::byte> copy, std::size_t bytes);
+
   /// How many have yet to go. Drives MPI's progress.
   std::size_t size();
   bool empty() { return size() == 0; }
@@ -84,6 +104,7 @@ class Outbox {
     int peer;
     std::vector<std::byte> bytes;
     MpiRequest request;
+    std::shared_ptr<std::byte> given{};
   };
   std::list<Copy> pending_;
 };

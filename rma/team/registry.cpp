@@ -112,6 +112,11 @@ void Registry::start_progress_thread() {
   if (!progress_thread_) progress_thread_ = std::make_unique<ProgressThread>();
 }
 
+bool Registry::has_progress_thread() {
+  const std::lock_guard lock{mutex_};
+  return progress_thread_ != nullptr;
+}
+
 std::optional<bool> Registry::prefers_rma() {
   const std::lock_guard lock{mutex_};
   return prefers_rma_;

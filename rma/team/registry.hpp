@@ -49,6 +49,7 @@ class Registry {
 
   /// Starts the thread that does so and drives MPI, unless it runs already. It ends in MPI_Finalize.
   void start_progress_thread();
+  [[nodiscard]] bool has_progress_thread();
 
   /// Whether some team found more ranks than cores on this node.
   [[nodiscard]] bool is_crowded() const { return crowded_.load(std::memory_order_relaxed); }

@@ -15,6 +15,7 @@ void TeamState::drop() noexcept {
   traffic.drain();
   if (CollectiveQueue* const queue = started_collectives.load()) queue->let_go_of_all(departure_now());
   mail.let_go_of_all(departure_now());
+  if (device_annex) device_annex->let_go_of_all(departure_now());
   roster.monitor.leave();
   dropped_.store(true);
 }
@@ -24,20 +25,22 @@ void TeamState::drop() noexcept {
 void TeamState::end() {
   wait_out([&] { return roster.monitor.wind_down(); });
   MpiRequest barrier;
-  std::int64_t unreceived = mail.sends_less_receives();
+  std::int64_t unreceived = mail.sends_less_receives() + (device_annex ? device_annex->sends_less_receives() : 0);
   check_mpi(PMPI_Iallreduce(MPI_IN_PLACE, &unreceived, 1, MPI_INT64_T, MPI_SUM, roster.all.get(), barrier.out()),
             "MPI_Iallreduce");
   wait_out([&] {
     roster.monitor.wind_down();
     return barrier.test();
   });
+  if (device_annex) device_annex->disconnect();
 
   // Messages are left over if the team went wrong, or a send had no receive. Their senders wait here until they are
   // taken.
   const bool has_strays = roster.monitor.may_have_strays() || unreceived != 0;
   wait_out([&] {
     roster.postbox.discard_arrivals();
-    return channels.sends_finished() && mail.sends_finished() && census.is_delivered() && roster.outbox.empty();
+    return channels.sends_finished() && mail.sends_finished() && census.is_delivered() && roster.outbox.empty() &&
+           (!device_annex || device_annex->sends_finished());
   });
   check_mpi(PMPI_Ibarrier(roster.all.get(), barrier.out()), "MPI_Ibarrier");
   wait_out([&] {
@@ -47,6 +50,7 @@ void TeamState::end() {
 
   mail.close();
   roster.monitor.close(Error{ErrorCode::mpi, "this team has ended, because MPI_Finalize was called"});
+  device_annex.reset();
   channels.close();
   heap.close();
   one_sided_heap.close();

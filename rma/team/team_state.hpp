@@ -28,6 +28,25 @@ class CollectiveQueue : public PendingWork {
   virtual void let_go_of_all(Departure how) noexcept = 0;
 };
 
+/// What this layer needs of a team's state on the GPU.
+class DeviceAnnex {
+ public:
+  DeviceAnnex() = default;
+  DeviceAnnex(const DeviceAnnex&) = delete;
+  DeviceAnnex& operator=(const DeviceAnnex&) = delete;
+  virtual ~DeviceAnnex() = default;
+
+  /// Returns once this rank's calls on streams have ended. An exception does not wait for peers, but breaks the team.
+  virtual void let_go_of_all(Departure how) noexcept = 0;
+
+  // The team's end, in this order. All ranks have let go before the second, and have disconnected before it is freed.
+
+  /// Summed over the team, this is how many of its messages were not received.
+  virtual std::int64_t sends_less_receives() = 0;
+  virtual void disconnect() noexcept = 0;
+  virtual bool sends_finished() = 0;
+};
+
 /// What a Team is a handle to.
 class TeamState : public std::enable_shared_from_this<TeamState> {
  public:
@@ -64,6 +83,7 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   Census census;
   std::unique_ptr<CollectiveQueue> collectives;                ///< made by coll/ on first use
   std::atomic<CollectiveQueue*> started_collectives{nullptr};  ///< the same for any thread, once it has deferred a call
+  std::unique_ptr<DeviceAnnex> device_annex;                   ///< made by gpu/ on first use
 
  private:
   std::atomic<bool> dropped_{false};

@@ -33,6 +33,12 @@ void Monitor::use_node_memory(Status& own, std::vector<Neighbour> neighbours) {
   neighbours_ = std::move(neighbours);
 }
 
+void Monitor::use_sentinel(Sentinel& sentinel, const std::atomic<std::uint32_t>& alarm) {
+  const std::lock_guard lock{mutex_};
+  sentinel_ = &sentinel;
+  alarm_ = &alarm;
+}
+
 void Monitor::refuse() {
   enter({.action = Action::refusal});
   const std::lock_guard lock{mutex_};
@@ -197,6 +203,8 @@ bool Monitor::wind_down() {
 void Monitor::close(const Error& error) {
   const std::lock_guard lock{mutex_};
   postbox_ = nullptr;
+  sentinel_ = nullptr;
+  alarm_ = &no_alarm;
   neighbours_.clear();
   private_status_->leave(Departure::orderly);
   private_status_->break_off({error, 0});
@@ -241,12 +249,15 @@ void Monitor::read_notices() {
 void Monitor::publish(const Cause& cause) {
   if (status_->is_broken() && status_->cause().first_lost_call <= cause.first_lost_call) return;
   status_->break_off(cause);
+  if (sentinel_ != nullptr) sentinel_->stop();
   tell_remote_ranks(Notice::Kind::broken, every_rank);
 }
 
 // The rank that broke the team has done its share of the earlier calls, so those are left to complete.
 void Monitor::adopt(const Cause& cause, std::uint64_t horizon) {
-  if (!status_->is_broken() && cause.first_lost_call <= horizon) status_->break_off(cause);
+  if (status_->is_broken() || cause.first_lost_call > horizon) return;
+  status_->break_off(cause);
+  if (sentinel_ != nullptr) sentinel_->stop();
 }
 
 void Monitor::compare(int peer, const Status& theirs) {
@@ -300,6 +311,7 @@ void Monitor::survey(std::uint64_t horizon) {
     compare(rank, *status);
     if (status->has_left() && !status->is_broken()) notice_departure(rank, status->entered());
   }
+  if (is_alarmed() && !status_->is_broken()) publish(sentinel_->cause());
 }
 
 }  // namespace mullion::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <map>
 #include <memory>
@@ -15,6 +16,21 @@ namespace mullion::detail {
 
 /// Stands for the awaited rank where it could be any.
 inline constexpr int any_rank = -1;
+
+/// Watches a team's work that runs beside the host.
+class Sentinel {
+ public:
+  Sentinel() = default;
+  Sentinel(const Sentinel&) = delete;
+  Sentinel& operator=(const Sentinel&) = delete;
+  virtual ~Sentinel() = default;
+
+  /// Why that work has raised its alarm.
+  [[nodiscard]] virtual Cause cause() const = 0;
+
+  /// Has it end, since the team is broken.
+  virtual void stop() noexcept = 0;
+};
 
 /// Numbers a team's calls, and finds out why one does not finish: another rank made a different call, left, or broke
 /// the team, or time ran out. It learns of the node's ranks from their Status, and of all others by messages.
@@ -40,10 +56,13 @@ class Monitor {
   /// From now on, keeps this rank's status in node memory. `neighbours` are in rank order.
   void use_node_memory(Status& own, std::vector<Neighbour> neighbours);
 
+  /// From now on, and until close(), the team is broken once `alarm` is not 0.
+  void use_sentinel(Sentinel& sentinel, const std::atomic<std::uint32_t>& alarm);
+
   /// Takes the team's next call number. An Error if the team is broken.
   CallId enter(const Signature& signature) {
-    if (status_->is_broken()) [[unlikely]] {
-      throw_cause();
+    if (is_broken()) [[unlikely]] {
+      check();
     }
     const CallId call = CallId{number_, digest_, {}}.next(signature);
     number_ = call.number;
@@ -61,7 +80,12 @@ class Monitor {
   /// The last call entered.
   [[nodiscard]] CallId current() const { return status_->recall(status_->entered()).value_or(CallId{}); }
 
-  [[nodiscard]] bool is_broken() const { return status_->is_broken(); }
+  [[nodiscard]] bool is_broken() const { return status_->is_broken() || is_alarmed(); }
+
+  /// One of the last calls, or else just its number.
+  [[nodiscard]] CallId recall(std::uint64_t number) const {
+    return status_->recall(number).value_or(CallId{number, 0, {}});
+  }
 
   /// Whether some call went wrong here, so that messages of it may be left over.
   [[nodiscard]] bool may_have_strays() const { return has_refused_ || is_broken(); }
@@ -123,6 +147,11 @@ class Monitor {
     Departure departure = Departure::none;
   };
 
+  static constexpr std::atomic<std::uint32_t> no_alarm{0};
+
+  [[nodiscard]] bool is_alarmed() const {
+    return alarm_.load(std::memory_order_acquire)->load(std::memory_order_acquire) != 0;  // pair with their writers
+  }
   [[noreturn]] void throw_cause() const;
   [[nodiscard]] const Status* status_of(int rank) const;
   [[nodiscard]] std::map<int, Departure> departures() const;
@@ -139,6 +168,7 @@ class Monitor {
   std::uint64_t number_ = 0;
   std::uint64_t digest_ = 0;
   Status* status_ = nullptr;
+  std::atomic<const std::atomic<std::uint32_t>*> alarm_{&no_alarm};
   Patience patience_;
   int rank_;
   const Postbox* postbox_ = nullptr;
@@ -146,6 +176,7 @@ class Monitor {
   std::vector<Neighbour> neighbours_;
 
   std::mutex mutex_;  // for all below, and all but enter()'s writes to the status
+  Sentinel* sentinel_ = nullptr;
   Outbox outbox_;
   std::multimap<std::uint64_t, Notice> heard_;  // by the first call of ours to which each matters
   std::map<int, std::optional<std::chrono::steady_clock::time_point>>

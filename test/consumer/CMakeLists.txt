@@ -9,3 +9,9 @@ target_link_libraries(neighbours PRIVATE mullion::mullion)
 
 add_executable(relinked ../../examples/plain_mpi.c)
 target_link_libraries(relinked PRIVATE mullion::pmpi MPI::MPI_CXX m)
+
+if(TARGET mullion::gpu)
+  add_executable(halo_in_kernel)
+  target_link_libraries(halo_in_kernel PRIVATE mullion::gpu)
+  mullion_target_kernels(halo_in_kernel ../../examples/gpu/halo_in_kernel.hip)
+endif()

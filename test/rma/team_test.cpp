@@ -170,5 +170,32 @@ TEST(Teams, ThreadsWithATeamEachAndOneRegionGetExactResults) {
   EXPECT_THAT(region.local(), testing::ElementsAre(1, 2, 3));
 }
 
+TEST(TeamsFromIds, RankTheirMembersByTheListAndNeedNoOthers) {
+  std::vector<std::string> ids = all_ids();
+  const int members = std::max(world().size() - 1, 1);
+  if (world().rank() >= members) return;
+  ids.resize(static_cast<std::size_t>(members));
+  std::ranges::reverse(ids);
+  if (world().rank() == 0) ids[0] = "\xef\xbb\xbf M" + ids[0].substr(1) + "\r\n";
+  const Team team = Team::from_ids(ids);
+  EXPECT_EQ(team.rank(), members - 1 - world().rank());
+  EXPECT_EQ(allreduce(team, 1, Op::sum), members);
+}
+
+TEST(TeamsFromIds, RefuseABadList) {
+  std::vector<std::string> ids = all_ids();
+  const auto refuses = [](ErrorCode code, const char* why, const std::vector<std::string>& list) {
+    expect_error(code, why, [&] { static_cast<void>(Team::from_ids(list)); });
+  };
+  const std::string own = member_id();
+  refuses(ErrorCode::invalid_argument, "is not in the list", {});
+  refuses(ErrorCode::invalid_argument, "in the list twice", {own, own});
+  refuses(ErrorCode::invalid_argument, "id 1, .*is not a whole member_id", {own, own.substr(0, own.size() - 1)});
+  refuses(ErrorCode::invalid_argument, "is not a whole member_id", {""});
+  if (world().size() == 1) return;
+  if (world().rank() == 0) std::ranges::reverse(ids);
+  refuses(ErrorCode::mismatch, "different lists", ids);
+}
+
 }  // namespace
 }  // namespace mullion::test

@@ -37,6 +37,16 @@ void meet() {
   for (int done = 0; done == 0; sched_yield()) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
+std::vector<std::string> all_ids() {
+  std::array<char, 64> own{};
+  member_id().copy(own.data(), own.size() - 1);
+  std::vector<decltype(own)> all(static_cast<std::size_t>(world().size()));
+  allgather(world(), std::span{&own, 1}, all);
+  std::vector<std::string> ids(all.size());
+  std::ranges::transform(all, ids.begin(), [](const auto& id) { return id.data(); });
+  return ids;
+}
+
 bool has_threads() {
   int level = 0;
   MPI_Query_thread(&level);

@@ -50,6 +50,15 @@ class Model {
   [[nodiscard]] const Layout& input_layout() const { return input_layout_; }
   [[nodiscard]] const Layout& output_layout() const { return output_layout_; }
 
+  /// All of it, with the guards.
+  [[nodiscard]] std::span<Word> memory() const { return memory_; }
+
+  /// From now on input() and output() lie in this copy of memory(), which must be copied back to be checked.
+  void point_to(Word* copy) {
+    for (std::span<Word>* const buffer : {&input_, &output_})
+      *buffer = {copy + (buffer->data() - memory_.data()), buffer->size()};
+  }
+
   /// The output is right, and nothing else has changed.
   [[nodiscard]] testing::AssertionResult is_right() const;
 

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace mullion::test {
 
@@ -14,6 +15,9 @@ const Team& world();
 
 /// A barrier that needs nothing of Mullion, and yields the core.
 void meet();
+
+/// Collective. Every rank's member_id().
+std::vector<std::string> all_ids();
 
 /// Whether the tests were started with --threads.
 bool has_threads();

@@ -61,13 +61,18 @@ std::unique_ptr<Pending> start_collective(Collective collective, const Team& tea
 
 Plan plan_collective(Collective collective, const Team& team, const Arguments& arguments, const BufferRegions& regions);
 
+/// In mullion::gpu.
+void enqueue_collective(Collective collective, const Team& team, const Arguments& arguments, gpu::Stream stream);
+
 template <Collective C, class How>
-auto call(How /*how*/, const Team& team, const Arguments& arguments,
+auto call([[maybe_unused]] How how, const Team& team, const Arguments& arguments,
           [[maybe_unused]] const BufferRegions& regions = {}) {
   if constexpr (std::same_as<How, Blocking>) {
     run_collective<C>(team, arguments);
   } else if constexpr (std::same_as<How, Persistent>) {
     return plan_collective(C, team, arguments, regions);
+  } else if constexpr (std::same_as<How, gpu::OnStream>) {
+    enqueue_collective(C, team, arguments, how.stream);
   } else {
     return outcome<How>(start_collective(C, team, arguments, regions, mode_of<How>));
   }

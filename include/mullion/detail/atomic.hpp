@@ -76,7 +76,7 @@ R result_as(Exchanged<T> result) {
 }
 
 template <Atomic T>
-bool holds(T element, Compare compare, T value) {
+constexpr bool satisfies(T element, Compare compare, T value) {
   switch (compare) {
     case Compare::equal: return element == value;
     case Compare::not_equal: return element != value;
@@ -85,7 +85,13 @@ bool holds(T element, Compare compare, T value) {
     case Compare::less: return element < value;
     case Compare::less_equal: return element <= value;
   }
-  refuse_comparison(compare);
+  return false;
+}
+
+template <Atomic T>
+bool holds(T element, Compare compare, T value) {
+  if (compare > Compare::less_equal) refuse_comparison(compare);
+  return satisfies(element, compare, value);
 }
 
 }  // namespace mullion::detail

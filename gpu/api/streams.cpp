@@ -1,0 +1,129 @@
+// The public calls on a stream.
+#include <mullion/gpu.hpp>
+
+#include "coll/api/prepared_call.hpp"
+#include "gpu/runtime/runtime.hpp"
+#include "gpu/team/device_team.hpp"
+#include "rma/mail/messages.hpp"
+
+namespace mullion::detail {
+namespace {
+
+hipStream_t uncaptured(gpu::Stream stream) {
+  auto* const handle = static_cast<hipStream_t>(stream.handle());
+  hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+  check_gpu(hipStreamIsCapturing(handle, &status), "hipStreamIsCapturing");
+  if (status != hipStreamCaptureStatusNone) fail(ErrorCode::unsupported, "a call cannot be captured in a graph");
+  return handle;
+}
+
+Arithmetic arithmetic_of(const Call& call, Op op, int ranks) {
+  const Signature& signature = call.signature;
+  if (!traits_of(signature.collective).reduces) return {};
+  if (signature.op == Op::Kind::function)
+    fail(ErrorCode::unsupported, "a function cannot run on the GPU; leave out gpu::on");
+  if (!reduces_on_device(signature.type, op)) {
+    fail(ErrorCode::unsupported, "the GPU reduces types of up to 64 bits, not ", signature.type, "; leave out gpu::on");
+  }
+  if (call.in_place && signature.collective == Collective::reduce_scatterv) {
+    fail(ErrorCode::unsupported, "it cannot be in place");
+  }
+  return Arithmetic::of(signature.type, op, ranks);
+}
+
+void check_buffers(const Call& call, const Extras& extras, const Roster& roster, Device device) {
+  const Signature& signature = call.signature;
+  const CollectiveTraits& traits = traits_of(signature.collective);
+  const auto is_used = [&](Extent extent, const Layout* layout) {
+    if (blocks_in(extent, roster.size(), roster.rank() == signature.root) == 0) return false;
+    return (traits.counts == Counts::equal ? signature.bytes : layout != nullptr ? layout->total() : extras.own) > 0;
+  };
+  if (is_used(traits.input, extras.input)) check_buffer("the input", call.input, device);
+  if (is_used(traits.output, extras.output)) check_buffer("the output", call.output, device);
+}
+
+// A bad call takes a number too, as on the host.
+void enqueue(TeamState& team, Call call, const Extras& extras, Op op, gpu::Stream stream) {
+  Roster& roster = team.roster;
+  if (roster.monitor.is_broken()) roster.monitor.check();
+  call.signature.action = Action::stream_collective;
+  Arithmetic arithmetic;
+  hipStream_t handle = nullptr;
+  try {
+    arithmetic = arithmetic_of(call, op, roster.size());
+    check_buffers(call, extras, roster, DeviceTeam::of(team).device());
+    handle = uncaptured(stream);
+  } catch (const Error& error) {
+    roster.monitor.refuse();
+    fail(error.code(), call.signature.collective, " on a stream, on rank ", roster.rank(), ": ", error.what());
+  }
+  DeviceTeam::of(team).run(call, extras, arithmetic, handle);
+}
+
+void enqueue(TeamState& team, const Errand& errand, gpu::Stream stream) {
+  DeviceTeam& gpu = DeviceTeam::of(team);
+  const int rank = team.roster.rank();
+  const std::optional<Delivery>& send = errand.send;
+  const std::optional<Delivery>& receive = errand.receive;
+  hipStream_t handle = nullptr;
+  naming_rank(rank, [&] {
+    const bool sends_to_itself = send && send->peer == rank;
+    if (sends_to_itself != (receive && receive->peer == rank) || (sends_to_itself && send->label != receive->label)) {
+      fail(ErrorCode::invalid_argument,
+           "on a stream, a rank sends to itself only by a sendrecv with one count and type");
+    }
+    if (send && send->label.bytes > 0) check_buffer("the input of a send on a stream", send->data, gpu.device());
+    if (receive && receive->label.bytes > 0)
+      check_buffer("the output of a receive on a stream", receive->data, gpu.device());
+    handle = uncaptured(stream);
+  });
+  gpu.run(errand, handle);
+}
+
+}  // namespace
+
+void enqueue_collective(Collective collective, const Team& team, const Arguments& arguments, gpu::Stream stream) {
+  TeamState& state = TeamAccess::state_of(team);
+  Extras extras;
+  const Call call = admit(collective, state.roster, arguments, &extras);
+  enqueue(state, call, extras, arguments.particulars.op.op, stream);
+}
+
+void enqueue_messages(const Team& team, const Halves& halves, gpu::Stream stream) {
+  TeamState& state = TeamAccess::state_of(team);
+  enqueue(state, errand_for(state.roster, halves), stream);
+}
+
+void enqueue_plan(const Prepared& call, gpu::Stream stream) {
+  if (const auto* const messages = dynamic_cast<const PreparedErrand*>(&call)) {
+    return enqueue(messages->team(), messages->errand(), stream);
+  }
+  const auto* const collective = dynamic_cast<const PreparedCall*>(&call);
+  if (collective == nullptr) fail(ErrorCode::unsupported, "start: this plan's call cannot run on a stream");
+  collective->checked().check_regions();
+  enqueue(*collective->checked().team, collective->checked().call, collective->extras(), collective->op(), stream);
+}
+
+}  // namespace mullion::detail
+
+namespace mullion::gpu {
+
+TeamHandle connect(const Team& team) {
+  detail::TeamState& state = detail::TeamAccess::state_of(team);
+  state.roster.monitor.enter({.action = detail::Action::gpu_connection});
+  return {detail::DeviceTeam::on_all_ranks(state).connect()};
+}
+
+void synchronize(const Team& team, Stream stream) {
+  detail::TeamState& state = detail::TeamAccess::state_of(team);
+  auto* const gpu = static_cast<detail::DeviceTeam*>(state.device_annex.get());
+  auto* const handle = static_cast<hipStream_t>(stream.handle());
+  detail::wait_out([&] {
+    const bool has_finished = detail::is_finished(hipStreamQuery(handle), "hipStreamQuery");
+    if (gpu != nullptr) gpu->advance();
+    return has_finished;
+  });
+  team.check();
+}
+
+}  // namespace mullion::gpu

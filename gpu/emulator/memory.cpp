@@ -1,0 +1,196 @@
+// Emulated memory. A device's is a file in memory, mapped once for kernels and once for copies.
+#include <sys/mman.h>
+
+#include <cstring>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "gpu/emulator/emulator.hpp"
+#include "lib/immortal.hpp"
+#include "lib/system/file.hpp"
+
+namespace mullion::emulator {
+namespace {
+
+using detail::File;
+
+constexpr std::size_t largest_allocation = std::size_t{4} << 30U;
+constexpr std::size_t littered_bytes = std::size_t{64} << 10U;  // of new memory, so that nothing counts on zeros
+constexpr int open_access = PROT_READ | PROT_WRITE;
+
+struct Unmap {
+  std::size_t bytes;
+  void operator()(std::byte* start) const { munmap(start, bytes); }
+};
+using Mapping = std::unique_ptr<std::byte, Unmap>;
+
+Mapping map_file(const File& file, std::size_t bytes, int access) {
+  void* const start = mmap(nullptr, bytes, access, MAP_SHARED, file.descriptor(), 0);
+  return {start != MAP_FAILED ? static_cast<std::byte*>(start) : nullptr, {bytes}};
+}
+
+struct Allocation {
+  hipPointerAttribute_t attributes;
+  std::size_t bytes;
+  File file;
+  Mapping for_kernels;
+  Mapping for_copies;
+};
+
+// Where a copy finds some bytes.
+struct Place {
+  std::byte* address;
+  hipMemoryType type;
+};
+
+class Memory {
+ public:
+  hipError_t add(void** start, File file, std::size_t bytes, hipMemoryType type) {
+    Allocation added{{type, 0}, bytes, std::move(file), {}, {}};
+    if (const hipError_t error = hipGetDevice(&added.attributes.device)) return error;
+    const std::lock_guard lock{mutex_};
+    added.for_kernels =
+        map_file(added.file, bytes, type != hipMemoryTypeDevice || kernels_ > 0 ? open_access : PROT_NONE);
+    added.for_copies = map_file(added.file, bytes, open_access);
+    if (!added.for_kernels || !added.for_copies) return noted(hipErrorOutOfMemory);
+    *start = added.for_kernels.get();
+    allocations_.emplace(*start, std::move(added));
+    return hipSuccess;
+  }
+
+  hipError_t remove(void* start) {
+    const std::lock_guard lock{mutex_};
+    return start == nullptr || allocations_.erase(start) == 1 ? hipSuccess : noted(hipErrorInvalidValue);
+  }
+
+  // Gives what `read` makes of the allocation around `address`, which is null if there is none, and of the offset.
+  template <class Read>
+  auto look_at(const void* address, Read read) {
+    const std::lock_guard lock{mutex_};
+    const auto next = allocations_.upper_bound(address);
+    if (next == allocations_.begin()) return read(nullptr, 0);
+    const auto& [start, allocation] = *std::prev(next);
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(start);
+    return read(offset < allocation.bytes ? &allocation : nullptr, offset);
+  }
+
+  // Empty if they run over the end of an allocation.
+  std::optional<Place> locate(const void* address, std::size_t bytes) {
+    return look_at(address, [&](const Allocation* allocation, std::size_t offset) -> std::optional<Place> {
+      if (allocation == nullptr)
+        return Place{static_cast<std::byte*>(const_cast<void*>(address)), hipMemoryTypeUnregistered};
+      if (bytes > allocation->bytes - offset) return std::nullopt;
+      return Place{allocation->for_copies.get() + offset, allocation->attributes.type};
+    });
+  }
+
+  void count_kernels(int change) {
+    const std::lock_guard lock{mutex_};
+    const bool was_open = kernels_ > 0;
+    kernels_ += change;
+    if (was_open == (kernels_ > 0)) return;
+    for (const auto& [start, allocation] : allocations_) {
+      if (allocation.attributes.type != hipMemoryTypeDevice) continue;
+      mprotect(allocation.for_kernels.get(), allocation.bytes, was_open ? PROT_NONE : open_access);
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<const void*, Allocation> allocations_;
+  int kernels_ = 0;
+};
+
+Memory& all_memory() {
+  static detail::Immortal<Memory> instance;
+  return instance.value;
+}
+
+hipError_t allocate(void** start, std::size_t bytes, hipMemoryType type) {
+  *start = nullptr;
+  if (bytes == 0) return hipSuccess;
+  if (bytes > largest_allocation) return noted(hipErrorOutOfMemory);
+  if (const hipError_t error = all_memory().add(start, File::in_memory(bytes), bytes, type)) return error;
+  std::memset(all_memory().locate(*start, bytes)->address, 0xa5, std::min(bytes, littered_bytes));
+  return hipSuccess;
+}
+
+// Zeros take no memory, which keeps the FIFOs cheap.
+void fill(Place place, int value, std::size_t bytes) {
+  const bool may_release = value == 0 && place.type == hipMemoryTypeDevice;
+  const std::size_t pages = bytes - bytes % static_cast<std::size_t>(getpagesize());
+  const std::size_t done = may_release && madvise(place.address, pages, MADV_REMOVE) == 0 ? pages : 0;
+  std::memset(place.address + done, value, bytes - done);
+}
+
+}  // namespace
+
+OpenMemory::OpenMemory() { all_memory().count_kernels(1); }
+OpenMemory::~OpenMemory() { all_memory().count_kernels(-1); }
+
+}  // namespace mullion::emulator
+
+using namespace mullion::emulator;
+
+hipError_t hipMalloc(void** memory, std::size_t bytes) { return allocate(memory, bytes, hipMemoryTypeDevice); }
+hipError_t hipMallocManaged(void** memory, std::size_t bytes) { return allocate(memory, bytes, hipMemoryTypeManaged); }
+hipError_t hipHostMalloc(void** memory, std::size_t bytes, unsigned /*flags*/) {
+  return allocate(memory, bytes, hipMemoryTypeHost);
+}
+
+// As on a GPU, freeing waits for all streams.
+hipError_t hipFree(void* memory) {
+  hipDeviceSynchronize();
+  return all_memory().remove(memory);
+}
+hipError_t hipHostFree(void* memory) { return hipFree(memory); }
+hipError_t hipIpcCloseMemHandle(void* memory) { return hipFree(memory); }
+
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* address) {
+  *attributes = all_memory().look_at(address, [](const Allocation* allocation, std::size_t /*offset*/) {
+    return allocation != nullptr ? allocation->attributes : hipPointerAttribute_t{hipMemoryTypeUnregistered, -1};
+  });
+  return hipSuccess;
+}
+
+hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* memory) {
+  return all_memory().look_at(memory, [&](const Allocation* allocation, std::size_t offset) {
+    if (allocation == nullptr || offset != 0) return noted(hipErrorInvalidValue);
+    *handle = {getpid(), allocation->file.descriptor(), allocation->bytes};
+    return hipSuccess;
+  });
+}
+
+hipError_t hipIpcOpenMemHandle(void** memory, hipIpcMemHandle_t handle, unsigned /*flags*/) {
+  if (machine().interconnect == Interconnect::none || handle.process == getpid()) return noted(hipErrorMapFailed);
+  File file = File::in_memory_of(handle.process, handle.descriptor);
+  return file ? all_memory().add(memory, std::move(file), handle.bytes, hipMemoryTypeDevice) : noted(hipErrorMapFailed);
+}
+
+// As on a GPU, it waits if either end is ordinary memory.
+hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemcpyKind /*kind*/, hipStream_t stream) {
+  if (bytes == 0) return hipSuccess;
+  const std::optional<Place> target = all_memory().locate(to, bytes);
+  const std::optional<Place> source = all_memory().locate(from, bytes);
+  if (!target || !source) return noted(hipErrorInvalidValue);
+  enqueue(stream, [=] { std::memcpy(target->address, source->address, bytes); });
+  const bool waits = target->type == hipMemoryTypeUnregistered || source->type == hipMemoryTypeUnregistered;
+  return waits ? hipStreamSynchronize(stream) : hipSuccess;
+}
+
+hipError_t hipMemcpy(void* to, const void* from, std::size_t bytes, hipMemcpyKind kind) {
+  const hipError_t error = hipMemcpyAsync(to, from, bytes, kind);
+  return error != hipSuccess ? error : hipStreamSynchronize(nullptr);
+}
+
+hipError_t hipMemsetAsync(void* to, int value, std::size_t bytes, hipStream_t stream) {
+  if (bytes == 0) return hipSuccess;
+  const std::optional<Place> target = all_memory().locate(to, bytes);
+  if (!target || target->type == hipMemoryTypeUnregistered) return noted(hipErrorInvalidValue);
+  enqueue(stream, [=] { fill(*target, value, bytes); });
+  return hipSuccess;
+}
+
+hipError_t hipMemset(void* to, int value, std::size_t bytes) { return hipMemsetAsync(to, value, bytes); }

@@ -1,0 +1,112 @@
+#include "gpu/memory/device_heap.hpp"
+
+#include "gpu/runtime/runtime.hpp"
+#include "rma/memory/location.hpp"
+#include "rma/team/agreement.hpp"
+
+namespace mullion::detail {
+
+DeviceHeap::DeviceHeap(Roster& roster, Device device)
+    : roster_(roster), device_(device), porter_(roster, device, [this](std::uint64_t id) { return start_of(id); }) {}
+
+DeviceHeap::Allocation DeviceHeap::allocate(Count count, std::size_t element_size, RegionBase& region) {
+  Allocation allocation = lease(count, element_size, &region);
+  const bool reaches_all =
+      std::ranges::all_of(allocation.parts, [](DevicePart part) { return part.address != nullptr; });
+  try {
+    if (!on_all_ranks(roster_, reaches_all)) registry().add_pending(porter_);
+  } catch (...) {
+    drop(allocation.id);
+    throw;
+  }
+  return allocation;
+}
+
+const DevicePart* DeviceHeap::allocate_for_kernels(std::size_t bytes) {
+  return lease(bytes, 1, nullptr).parts_on_device;
+}
+
+DeviceHeap::Allocation DeviceHeap::lease(Count count, std::size_t element_size, RegionBase* region) {
+  struct Offer {
+    Passport passport;
+    std::size_t bytes;
+  };
+  const UsingDevice in_use{device_};
+  const int rank = roster_.rank();
+  Lease added{{}, {}, {}, region};
+  std::size_t bytes = 0;
+  all_or_none(roster_, [&] {
+    bytes = bytes_asked("DeviceRegion", rank, count, {element_size, 1});
+    naming_rank(rank, [&] {
+      added.memory = gpu_runtime().allocate_shareable(device_, bytes);
+      added.parts_on_device = gpu_runtime().take_on(device_, at(roster_.size()) * sizeof(DevicePart));
+    });
+  });
+
+  const std::vector<Offer> offers = gather_all(roster_, Offer{passport_of(added.memory), bytes});
+  Allocation allocation{++last_id_, {}, reinterpret_cast<const DevicePart*>(added.parts_on_device.get())};
+  for (const Offer& offer : offers) allocation.parts.push_back({nullptr, offer.bytes});
+  for (const int peer : roster_.shape.node_ranks(rank)) {
+    allocation.parts[at(peer)].address =
+        peer == rank ? added.memory.get()
+                     : added.mappings.emplace_back(map_peer_memory(offers[at(peer)].passport)).get();
+  }
+  gpu_runtime().copy(device_, added.parts_on_device.get(), std::as_bytes(std::span{allocation.parts}));
+  const std::lock_guard lock{mutex_};
+  leases_.emplace(allocation.id, std::move(added));
+  return allocation;
+}
+
+void DeviceHeap::drop(std::uint64_t id) noexcept {
+  const std::lock_guard lock{mutex_};
+  const auto lease = leases_.find(id);
+  if (lease == leases_.end()) return;
+  lease->second.region = nullptr;
+  lease->second.is_dropped = true;
+}
+
+std::vector<std::uint64_t> DeviceHeap::dropped_everywhere() {
+  std::vector<std::uint64_t> ids;
+  {
+    const std::lock_guard lock{mutex_};
+    for (const auto& [id, lease] : leases_) ids.push_back(lease.is_dropped ? id : 0);
+  }
+  if (!ids.empty()) minimum(roster_, ids);
+  std::erase(ids, 0);
+  return ids;
+}
+
+void DeviceHeap::free(std::span<const std::uint64_t> ids) {
+  const UsingDevice in_use{device_};
+  check_gpu(hipDeviceSynchronize(), "hipDeviceSynchronize");
+  for (const std::uint64_t id : ids) unmap(leases_.at(id));
+  meet(roster_);
+  for (const std::uint64_t id : ids) {
+    std::unique_lock lock{mutex_};
+    const auto ended = leases_.extract(id);
+    lock.unlock();
+  }
+}
+
+void DeviceHeap::disconnect() noexcept {
+  porter_.close();
+  try {
+    const UsingDevice in_use{device_};
+    succeeds(hipDeviceSynchronize());
+  } catch (const Error&) {  // The runtime has gone, and its kernels with it.
+  }
+  for (auto& [id, lease] : leases_) unmap(lease);
+}
+
+void DeviceHeap::unmap(Lease& lease) {
+  lease.mappings.clear();
+  const std::lock_guard lock{mutex_};
+  if (lease.region != nullptr) std::exchange(lease.region, nullptr)->open = false;
+}
+
+std::byte* DeviceHeap::start_of(std::uint64_t id) {
+  const std::lock_guard lock{mutex_};
+  return leases_.at(id).memory.get();
+}
+
+}  // namespace mullion::detail

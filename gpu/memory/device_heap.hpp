@@ -1,0 +1,68 @@
+#pragma once
+
+#include <mullion/detail/region.hpp>
+#include <mullion/gpu/handles.hpp>
+
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "gpu/memory/porter.hpp"
+#include "gpu/runtime/handles.hpp"
+
+namespace mullion::detail {
+
+/// The memory of a team's device regions. Each part is an allocation of its own, which the node's other GPUs map.
+class DeviceHeap {
+ public:
+  struct Allocation {
+    std::uint64_t id = 0;
+    std::vector<DevicePart> parts;
+    const DevicePart* parts_on_device = nullptr;
+  };
+
+  DeviceHeap(Roster& roster, Device device);
+
+  /// Collective. Zeroed memory, or the same Error on all ranks. `region` is marked as closed when the memory goes.
+  Allocation allocate(Count count, std::size_t element_size, RegionBase& region);
+
+  /// Collective. The same for memory that only kernels use, and that lasts as long as the team.
+  const DevicePart* allocate_for_kernels(std::size_t bytes);
+
+  /// This rank has let go of a region.
+  void drop(std::uint64_t id) noexcept;
+
+  /// Collective. The regions that all ranks have let go of.
+  std::vector<std::uint64_t> dropped_everywhere();
+
+  /// Collective, and all ranks must have arrived. Waits for their GPUs.
+  void free(std::span<const std::uint64_t> ids);
+
+  /// For the team's end. Waits for this rank's GPU, and closes all regions.
+  void disconnect() noexcept;
+
+  [[nodiscard]] Porter& porter() { return porter_; }
+
+ private:
+  struct Lease {
+    DeviceMemory memory;
+    Allotment parts_on_device;
+    std::vector<PeerMemory> mappings;
+    RegionBase* region = nullptr;
+    bool is_dropped = false;
+  };
+
+  Allocation lease(Count count, std::size_t element_size, RegionBase* region);
+  void unmap(Lease& lease);
+  std::byte* start_of(std::uint64_t id);
+
+  Roster& roster_;
+  Device device_;
+  Porter porter_;
+  std::uint64_t last_id_ = 0;
+
+  std::mutex mutex_;
+  std::map<std::uint64_t, Lease> leases_;
+};
+
+}  // namespace mullion::detail

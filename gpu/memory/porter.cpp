@@ -1,0 +1,110 @@
+#include "gpu/memory/porter.hpp"
+
+#include "gpu/runtime/runtime.hpp"
+#include "rma/mpi/awareness.hpp"
+#include "rma/watch/wait.hpp"
+
+namespace mullion::detail {
+namespace {
+
+constexpr std::size_t longest_piece = std::size_t{256} << 10U;
+constexpr std::size_t pieces_in_flight = 4;
+
+}  // namespace
+
+void Porter::put(Spot to, std::span<const std::byte> bytes) {
+  carry(Way::put, to, const_cast<std::byte*>(bytes.data()), bytes.size());  // which it only reads
+}
+
+void Porter::get(Spot from, std::span<std::byte> bytes) { carry(Way::get, from, bytes.data(), bytes.size()); }
+
+// MPI never has the program's buffer, so a failed wait can leave the pieces to it.
+void Porter::carry(Way way, Spot spot, std::byte* buffer, std::size_t bytes) {
+  const std::lock_guard lock{asking_};
+  Monitor& monitor = roster_.monitor;
+  if (monitor.is_broken()) monitor.check();
+  try {
+    for (std::size_t started = 0, done = 0; done < bytes; asked_.pop_front()) {
+      for (; started < bytes && asked_.size() < pieces_in_flight; started += longest_piece) {
+        ask(spot.rank,
+            {roster_.rank(), way, spot.region, spot.offset + started, std::min(longest_piece, bytes - started)},
+            buffer + started);
+      }
+      Piece& oldest = asked_.front();
+      wait_until(monitor, spot.rank, [&] { return oldest.receive.test() && oldest.is_sent(); });
+      --balance_;
+      if (way == Way::get) gpu_runtime().copy(device_, buffer + done, {oldest.room.get(), oldest.order.bytes});
+      done += oldest.order.bytes;
+    }
+  } catch (...) {
+    throw monitor.break_off_for_exception(monitor.current().number + 1);
+  }
+}
+
+void Porter::ask(int peer, const Order& order, const std::byte* buffer) {
+  const bool stays_on_device = mpi_takes_device_memory(roster_.settings) && device_of(buffer);
+  Piece& piece = asked_.emplace_back(Piece{order, stays_on_device ? gpu_runtime().take_on(device_, order.bytes)
+                                                                  : gpu_runtime().take_pinned(device_, order.bytes)});
+  const std::span room{piece.room.get(), order.bytes};
+  piece.receive = roster_.postbox.receive(peer, Topic::answer, order.way == Way::get ? room : room.first(0));
+  piece.sends[0] = send(peer, Topic::order, bytes_in(piece.order));
+  if (order.way == Way::get) return;
+  gpu_runtime().copy(device_, room.data(), {buffer, order.bytes});
+  piece.sends[1] = send(peer, Topic::cargo, room);
+}
+
+bool Porter::advance() noexcept {
+  const std::lock_guard lock{serving_};
+  try {
+    for (Order order; roster_.postbox.try_receive(Topic::order, writable_bytes_in(order));) accept(order);
+    for (; answered_ < accepted_.size() && accepted_[answered_].receive.test(); ++answered_)
+      answer(accepted_[answered_]);
+    for (; answered_ > 0 && accepted_.front().is_sent(); --answered_) accepted_.pop_front();
+    return true;
+  } catch (...) {
+    roster_.monitor.break_off_for_exception(roster_.monitor.current().number + 1);
+    return false;
+  }
+}
+
+void Porter::accept(const Order& order) {
+  --balance_;
+  const bool is_direct = mpi_takes_device_memory(roster_.settings);
+  Piece& piece =
+      accepted_.emplace_back(Piece{order, is_direct ? nullptr : gpu_runtime().take_pinned(device_, order.bytes)});
+  if (order.way == Way::get) return;
+  piece.receive = roster_.postbox.receive(order.origin, Topic::cargo,
+                                          is_direct ? target_of(order) : std::span{piece.room.get(), order.bytes});
+}
+
+void Porter::answer(Piece& piece) {
+  const Order& order = piece.order;
+  const std::span<std::byte> target = target_of(order);
+  const std::span<std::byte> carried = piece.room ? std::span{piece.room.get(), order.bytes} : target;
+  if (order.way == Way::put) --balance_;
+  if (piece.room && order.way == Way::put) gpu_runtime().copy(device_, target.data(), carried);
+  if (piece.room && order.way == Way::get) gpu_runtime().copy(device_, carried.data(), target);
+  piece.sends[0] = send(order.origin, Topic::answer, order.way == Way::get ? carried : carried.first(0));
+}
+
+std::span<std::byte> Porter::target_of(const Order& order) const {
+  return {find_region_(order.region) + order.offset, order.bytes};
+}
+
+MpiRequest Porter::send(int peer, Topic topic, std::span<const std::byte> bytes) {
+  ++balance_;
+  return roster_.postbox.send(peer, topic, bytes);
+}
+
+void Porter::close() noexcept {
+  registry().withdraw(*this);
+  for (auto* const pieces : {&asked_, &accepted_}) {
+    for (Piece& piece : *pieces) piece.receive.cancel();
+  }
+}
+
+bool Porter::sends_finished() {
+  return std::ranges::all_of(asked_, &Piece::is_sent) && std::ranges::all_of(accepted_, &Piece::is_sent);
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <span>
+
+#include "lib/device/runtime.hpp"
+#include "rma/team/registry.hpp"
+#include "rma/team/roster.hpp"
+
+namespace mullion::detail {
+
+/// Carries out puts and gets on device memory that is out of reach, by asking its owner. The pieces go by way of pinned
+/// memory, several at a time, unless MPI takes the device's. Any thread may call it.
+class Porter final : public PendingWork {
+ public:
+  /// A byte in some rank's part of a region.
+  struct Spot {
+    int rank;
+    std::uint64_t region;
+    std::size_t offset;
+  };
+
+  /// `find_region` gives the start of this rank's part.
+  Porter(Roster& roster, Device device, std::function<std::byte*(std::uint64_t)> find_region)
+      : roster_(roster), device_(device), find_region_(std::move(find_region)) {}
+  Porter(const Porter&) = delete;
+  Porter& operator=(const Porter&) = delete;
+  ~Porter() override { registry().withdraw(*this); }
+
+  /// Complete on return. A failure breaks the team.
+  void put(Spot to, std::span<const std::byte> bytes);
+  void get(Spot from, std::span<std::byte> bytes);
+
+  /// Serves other ranks.
+  bool advance() noexcept override;
+
+  // As a DeviceAnnex does.
+  std::int64_t sends_less_receives() const { return balance_; }
+  void close() noexcept;
+  bool sends_finished();
+
+ private:
+  enum class Way : std::uint8_t { put, get };
+
+  struct Order {
+    int origin = 0;
+    Way way = Way::put;
+    std::uint64_t region = 0;
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+  };
+
+  // An order under way, at either end.
+  struct Piece {
+    Order order;
+    Allotment room{};  // null if MPI works on the region itself
+    MpiRequest receive{};
+    std::array<MpiRequest, 2> sends{};
+
+    bool is_sent() { return sends[0].test() && sends[1].test(); }
+  };
+
+  void carry(Way way, Spot spot, std::byte* buffer, std::size_t bytes);
+  void ask(int peer, const Order& order, const std::byte* buffer);
+  void accept(const Order& order);
+  void answer(Piece& piece);
+  [[nodiscard]] std::span<std::byte> target_of(const Order& order) const;
+  MpiRequest send(int peer, Topic topic, std::span<const std::byte> bytes);
+
+  Roster& roster_;
+  Device device_;
+  std::function<std::byte*(std::uint64_t)> find_region_;
+  std::atomic<std::int64_t> balance_{0};
+
+  std::mutex asking_;
+  std::deque<Piece> asked_;
+
+  std::mutex serving_;
+  std::deque<Piece> accepted_;
+  std::size_t answered_ = 0;  // of those
+};
+
+}  // namespace mullion::detail

@@ -1,0 +1,57 @@
+#include "gpu/runtime/handles.hpp"
+
+#include "lib/text.hpp"
+
+namespace mullion::detail {
+
+bool succeeds(hipError_t status) {
+  if (status != hipSuccess) static_cast<void>(hipGetLastError());
+  return status == hipSuccess;
+}
+
+void check_gpu(hipError_t status, std::string_view function) {
+  if (succeeds(status)) return;
+  fail(status == hipErrorOutOfMemory ? ErrorCode::out_of_memory : ErrorCode::gpu, function,
+       " failed: ", hipGetErrorString(status));
+}
+
+bool is_finished(hipError_t status, std::string_view function) {
+  if (status != hipErrorNotReady) check_gpu(status, function);
+  return succeeds(status);
+}
+
+Device current_device() {
+  if (device_runtime() == nullptr) fail(ErrorCode::gpu, "this process has no GPU that it can use");
+  int device = 0;
+  check_gpu(hipGetDevice(&device), "hipGetDevice");
+  return Device{device};
+}
+
+UsingDevice::UsingDevice(Device device) : former_(current_device()), device_(device) {
+  if (device_ != former_) check_gpu(hipSetDevice(static_cast<int>(device_)), "hipSetDevice");
+}
+
+UsingDevice::~UsingDevice() {
+  if (device_ != former_) succeeds(hipSetDevice(static_cast<int>(former_)));
+}
+
+Event make_event() {
+  hipEvent_t event = nullptr;
+  check_gpu(hipEventCreateWithFlags(&event, hipEventDisableTiming), "hipEventCreateWithFlags");
+  return Event{event};
+}
+
+Passport passport_of(const DeviceMemory& memory) {
+  Passport passport;
+  passport.is_valid = memory && succeeds(hipIpcGetMemHandle(&passport.handle, memory.get()));
+  return passport;
+}
+
+PeerMemory map_peer_memory(const Passport& passport) {
+  void* memory = nullptr;
+  const bool is_mapped =
+      passport.is_valid && succeeds(hipIpcOpenMemHandle(&memory, passport.handle, hipIpcMemLazyEnablePeerAccess));
+  return PeerMemory{is_mapped ? static_cast<std::byte*>(memory) : nullptr};
+}
+
+}  // namespace mullion::detail

@@ -1,0 +1,121 @@
+#include "gpu/runtime/runtime.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "gpu/runtime/vendor.hpp"
+#include "lib/immortal.hpp"
+#include "lib/text.hpp"
+
+namespace mullion::detail {
+namespace {
+
+constexpr std::size_t smallest_piece = 256;
+constexpr std::size_t smallest_slab = std::size_t{256} << 10U;
+
+// The runtimes carve less than this from blocks that they share, and a handle would stand for the whole block.
+constexpr std::size_t sharing_unit = std::size_t{2} << 20U;
+
+[[gnu::constructor]] void announce_runtime() { register_device_runtime(gpu_runtime()); }
+
+}  // namespace
+
+GpuRuntime& gpu_runtime() {
+  static Immortal<GpuRuntime> instance;
+  return instance.value;
+}
+
+int GpuRuntime::device_count() {
+  static const int known = [] {
+    int count = 0;
+    return succeeds(hipGetDeviceCount(&count)) ? count : 0;
+  }();
+  return known;
+}
+
+std::optional<Device> GpuRuntime::device_of(const void* address) {
+  const auto [kind, device] = whereabouts_of(address);
+  return kind == Whereabouts::Kind::device_only ? std::optional{device} : std::nullopt;
+}
+
+hipStream_t GpuRuntime::stream_of(Device device) {
+  const std::lock_guard lock{mutex_};
+  hipStream_t& stream = streams_[device];
+  if (stream != nullptr) return stream;
+  const UsingDevice in_use{device};
+  check_gpu(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking), "hipStreamCreateWithFlags");
+  return stream;
+}
+
+void GpuRuntime::start_copy(Device device, std::byte* to, const std::byte* from, std::size_t bytes) {
+  const UsingDevice in_use{device};
+  if (bytes > 0) check_gpu(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream_of(device)), "hipMemcpyAsync");
+}
+
+void GpuRuntime::finish_copies(Device device) {
+  check_gpu(hipStreamSynchronize(stream_of(device)), "hipStreamSynchronize");
+}
+
+void GpuRuntime::copy(Device device, std::byte* to, std::span<const std::byte> from) {
+  start_copy(device, to, from.data(), from.size());
+  finish_copies(device);
+}
+
+void GpuRuntime::zero(Device device, std::span<std::byte> memory) {
+  if (memory.empty()) return;
+  const UsingDevice in_use{device};
+  check_gpu(hipMemsetAsync(memory.data(), 0, memory.size(), stream_of(device)), "hipMemsetAsync");
+  finish_copies(device);
+}
+
+DeviceMemory GpuRuntime::allocate_shareable(Device device, std::size_t bytes) {
+  const UsingDevice in_use{device};
+  void* start = nullptr;
+  const std::size_t units = std::max<std::size_t>((bytes + sharing_unit - 1) / sharing_unit, 1);
+  check_gpu(allocate_coherent(&start, units * sharing_unit),
+            text("allocating ", bytes, " fine-grained bytes on the GPU"));
+  DeviceMemory memory{static_cast<std::byte*>(start)};
+  zero(device, {memory.get(), bytes});
+  return memory;
+}
+
+Allotment GpuRuntime::take_pinned(Device device, std::size_t bytes) { return take(device, allocate_pinned, bytes); }
+Allotment GpuRuntime::take_on(Device device, std::size_t bytes) { return take(device, hipMalloc, bytes); }
+Allotment GpuRuntime::take_coherent(Device device, std::size_t bytes) { return take(device, allocate_coherent, bytes); }
+
+Allotment GpuRuntime::take(Device device, Allocator allocate, std::size_t bytes) {
+  const std::size_t size = std::bit_ceil(std::max(bytes, smallest_piece));
+  std::unique_lock lock{mutex_};
+  std::vector<std::byte*>& spare = spare_[{device, allocate, size}];
+  if (spare.empty()) {
+    const UsingDevice in_use{device};
+    const std::size_t slab_bytes = std::max(size, smallest_slab);
+    spare.reserve(spare.capacity() + slab_bytes / size);  // so that giving back cannot fail
+    void* slab = nullptr;
+    check_gpu(allocate(&slab, slab_bytes), text("allocating ", slab_bytes, " bytes for the GPU"));
+    for (std::size_t offset = 0; offset < slab_bytes; offset += size)
+      spare.push_back(static_cast<std::byte*>(slab) + offset);
+  }
+  std::byte* const piece = spare.back();
+  spare.pop_back();
+  lock.unlock();
+  return {piece, [this, &spare](std::byte* returned) {
+            const std::lock_guard again{mutex_};
+            spare.push_back(returned);
+          }};
+}
+
+std::span<const char* const> GpuRuntime::mpi_queries() const { return mpi_support_queries(); }
+
+void check_buffer(std::string_view what, const void* buffer, Device device) {
+  const auto [kind, owner] = whereabouts_of(buffer);
+  if (kind == Whereabouts::Kind::host_only) {
+    fail(ErrorCode::invalid_argument, what, " is in ordinary host memory, which a kernel cannot reach");
+  }
+  if (kind == Whereabouts::Kind::device_only && owner != device) {
+    fail(ErrorCode::invalid_argument, what, " is on GPU ", static_cast<int>(owner), ", but the call runs on GPU ",
+         static_cast<int>(device));
+  }
+}
+
+}  // namespace mullion::detail

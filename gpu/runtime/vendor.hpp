@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <span>
+
+#include "gpu/runtime/handles.hpp"
+
+// All that the host must do differently on AMD, on NVIDIA and on the emulator.
+namespace mullion::detail {
+
+/// Where a pointer points.
+struct Whereabouts {
+  enum class Kind : std::uint8_t { host_only, device_only, both };
+
+  Kind kind = Kind::host_only;
+  Device device{};
+};
+
+Whereabouts whereabouts_of(const void* address);
+
+/// Memory on the current device in which a running kernel sees what other GPUs write.
+hipError_t allocate_coherent(void** memory, std::size_t bytes);
+
+/// Host memory in which running kernels and the host see each other's writes.
+hipError_t allocate_pinned(void** memory, std::size_t bytes);
+
+/// A device's place on the PCI bus, as in "0000:c1:00.0". All of a node's processes name it alike.
+using BusId = std::array<char, 24>;
+BusId bus_id_of(Device device);
+
+/// Whether a line that a wave stores is known to arrive whole at the other device.
+bool delivers_whole_lines(Device device, const BusId& other);
+
+/// Of the clock that kernels read.
+std::chrono::nanoseconds tick_length(Device device);
+
+/// See DeviceRuntime.
+std::span<const char* const> mpi_support_queries();
+
+}  // namespace mullion::detail

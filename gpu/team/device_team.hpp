@@ -1,0 +1,69 @@
+#pragma once
+
+#include <mutex>
+
+#include "coll/execute/call_cache.hpp"
+#include "coll/select/selector.hpp"
+#include "gpu/execute/launches.hpp"
+#include "gpu/memory/device_heap.hpp"
+#include "gpu/team/connections.hpp"
+#include "gpu/team/watch.hpp"
+#include "rma/team/team_state.hpp"
+
+namespace mullion::detail {
+
+/// All that a team has on its GPU.
+class DeviceTeam final : public DeviceAnnex, public PendingWork {
+ public:
+  /// The first call makes it, on the current device. An Error if there is none.
+  static DeviceTeam& of(TeamState& team);
+
+  /// Collective, within a call that has been entered. If one rank has no GPU, all throw.
+  static DeviceTeam& on_all_ranks(TeamState& team);
+
+  DeviceTeam(Roster& roster, Device device);
+  DeviceTeam(const DeviceTeam&) = delete;
+  DeviceTeam& operator=(const DeviceTeam&) = delete;
+  ~DeviceTeam() override;
+
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] DeviceHeap& heap() { return heap_; }
+
+  /// These take calls that are known to be good. Any failure breaks the team.
+  void run(const Call& call, const Extras& extras, const Arithmetic& arithmetic, hipStream_t stream);
+  void run(const Errand& errand, hipStream_t stream);
+
+  /// Collective.
+  TeamOnDevice connect();
+
+  /// Returns once the calls on streams have ended.
+  void settle() noexcept;
+
+  /// Also ends the waits of the program's own kernels, if the team is broken.
+  bool advance() noexcept override;
+
+  void let_go_of_all(Departure how) noexcept override;
+  std::int64_t sends_less_receives() override;
+  void disconnect() noexcept override;
+  bool sends_finished() override;
+
+ private:
+  std::shared_ptr<const Program> make_program(const Call& call, const Extras& extras, const Arithmetic& arithmetic);
+  template <class Start>
+  void enqueue(std::uint64_t number, Start start);
+  bool launch(const std::shared_ptr<const Program>& program, Execution execution, const CallId& id, hipStream_t stream);
+
+  Roster& roster_;
+  Device device_;
+  KernelWatch watch_;
+  Launches launches_;
+  DeviceHeap heap_;
+
+  std::mutex mutex_;  // for all below, but for the relay
+  Connections connections_;
+  Selector selector_;
+  CallCache<Program> programs_;
+  const DevicePart* barrier_ = nullptr;
+};
+
+}  // namespace mullion::detail

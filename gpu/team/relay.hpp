@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "gpu/execute/program.hpp"
+#include "rma/team/roster.hpp"
+
+namespace mullion::detail {
+
+/// Plays the far end of the FIFOs to GPUs that are out of reach, and carries their slots as MPI messages. The slots are
+/// in pinned memory, or on the device if MPI takes that. Any thread may call it.
+class Relay {
+ public:
+  Relay(const Roster& roster, Device device, const FifoTable& table);
+
+  /// The peer's entries of the table.
+  std::vector<Fifo> open(int peer);
+
+  /// For a program that is to run after all earlier ones. False if it has nothing to relay.
+  bool expect(const Program& program);
+
+  /// Does what it can without waiting. Gives a rank for which something is left.
+  std::optional<int> advance();
+
+  // As a DeviceAnnex does.
+  std::int64_t sends_less_receives();
+  void cancel_receives() noexcept;
+  bool sends_finished();
+
+ private:
+  // A slot goes as two messages, since only the host can read a header.
+  struct Transfer {
+    std::uint64_t header = 0;
+    MpiRequest of_header;
+    MpiRequest of_data;
+
+    bool test() { return of_header.test() && of_data.test(); }
+  };
+
+  struct Flow {
+    std::uint64_t expected = 0;
+    std::uint64_t started = 0;
+    std::uint64_t finished = 0;
+    std::array<Transfer, fifo_slots> transfers{};
+
+    Transfer& transfer(std::uint64_t ticket) { return transfers[ticket % fifo_slots]; }
+  };
+
+  struct Line {
+    int peer;
+    Topic topic;
+    Fifo fifo;  // as the kernel has it
+    Flow out{};
+    Flow in{};
+
+    [[nodiscard]] bool is_idle() const { return out.finished == out.expected && in.finished == in.expected; }
+  };
+
+  struct Peer {
+    Allotment controls;
+    std::vector<Allotment> slots;
+    std::vector<Line> lines;  // by lane and block
+  };
+
+  [[nodiscard]] std::span<std::byte> slot_of(std::byte* slots, std::uint64_t ticket) const;
+  bool expect(const StepCode& step, int peer, Flow Line::*flow);
+  void send(Line& line) const;
+  void receive(Line& line) const;
+  template <class Visit>
+  void for_each_line(Visit visit);
+
+  const Roster& roster_;
+  Device device_;
+  FifoTable table_;
+  unsigned blocks_;
+
+  std::mutex mutex_;  // for all below
+  std::map<int, Peer> peers_;
+  std::vector<Line*> busy_;
+};
+
+}  // namespace mullion::detail

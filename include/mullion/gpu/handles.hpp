@@ -1,0 +1,60 @@
+#pragma once
+
+#include <mullion/detail/alarm.hpp>
+#include <mullion/detail/fifo.hpp>
+#include <mullion/dtype.hpp>
+
+#include <cstddef>
+
+// What a kernel is given, by value. A handle owns nothing: its team or region must outlive the kernel.
+namespace mullion {
+
+namespace detail {
+
+/// One rank's part of a device region.
+struct DevicePart {
+  std::byte* address = nullptr;  ///< Null if it is out of reach.
+  std::size_t bytes = 0;
+};
+
+struct TeamOnDevice {
+  int rank = 0;
+  int size = 0;
+  Protocol small = Protocol::ll;  ///< what Protocol::automatic means for a step that fits LL
+  Protocol large = Protocol::simple;
+  Vigil vigil{};
+  FifoTable fifos{};
+  const DevicePart* barrier = nullptr;  ///< a word for each rank, and then a count of barriers
+};
+
+}  // namespace detail
+
+namespace gpu {
+
+/// From gpu::connect().
+struct TeamHandle {
+  detail::TeamOnDevice inside{};
+
+  [[nodiscard]] constexpr int rank() const { return inside.rank; }
+  [[nodiscard]] constexpr int size() const { return inside.size; }
+
+  /// The most blocks that may make steps with peers.
+  [[nodiscard]] constexpr unsigned blocks() const { return inside.fifos.blocks; }
+
+  /// The most elements in a step with peers.
+  template <Element T>
+  [[nodiscard]] constexpr std::size_t capacity(Protocol protocol = Protocol::automatic) const {
+    const bool is_narrow = dtype_of<T> == DType::float16 || dtype_of<T> == DType::bfloat16;
+    return inside.fifos.capacity(protocol == Protocol::automatic ? inside.large : protocol) /
+           (is_narrow ? 4 : sizeof(T));
+  }
+};
+
+/// From DeviceRegion::handle().
+template <Element T>
+struct RegionHandle {
+  const detail::DevicePart* parts = nullptr;
+};
+
+}  // namespace gpu
+}  // namespace mullion

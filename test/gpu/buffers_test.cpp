@@ -1,0 +1,100 @@
+// Device buffers in the calls that are on no stream. On the emulator, host code that touched one would crash.
+#include <numeric>
+
+#include "test/coll/forced.hpp"
+#include "test/gpu/support.hpp"
+#include "test/support/api_calls.hpp"
+
+namespace mullion::test {
+namespace {
+
+class DeviceBuffers : public Gpu {
+ protected:
+  // Turn by turn on all ranks, on the even ones and on the odd ones.
+  template <class Run>
+  testing::AssertionResult is_right(const Case& call, Run run) {
+    Model model{call, rank, ranks};
+    const int who = ++turns_ % 3;
+    if (who == 2 || who == rank % 2) return is_right_on_device(model, [&] { run(model); });
+    run(model);
+    return model.is_right();
+  }
+
+  [[nodiscard]] int root_for(Collective collective) const {
+    return detail::traits_of(collective).rooted ? turns_ / 3 % ranks : 0;
+  }
+
+ private:
+  int turns_ = 0;
+};
+
+TEST_F(DeviceBuffers, ServeEveryCollectiveOnSomeRanksOrAll) {
+  for (const Collective collective : every_collective) {
+    for (const std::size_t count : {0U, 5U, 900U, 70001U}) {
+      for (const bool in_place : {false, true}) {
+        const Case call{collective, count, root_for(collective), in_place};
+        EXPECT_TRUE(is_right(call, [&](const Model& model) { call_api(world(), call, model); }));
+        if (count > 900) continue;
+        EXPECT_TRUE(is_right(call, [&](const Model& model) { call_api(world(), call, model, nonblocking).wait(); }));
+      }
+    }
+  }
+}
+
+TEST_F(DeviceBuffers, ServeEveryAlgorithm) {
+  detail::TeamAccess::state_of(world()).channels.exposed().open_window();
+  for (const detail::Algorithm& algorithm : detail::catalogue()) {
+    if (!algorithm.serves(ranks)) continue;
+    for (const std::size_t count : {3U, 4001U}) {
+      for (const bool in_place : {false, true}) {
+        const Case call{algorithm.collective, count, root_for(algorithm.collective), in_place};
+        const auto unless_empty = [](const Layout& layout) { return layout.size() > 0 ? &layout : nullptr; };
+        EXPECT_TRUE(is_right(call, [&](const Model& model) {
+          run_forced(world(), {&algorithm, 3, 2048}, model.input(), model.output(),
+                     {{}, call.root, unless_empty(model.input_layout()), unless_empty(model.output_layout())},
+                     in_place);
+        })) << algorithm.name;
+      }
+    }
+  }
+}
+
+TEST_F(DeviceBuffers, ServeSendAndReceive) {
+  for (const std::size_t count : {1U, 3000U, 400001U}) {
+    std::vector<int> letter(count);
+    std::iota(letter.begin(), letter.end(), rank);
+    const OnDevice<int> sent{letter};
+    const OnDevice<int> received{count};
+    sendrecv(world(), sent, right, received, left);
+    Request passing_on = send(world(), received, left, nonblocking);
+    std::vector<int> returned(count);
+    receive(world(), returned, right);
+    passing_on.wait();
+    EXPECT_TRUE(returned == letter);
+  }
+}
+
+TEST_F(DeviceBuffers, ServeFunctionsExactSumsAndUnknownCounts) {
+  const OnDevice<double> data{3 * detail::at(ranks), rank + 1.0};
+  EXPECT_EQ(exact_sum(world(), data), 1.5 * ranks * ranks * (ranks + 1));
+  const auto [dealt, layout] = alltoallv(world(), data, Layout{std::vector<int>(detail::at(ranks), 3)});
+  EXPECT_EQ(dealt.back(), ranks);
+  allreduce(world(), inplace(data), [](double /*earlier*/, double later) { return later; });
+  EXPECT_THAT(data.values(), testing::Each(ranks));
+}
+
+TEST_F(DeviceBuffers, ManagedAndPinnedMemoryServeTheHostAndStreams) {
+  std::array<int*, 2> memory{};
+  EXPECT_GPU(hipMallocManaged(&memory[0], sizeof(int)));
+  EXPECT_GPU(hipHostMalloc(&memory[1], sizeof(int)));
+  *memory[0] = 1;
+  allreduce(world(), std::span{memory[0], 1}, std::span{memory[1], 1}, Op::sum);
+  allreduce(world(), std::span{memory[1], 1}, std::span{memory[0], 1}, Op::sum, on_stream());
+  finish();
+  EXPECT_EQ(*memory[0], ranks * ranks);
+  EXPECT_GPU(hipFree(memory[0]));
+  EXPECT_GPU(hipHostFree(memory[1]));
+}
+
+}  // namespace
+}  // namespace mullion::test

@@ -1,0 +1,60 @@
+// The drop-in in a program that links the GPU's runtime, and nothing of mullion::gpu.
+#include <array>
+
+#include "test/bindings/mpi_calls.hpp"
+#include "test/gpu/memory.hpp"
+
+namespace mullion::test {
+namespace {
+
+using DropInOnDevice = NeedsGpu;
+
+TEST_F(DropInOnDevice, TakesDevicePointersOnSomeRanksOrAll) {
+  int turn = 0;
+  for (const Collective collective : all_collectives) {
+    for (const std::size_t count : {0U, 1U, 3000U, 70001U}) {
+      for (const bool in_place : {false, true}) {
+        const Case call{collective, count, ++turn % ranks_in(), in_place || collective == Collective::broadcast};
+        Model model{call, rank_in(), ranks_in()};
+        const auto run = [&] {
+          const auto typed = [&](std::span<Word> words) {
+            return Typed{words.data(), static_cast<int>(count), MPI_UINT32_T};
+          };
+          EXPECT_EQ(call_mpi(MPI_COMM_WORLD, call, typed(model.input()), typed(model.output())), MPI_SUCCESS);
+        };
+        const bool is_on_host = turn % 3 == rank_in() % 2;
+        const int forwarded = forwarded_by([&] {
+          if (is_on_host) run();
+          EXPECT_TRUE(is_on_host ? model.is_right() : is_right_on_device(model, run));
+        });
+        EXPECT_TRUE(forwarded == 0 || count > 3000);
+      }
+    }
+  }
+}
+
+TEST_F(DropInOnDevice, KeepsTheGapsOfADerivedType) {
+  MPI_Datatype every_other = MPI_DATATYPE_NULL;
+  MPI_Type_vector(3, 1, 2, MPI_INT, &every_other);
+  MPI_Type_commit(&every_other);
+  const int own = rank_in();
+  const OnDevice<int> data{6, own};
+  EXPECT_EQ(forwarded_by([&] { MPI_Bcast(data.data() + 1, 1, every_other, 0, MPI_COMM_WORLD); }), 0);
+  EXPECT_THAT(data.values(), testing::ElementsAre(own, 0, own, 0, own, 0));
+  MPI_Type_free(&every_other);
+}
+
+TEST_F(DropInOnDevice, ForwardsCopiesToAnMpiThatKnowsNoGpu) {
+  const OnDevice<long double> data{2, 1};
+  EXPECT_EQ(
+      forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, data.data(), 2, MPI_LONG_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }), 1);
+  EXPECT_THAT(data.values(), testing::Each(ranks_in()));
+}
+
+// Run where libmullion finds no library of its own for the runtime.
+TEST(DropInWithoutGpuSupport, ForwardsEverything) {
+  EXPECT_EQ(forwarded_by([] { EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allreduce, 5})); }), 1);
+}
+
+}  // namespace
+}  // namespace mullion::test
