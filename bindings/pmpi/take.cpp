@@ -27,6 +27,8 @@ bool writes_output(const Call& call, int rank) {
 
 void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
                  void (*run)(Engine&, const Call&)) {
+  // Only MPI can tell what memory this is, so it has to make the copies.
+  if (has_foreign_gpu()) input.type.dense = output.type.dense = false;
   Packer& packer = *drop_in.packer;
   const int rank = team.roster.rank();
   std::vector<std::byte> packed_input;

@@ -104,11 +104,9 @@ bool try_run(DropIn& drop_in, const MpiCall& mpi) {
     return false;
   }
 
-  // Only MPI can tell what memory this is, so it has to make the copies.
-  if (may_have_gpu() && gpu_presence() == GpuPresence::foreign) input.type.dense = output.type.dense = false;
-
   const bool sizes_agree = input.blocks == 0 || output.blocks == 0 || input.block_bytes == output.block_bytes;
-  if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes())) [[likely]] {
+  if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes()) &&
+      !has_foreign_gpu()) [[likely]] {
     Engine::of(*team).run<C>(call);
   } else {
     run_awkward(drop_in, *team, call, input, output, [](Engine& engine, const Call& plain) { engine.run<C>(plain); });

@@ -64,6 +64,8 @@ extern std::atomic<bool> is_known_to_have_no_gpu;
 /// Where there is no GPU, this is all that a call pays for them.
 inline bool may_have_gpu() { return !is_known_to_have_no_gpu.load(std::memory_order_relaxed); }
 
+inline bool has_foreign_gpu() { return may_have_gpu() && gpu_presence() == GpuPresence::foreign; }
+
 inline std::optional<Device> device_of(const void* address) {
   if (!may_have_gpu()) [[likely]] {
     return std::nullopt;
