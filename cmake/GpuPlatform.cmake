@@ -30,7 +30,8 @@ if(mullion_platform MATCHES "auto|cuda")
   get_filename_component(toolkit "${toolkit}/../.." ABSOLUTE)
   file(GLOB toolkit_targets ${toolkit}/targets/*)
   find_path(MULLION_CUDA_INCLUDE cuda_runtime.h HINTS ${toolkit} ${toolkit_targets} PATH_SUFFIXES include)
-  find_library(MULLION_CUDA_LIBRARY NAMES cudart cudart_static HINTS ${toolkit} ${toolkit_targets} PATH_SUFFIXES lib64 lib)
+  # The static one, so that the drop-in brings no library into a program that has only the driver.
+  find_library(MULLION_CUDA_LIBRARY NAMES cudart_static HINTS ${toolkit} ${toolkit_targets} PATH_SUFFIXES lib64 lib)
   if(MULLION_NVCC AND MULLION_CUDA_INCLUDE AND MULLION_CUDA_LIBRARY)
     execute_process(COMMAND ${MULLION_NVCC} --version OUTPUT_VARIABLE nvcc_version ERROR_QUIET)
     if(nvcc_version MATCHES "release ([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 12)  # the first with C++20

@@ -8,6 +8,7 @@ namespace {
 
 // In integers, since the address may be MPI_BOTTOM.
 std::byte* displaced(const void* address, MPI_Aint bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): MPI_BOTTOM is null
   return reinterpret_cast<std::byte*>(reinterpret_cast<MPI_Aint>(address) +
                                       bytes);  // NOLINT(performance-no-int-to-ptr)
 }

@@ -23,6 +23,18 @@ bool writes_output(const Call& call, int rank) {
   return !(call.in_place && only_sends && rank == call.signature.root);
 }
 
+// On any communicator. The root of an intercommunicator has no block of its own, and the rest of its group no part.
+std::size_t blocks_used(Collective collective, Extent extent, const MpiCall& mpi) {
+  if (mpi.communicator == MPI_COMM_NULL) return 0;
+  int ranks = ranks_in(mpi.communicator);
+  if (!is_intercommunicator(mpi.communicator)) return blocks_in(extent, ranks, rank_in(mpi.communicator) == mpi.root);
+  const bool is_root = mpi.root == MPI_ROOT;
+  if (mpi.root == MPI_PROC_NULL && traits_of(collective).rooted) return 0;
+  if (is_root && extent == Extent::one && collective != Collective::broadcast) return 0;
+  if (collective != Collective::reduce_scatter) PMPI_Comm_remote_size(mpi.communicator, &ranks);
+  return blocks_in(extent, ranks, is_root);
+}
+
 }  // namespace
 
 void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
@@ -65,16 +77,11 @@ void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side o
   mirrored_output->write_back();
 }
 
-int forward_from_host(DropIn& drop_in, Collective collective, const MpiCall& mpi,
+int forward_from_host(Collective collective, const MpiCall& mpi,
                       const std::function<int(const void*, void*)>& forward) {
   const CollectiveTraits& traits = traits_of(collective);
-  const Teams::Record* const record = drop_in.teams->find(mpi.communicator);
-  std::size_t inputs = 0;
-  std::size_t outputs = 0;
-  if (record != nullptr && !record->foreign) {
-    inputs = blocks_in(traits.input, record->size, record->rank == mpi.root);
-    outputs = blocks_in(traits.output, record->size, record->rank == mpi.root);
-  }
+  const std::size_t inputs = blocks_used(collective, traits.input, mpi);
+  std::size_t outputs = blocks_used(collective, traits.output, mpi);
   if (mpi.send.address == MPI_IN_PLACE) outputs = std::max(inputs, outputs);
   const Mirror send{mpi.send, inputs};
   Mirror receive{mpi.receive, outputs};

@@ -57,8 +57,7 @@ constexpr bool mpi_may_err(Signature signature) {
 inline constexpr std::size_t smallest_left_to_mpi = std::size_t{128} << 10U;
 
 /// Forwards a call with copies in place of its device buffers, which this MPI could not read.
-int forward_from_host(DropIn& drop_in, Collective collective, const MpiCall& mpi,
-                      const std::function<int(const void*, void*)>& forward);
+int forward_from_host(Collective collective, const MpiCall& mpi, const std::function<int(const void*, void*)>& forward);
 
 /// False if the call is left to MPI.
 template <Collective C>
@@ -123,7 +122,7 @@ int take_or(const MpiCall& mpi, Forward forward) {
       const bool handled = !drop_in->skips(C) && try_run<C>(*drop_in, mpi);
       drop_in->report.count(C, handled);
       if (handled) return MPI_SUCCESS;
-      if (may_have_gpu() && drop_in->hides_device_memory()) return forward_from_host(*drop_in, C, mpi, forward);
+      if (may_have_gpu() && drop_in->hides_device_memory()) return forward_from_host(C, mpi, forward);
     } catch (const std::exception& failure) {
       drop_in->report.count(C, true);
       return DropIn::raise(mpi.communicator, failure);

@@ -31,6 +31,7 @@ void Launches::start(const std::shared_ptr<const Program>& program, Execution ex
   last_end_ = flight.end.get();
   const std::lock_guard lock{mutex_};
   flights_.push_back(std::move(flight));
+  ++all_in_flight;
 }
 
 Event Launches::take_event() {
@@ -45,10 +46,12 @@ Event Launches::take_event() {
 bool Launches::retire() {
   const std::lock_guard lock{mutex_};
   while (!flights_.empty()) {
+    const UsingDevice in_use{device_};
     const hipError_t status = hipEventQuery(flights_.front().end.get());
     if (!succeeds(status) && status == hipErrorNotReady) return false;
     Flight flight = std::move(flights_.front());
     flights_.pop_front();
+    --all_in_flight;
     spare_events_.push_back(std::move(flight.end));
     check_gpu(status, "a kernel");
     if (timeline_) timeline_->write(*flight.program, flight.call, flight.timestamps);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -24,6 +25,9 @@ class Launches {
   /// Lets go of the kernels that have ended. True if that is all of them. Any thread may call it.
   bool retire();
 
+  /// Whether some team of the process has one that is not known to have ended.
+  static bool any_in_flight() { return all_in_flight > 0; }
+
  private:
   // What must outlive a kernel.
   struct Flight {
@@ -35,6 +39,8 @@ class Launches {
   };
 
   Event take_event();
+
+  static inline std::atomic<std::size_t> all_in_flight{0};
 
   Device device_;
   std::optional<Timeline> timeline_;

@@ -19,8 +19,9 @@ struct Operands {
   [[nodiscard]] __device__ __forceinline__ int receiver(unsigned /*i*/) const { return -1; }
 };
 
-// Indexed where they are, the arguments would be copied to each thread's private memory on AMD.
-__global__ void __launch_bounds__(executor_threads) combine_buffers(const Combination given) {
+// Indexed where they are, the arguments would be copied to each thread's private memory on AMD. With two blocks on
+// each multiprocessor, enough loads are under way to keep the memory busy.
+__global__ void __launch_bounds__(executor_threads, 2) combine_buffers(const Combination given) {
   __shared__ std::byte* buffers[2 * gpu::most_operands];  // NOLINT(modernize-avoid-c-arrays)
   for (unsigned i = 0; i < gpu::most_operands && threadIdx.x == 0; ++i) {
     buffers[i] = const_cast<std::byte*>(given.sources[i]);

@@ -32,7 +32,7 @@ class DeviceRegionState final : public RegionState {
     if (open) gpu_->heap().drop(lease_);
   }
 
-  [[nodiscard]] const DevicePart* parts_on_device() const { return parts_on_device_; }
+  [[nodiscard]] RegionOnDevice on_device() const { return {parts_on_device_, gpu_->alarm()}; }
 
   void put(const Part& part, std::size_t offset, std::span<const std::byte> bytes) const {
     if (part.address != nullptr) return gpu_runtime().copy(gpu_->device(), part.address + offset, bytes);
@@ -75,8 +75,8 @@ void close_on_device(const RegionView& view) {
   if (view.region && view.region->open) DeviceRegionState::of(view.region, "close").close();
 }
 
-const DevicePart* device_parts(const RegionView& view) {
-  return DeviceRegionState::of(view.region, "handle").parts_on_device();
+RegionOnDevice region_on_device(const RegionView& view) {
+  return DeviceRegionState::of(view.region, "handle").on_device();
 }
 
 void put_on_device(const Part& part, Count offset, std::span<const std::byte> bytes) {

@@ -1,6 +1,7 @@
 #include "gpu/runtime/handles.hpp"
 
 #include "lib/text.hpp"
+#include "rma/watch/progress_thread.hpp"
 
 namespace mullion::detail {
 
@@ -31,8 +32,9 @@ UsingDevice::UsingDevice(Device device) : former_(current_device()), device_(dev
   if (device_ != former_) check_gpu(hipSetDevice(static_cast<int>(device_)), "hipSetDevice");
 }
 
+// On the progress thread, going back to device 0 would have CUDA make a context there for every rank.
 UsingDevice::~UsingDevice() {
-  if (device_ != former_) succeeds(hipSetDevice(static_cast<int>(former_)));
+  if (device_ != former_ && !ProgressThread::is_current()) succeeds(hipSetDevice(static_cast<int>(former_)));
 }
 
 Event make_event() {

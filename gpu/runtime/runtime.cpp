@@ -43,7 +43,7 @@ hipStream_t GpuRuntime::stream_of(Device device) {
   hipStream_t& stream = streams_[device];
   if (stream != nullptr) return stream;
   const UsingDevice in_use{device};
-  check_gpu(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking), "hipStreamCreateWithFlags");
+  check_gpu(create_side_stream(&stream), "creating a stream");
   return stream;
 }
 
@@ -53,6 +53,7 @@ void GpuRuntime::start_copy(Device device, std::byte* to, const std::byte* from,
 }
 
 void GpuRuntime::finish_copies(Device device) {
+  const UsingDevice in_use{device};
   check_gpu(hipStreamSynchronize(stream_of(device)), "hipStreamSynchronize");
 }
 
@@ -90,9 +91,11 @@ Allotment GpuRuntime::take(Device device, Allocator allocate, std::size_t bytes)
   if (spare.empty()) {
     const UsingDevice in_use{device};
     const std::size_t slab_bytes = std::max(size, smallest_slab);
-    spare.reserve(spare.capacity() + slab_bytes / size);  // so that giving back cannot fail
     void* slab = nullptr;
+    lock.unlock();  // The runtime may wait for a kernel that needs the progress thread.
     check_gpu(allocate(&slab, slab_bytes), text("allocating ", slab_bytes, " bytes for the GPU"));
+    lock.lock();
+    spare.reserve(spare.capacity() + slab_bytes / size);  // so that giving back cannot fail
     for (std::size_t offset = 0; offset < slab_bytes; offset += size)
       spare.push_back(static_cast<std::byte*>(slab) + offset);
   }

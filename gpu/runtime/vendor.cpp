@@ -1,5 +1,10 @@
 #include "gpu/runtime/vendor.hpp"
 
+#if defined(MULLION_CUDA)
+#include <cuda.h>
+#include <dlfcn.h>
+#endif
+
 #include <string_view>
 
 namespace mullion::detail {
@@ -12,6 +17,31 @@ BusId bus_id_of(Device device) {
             "hipDeviceGetPCIBusId");
   return id;
 }
+
+#if defined(MULLION_CUDA)
+
+// By the driver, since the runtime would make a context on device 0 for a thread that has none.
+Whereabouts whereabouts_of(const void* address) {
+  static const auto query = [] {
+    void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    return reinterpret_cast<decltype(&cuPointerGetAttributes)>(
+        driver != nullptr ? dlsym(driver, "cuPointerGetAttributes") : nullptr);
+  }();
+  unsigned type = 0;
+  unsigned is_managed = 0;
+  int device = 0;
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, 3> values{&type, &is_managed, &device};
+  if (query == nullptr ||
+      query(3, names.data(), values.data(), reinterpret_cast<CUdeviceptr>(address)) != CUDA_SUCCESS || type == 0) {
+    return {};
+  }
+  const bool is_device_only = type == CU_MEMORYTYPE_DEVICE && is_managed == 0;
+  return {is_device_only ? Whereabouts::Kind::device_only : Whereabouts::Kind::both, Device{device}};
+}
+
+#else
 
 // HIP 5 calls ordinary memory an error.
 Whereabouts whereabouts_of(const void* address) {
@@ -26,6 +56,8 @@ Whereabouts whereabouts_of(const void* address) {
   return {is_device_only ? Whereabouts::Kind::device_only : Whereabouts::Kind::both, Device{attributes.device}};
 }
 
+#endif
+
 #if defined(MULLION_EMULATOR) || defined(MULLION_CUDA)
 
 hipError_t allocate_coherent(void** memory, std::size_t bytes) { return hipMalloc(memory, bytes); }
@@ -33,6 +65,8 @@ hipError_t allocate_coherent(void** memory, std::size_t bytes) { return hipMallo
 hipError_t allocate_pinned(void** memory, std::size_t bytes) {
   return hipHostMalloc(memory, bytes, hipHostMallocPortable | hipHostMallocMapped);
 }
+
+hipError_t create_side_stream(hipStream_t* stream) { return hipStreamCreateWithFlags(stream, hipStreamNonBlocking); }
 
 std::chrono::nanoseconds tick_length(Device /*device*/) { return 1ns; }
 
@@ -77,6 +111,14 @@ hipError_t allocate_coherent(void** memory, std::size_t bytes) {
 
 hipError_t allocate_pinned(void** memory, std::size_t bytes) {
   return hipHostMalloc(memory, bytes, hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent);
+}
+
+// Streams of one priority share a few hardware queues.
+hipError_t create_side_stream(hipStream_t* stream) {
+  int lowest = 0;
+  int highest = 0;
+  const hipError_t status = hipDeviceGetStreamPriorityRange(&lowest, &highest);
+  return status != hipSuccess ? status : hipStreamCreateWithPriority(stream, hipStreamNonBlocking, highest);
 }
 
 std::chrono::nanoseconds tick_length([[maybe_unused]] Device device) {

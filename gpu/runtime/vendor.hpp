@@ -26,6 +26,9 @@ hipError_t allocate_coherent(void** memory, std::size_t bytes);
 /// Host memory in which running kernels and the host see each other's writes.
 hipError_t allocate_pinned(void** memory, std::size_t bytes);
 
+/// One on the current device whose work does not queue behind the program's kernels.
+hipError_t create_side_stream(hipStream_t* stream);
+
 /// A device's place on the PCI bus, as in "0000:c1:00.0". All of a node's processes name it alike.
 using BusId = std::array<char, 24>;
 BusId bus_id_of(Device device);

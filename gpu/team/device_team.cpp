@@ -9,7 +9,8 @@ namespace mullion::detail {
 namespace {
 
 std::optional<Timeline> timeline_for(const Roster& roster, Device device) {
-  return roster.settings.trace ? std::optional<Timeline>{std::in_place, *roster.settings.trace, device} : std::nullopt;
+  const std::string name = roster.settings.trace.value_or("");
+  return name.empty() ? std::nullopt : std::optional<Timeline>{std::in_place, name, device};
 }
 
 std::vector<int> peers_of(const std::vector<Step>& schedule) {
@@ -120,6 +121,8 @@ TeamOnDevice DeviceTeam::connect() {
   const FifoTable& table = connections_.table();
   lock.unlock();
   if (barrier_ == nullptr) barrier_ = heap_.allocate_for_kernels((at(roster_.size()) + 1) * sizeof(std::uint64_t));
+  may_have_own_kernels_ = true;
+  registry().add_pending(*this);
   return {roster_.rank(),
           roster_.size(),
           passage.protocol_for(table.capacity(Protocol::ll)),
@@ -130,10 +133,13 @@ TeamOnDevice DeviceTeam::connect() {
 }
 
 void DeviceTeam::settle() noexcept {
-  wait_out([&] { return !advance(); });
+  wait_out([&] { return !work(); });
 }
 
-bool DeviceTeam::advance() noexcept {
+bool DeviceTeam::advance() noexcept { return work() || (may_have_own_kernels_ && !roster_.monitor.is_broken()); }
+
+// True while calls on streams are unfinished.
+bool DeviceTeam::work() noexcept {
   Monitor& monitor = roster_.monitor;
   bool has_kernels = true;
   try {
@@ -149,13 +155,17 @@ bool DeviceTeam::advance() noexcept {
 }
 
 void DeviceTeam::let_go_of_all(Departure how) noexcept {
-  if (how == Departure::by_exception && advance()) {
+  if (how == Departure::by_exception && work()) {
     roster_.monitor.break_off({ErrorCode::aborted, text("an exception took rank ", roster_.rank(),
                                                         " out of the team while it had calls on a stream")},
                               roster_.monitor.current().number + 1);
   }
   settle();
+  may_have_own_kernels_ = false;
+  watch_.stop();
 }
+
+bool DeviceTeam::may_end_now() const { return !Launches::any_in_flight(); }
 
 std::int64_t DeviceTeam::sends_less_receives() {
   return connections_.sends_less_receives() + heap_.porter().sends_less_receives();
@@ -163,7 +173,6 @@ std::int64_t DeviceTeam::sends_less_receives() {
 
 void DeviceTeam::disconnect() noexcept {
   registry().withdraw(*this);
-  watch_.stop();
   heap_.disconnect();
   connections_.disconnect();
 }

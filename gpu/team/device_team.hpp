@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "coll/execute/call_cache.hpp"
@@ -27,6 +28,7 @@ class DeviceTeam final : public DeviceAnnex, public PendingWork {
   ~DeviceTeam() override;
 
   [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] const Alarm* alarm() const { return watch_.vigil(Vigil::own_kernel).alarm; }
   [[nodiscard]] DeviceHeap& heap() { return heap_; }
 
   /// These take calls that are known to be good. Any failure breaks the team.
@@ -43,12 +45,14 @@ class DeviceTeam final : public DeviceAnnex, public PendingWork {
   bool advance() noexcept override;
 
   void let_go_of_all(Departure how) noexcept override;
+  [[nodiscard]] bool may_end_now() const override;
   std::int64_t sends_less_receives() override;
   void disconnect() noexcept override;
   bool sends_finished() override;
 
  private:
   std::shared_ptr<const Program> make_program(const Call& call, const Extras& extras, const Arithmetic& arithmetic);
+  bool work() noexcept;
   template <class Start>
   void enqueue(std::uint64_t number, Start start);
   bool launch(const std::shared_ptr<const Program>& program, Execution execution, const CallId& id, hipStream_t stream);
@@ -58,6 +62,7 @@ class DeviceTeam final : public DeviceAnnex, public PendingWork {
   KernelWatch watch_;
   Launches launches_;
   DeviceHeap heap_;
+  std::atomic<bool> may_have_own_kernels_{false};
 
   std::mutex mutex_;  // for all below, but for the relay
   Connections connections_;

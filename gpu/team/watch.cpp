@@ -105,6 +105,8 @@ Error KernelWatch::error_of_own_kernel(const Fault& fault) const {
                    "; count, type and protocol must all match");
     case Fault::Kind::no_such_rank:
       return error(ErrorCode::out_of_range, "asked for rank ", peer, ", but the team has ranks 0 to ", allowed - 1);
+    case Fault::Kind::foreign_region:
+      return error(ErrorCode::invalid_argument, "used a region that is not one of its team's");
     case Fault::Kind::out_of_reach:
       return error(ErrorCode::unsupported, "asked for rank ", peer,
                    ", which is out of its reach: on another node, or on a GPU that it cannot map");

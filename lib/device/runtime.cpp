@@ -85,7 +85,7 @@ class Lookout {
   std::atomic<DeviceRuntime*> runtime{nullptr};
 
  private:
-  GpuPresence look() {
+  [[nodiscard]] GpuPresence look() const {
     const bool has_driver = std::ranges::any_of(driver_files, [](const char* file) { return access(file, F_OK) == 0; });
     if (!has_driver && !version_loaded(vendors.front())) return GpuPresence::none;
     bool has_runtime = false;

@@ -32,6 +32,8 @@ void Registry::add(std::shared_ptr<TeamState> team) {
 void Registry::reclaim(Roster& roster) {
   constexpr std::size_t batch = 16;
 
+  advance_pending_work();  // so that it is known which kernels have ended
+
   // Taken out of the registry meanwhile, so that no other thread ends them too.
   decltype(teams_) dropped;
   {
@@ -39,7 +41,8 @@ void Registry::reclaim(Roster& roster) {
     const std::lock_guard lock{mutex_};
     for (auto entry = teams_.begin(); entry != teams_.end();) {
       const TeamState& team = *entry->second;
-      const bool eligible = team.is_dropped() && team.roster.size() == roster.size() &&
+      const bool eligible = team.is_dropped() && (!team.device_annex || team.device_annex->may_end_now()) &&
+                            team.roster.size() == roster.size() &&
                             Group{team.roster.all.get()}.compare(ranks) != MPI_UNEQUAL;
       const auto examined = entry++;
       if (eligible) dropped.insert(teams_.extract(examined));

@@ -39,6 +39,9 @@ class DeviceAnnex {
   /// Returns once this rank's calls on streams have ended. An exception does not wait for peers, but breaks the team.
   virtual void let_go_of_all(Departure how) noexcept = 0;
 
+  /// Freeing a GPU's memory waits for all its kernels, and another team's may be waiting for a later call of a peer's.
+  [[nodiscard]] virtual bool may_end_now() const = 0;
+
   // The team's end, in this order. All ranks have let go before the second, and have disconnected before it is freed.
 
   /// Summed over the team, this is how many of its messages were not received.

@@ -8,6 +8,13 @@
 #include "rma/team/registry.hpp"
 
 namespace mullion::detail {
+namespace {
+
+thread_local bool is_progress_thread = false;
+
+}  // namespace
+
+bool ProgressThread::is_current() { return is_progress_thread; }
 
 ProgressThread::ProgressThread() {
   if (!mpi_allows_threads()) {
@@ -33,6 +40,7 @@ ProgressThread::~ProgressThread() {
 void ProgressThread::run() {
   constexpr int looks_per_waking = 8;
   constexpr std::chrono::microseconds sleep{50};
+  is_progress_thread = true;
   try {
     for (; !stopping_.load(); std::this_thread::sleep_for(sleep)) {
       for (int look = 0; look < looks_per_waking; ++look) {

@@ -16,6 +16,9 @@ class ProgressThread {
   ProgressThread& operator=(const ProgressThread&) = delete;
   ~ProgressThread();
 
+  /// Whether the caller runs on it.
+  static bool is_current();
+
  private:
   void run();
 

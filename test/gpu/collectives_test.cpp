@@ -1,6 +1,6 @@
+#include <filesystem>
 #include <fstream>
 #include <set>
-#include <sstream>
 
 #include "coll/algorithms/catalogue.hpp"
 #include "test/gpu/support.hpp"
@@ -42,7 +42,7 @@ class StreamCollectives : public Gpu {
     run(device_input.data(), device_output.data(), on_stream());
     run(input.data(), expected.data(), Blocking{});
     finish(team);
-    return device_output.values() == expected;
+    return have_same_bits(type, device_output.values(), expected);
   }
 
   // The names of the steps of an allreduce, and the blocks that ran them.
@@ -190,6 +190,13 @@ TEST_F(StreamCollectives, StartFromAPlanAndOnTheDefaultStream) {
   gpu::synchronize(world(), nullptr);
   plan.start().wait();
   EXPECT_THAT(data.on(rank).get(0, 100), testing::Each(8.0 * ranks * ranks * ranks));
+}
+
+TEST_F(StreamCollectives, WriteNoTraceUnlessAsked) {
+  for (const Settings& settings : {Settings{}, Settings{}.set("trace", "None")}) {
+    EXPECT_TRUE(is_right_on_stream(Team{MPI_COMM_WORLD, settings}, {Collective::allreduce, 1}));
+  }
+  for (const auto& entry : std::filesystem::directory_iterator{"."}) EXPECT_NE(entry.path().extension(), ".json");
 }
 
 TEST_F(StreamCollectives, ChooseTheProtocolBySizeAndLinkAndKeepToTheirBlocks) {

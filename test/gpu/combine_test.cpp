@@ -32,7 +32,7 @@ TEST_F(Combine, GivesTheHostsBitsForEveryOperatorAndType) {
       host.reduction(type, op).kernel({expected.data(), detail::Form::element, 3}, operands, count);
       gpu::combine(sources, std::array{Buffer{result.data(), count, type}}, op, on_stream());
       finish();
-      EXPECT_TRUE(result.values() == expected) << to_string(op) << " on " << to_string(type);
+      EXPECT_TRUE(have_same_bits(type, result.values(), expected)) << to_string(op) << " on " << to_string(type);
     }
   }
 }

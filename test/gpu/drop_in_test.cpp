@@ -51,6 +51,24 @@ TEST_F(DropInOnDevice, ForwardsCopiesToAnMpiThatKnowsNoGpu) {
   EXPECT_THAT(data.values(), testing::Each(ranks_in()));
 }
 
+TEST_F(DropInOnDevice, ForwardsCopiesOnAnIntercommunicator) {
+  if (ranks_in() == 1) GTEST_SKIP() << "it needs two ranks";
+  const bool is_alone = rank_in() == 0;
+  MPI_Comm group = MPI_COMM_NULL;
+  MPI_Comm between = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, is_alone ? 0 : 1, 0, &group);
+  MPI_Intercomm_create(group, 0, MPI_COMM_WORLD, is_alone ? 1 : 0, 0, &between);
+  const OnDevice<int> own{1, rank_in() + 1};
+  const OnDevice<int> theirs{is_alone ? static_cast<std::size_t>(ranks_in() - 1) : 1};
+  MPI_Allgather(own.data(), 1, MPI_INT, theirs.data(), 1, MPI_INT, between);
+  EXPECT_EQ(theirs.values().back(), is_alone ? ranks_in() : 1);
+  const int root = is_alone ? 0 : rank_in() == 1 ? MPI_ROOT : MPI_PROC_NULL;
+  MPI_Bcast(own.data(), 1, MPI_INT, root, between);
+  EXPECT_EQ(own.values()[0], is_alone ? 2 : rank_in() + 1);
+  MPI_Comm_free(&between);
+  MPI_Comm_free(&group);
+}
+
 // Run where libmullion finds no library of its own for the runtime.
 TEST(DropInWithoutGpuSupport, ForwardsEverything) {
   EXPECT_EQ(forwarded_by([] { EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allreduce, 5})); }), 1);

@@ -142,8 +142,29 @@ TEST_F(InKernels, AWaitEndsWhenAnotherRankAborts) {
   const auto [team, bytes, words, scene] = stage();
   make_mistake(scene, Mistake::endless_wait, verdict.data());
   if (rank == ranks - 1) team.abort("enough");
-  expect_error(ErrorCode::aborted, "enough", [&, &team = team] { finish(team); });
+  finish(world());  // any wait will do
   EXPECT_EQ(verdict.values()[0], 2);
+  expect_error(ErrorCode::aborted, "enough", [&, &team = team] { team.check(); });
+}
+
+TEST_F(InKernels, AWaitEndsWhenItsTeamIsDropped) {
+  const OnDevice<std::uint8_t> verdict{1};
+  make_mistake(stage().scene, Mistake::endless_wait, verdict.data());
+  EXPECT_GPU(hipStreamSynchronize(stream()));
+  EXPECT_EQ(verdict.values()[0], 2);
+}
+
+TEST_F(InKernels, AnotherTeamsRegionIsAnError) {
+  const OnDevice<std::uint8_t> unused{1};
+  const Stage theirs = stage();
+  const Team team{MPI_COMM_WORLD};
+  Scene scene = theirs.scene;
+  scene.team = gpu::connect(team);
+  meet();
+  make_mistake(scene, Mistake::last_rank, unused.data());
+  expect_error(ErrorCode::invalid_argument, "a region that is not one of its team's", [&] { finish(team); });
+  meet();
+  EXPECT_EQ(theirs.bytes.on(rank).get(0), 0);
 }
 
 TEST_F(InKernelsOfOneNode, ABadStepIsAnErrorOnTheHost) {

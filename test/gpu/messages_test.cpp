@@ -39,6 +39,18 @@ TEST_F(StreamMessages, MatchInOrderAndNeedNoOtherRank) {
   EXPECT_EQ(data.values() == letter, rank == 0 || rank == ranks - 1);
 }
 
+TEST_F(StreamMessages, MayWaitWhileATeamIsMadeAndAnotherEnds) {
+  if (ranks == 1 || !gpus_reach_each_other()) GTEST_SKIP() << "it needs two GPUs that reach each other";
+  const OnDevice<int> data{1, rank};
+  gpu::connect(world());
+  gpu::connect(Team{MPI_COMM_WORLD});
+  if (rank == 0) receive(world(), data, 1, on_stream());
+  const Team next{MPI_COMM_WORLD};
+  if (rank == 1) send(world(), data, 0, on_stream());
+  finish();
+  EXPECT_EQ(data.values()[0], std::max(rank, 1));
+}
+
 TEST_F(StreamMessages, RunInATeamMadeFromIdsOfSomeRanks) {
   const std::vector<std::string> all = all_ids();
   if (rank % 2 != 0) return;

@@ -5,6 +5,14 @@
 
 namespace mullion::test {
 
+bool have_same_bits(DType type, std::span<const std::byte> some, std::span<const std::byte> others) {
+  for (std::size_t i = 0; i < some.size(); ++i) {
+    const bool is_padding = type == DType::located_int16 && i % 8 / 2 == 1;
+    if (some[i] != others[i] && !is_padding) return false;
+  }
+  return true;
+}
+
 std::vector<std::byte> random_elements(DType type, std::size_t count, unsigned seed) {
   std::mt19937_64 random{seed};
   std::vector<std::byte> bytes(count * size_of(type));

@@ -59,6 +59,9 @@ inline std::vector<Op> operators_on(DType type) {
   return all;
 }
 
+/// Whether the elements are the same, but for their padding.
+bool have_same_bits(DType type, std::span<const std::byte> some, std::span<const std::byte> others);
+
 /// Finite numbers whose sums depend on their order, with some zeros and ties.
 std::vector<std::byte> random_elements(DType type, std::size_t count, unsigned seed);
 

@@ -11,6 +11,7 @@ struct Fault {
     timeout,
     mismatch,      ///< `found` and `allowed` are headers
     no_such_rank,  ///< `allowed` is the team's size
+    foreign_region,
     out_of_reach,
     out_of_range,     ///< `count` elements from `found`, of `allowed`
     flags_elsewhere,  ///< `found` is the flags' rank

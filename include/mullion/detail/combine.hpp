@@ -18,7 +18,7 @@ struct Complex {
 
 template <class T>
 constexpr bool is_nan([[maybe_unused]] T value) {
-  if constexpr (std::floating_point<T>) return value != value;
+  if constexpr (std::floating_point<T>) return value != value;  // NOLINT(misc-redundant-expression)
   return false;
 }
 

@@ -21,7 +21,8 @@ class Context {
   /// The part of `rank` in one of the team's regions.
   template <Element T>
   [[nodiscard]] __device__ Remote<T> on(gpu::RegionHandle<T> region, int rank) const {
-    return {team_.vigil, has_rank(rank) ? region.parts[rank] : detail::DevicePart{}, rank};
+    return {team_.vigil,
+            has_region(region.inside.owner) && has_rank(rank) ? region.inside.parts[rank] : detail::DevicePart{}, rank};
   }
 
   /// Has this thread's earlier operations on each rank, or on `rank`, complete before its later ones there begin.
@@ -62,14 +63,20 @@ class Context {
                team_.vigil, {detail::Fault::Kind::no_such_rank, rank, 0, static_cast<std::uint64_t>(size())});
   }
 
+  [[nodiscard]] __device__ bool has_region(const detail::Alarm* owner) const {
+    return owner == team_.vigil.alarm ||
+           detail::kernel::raise_alarm(team_.vigil, {detail::Fault::Kind::foreign_region});
+  }
+
   __device__ bool end_wait(bool has_ended_well, Scope scope) const {
     __threadfence_system();  // pairs with the fence before the write that was awaited
+    Crew{scope}.meet();
     return !Crew{scope}.any(!has_ended_well);
   }
 
   [[nodiscard]] __device__ bool meet_all_ranks() const {
     if (detail::kernel::has_failed(team_.vigil)) return false;
-    const gpu::RegionHandle<std::uint64_t> words{team_.barrier};
+    const gpu::RegionHandle<std::uint64_t> words{{team_.barrier, team_.vigil.alarm}};
     const Remote<std::uint64_t> own = on(words, rank());
     const std::uint64_t number = own.get(own.size() - 1) + 1;
     own.put(own.size() - 1, number);

@@ -93,7 +93,10 @@ class Remote {
 
   /// Writes.
   __device__ void store(std::size_t index, T value) const requires Atomic<T> {
-    static_cast<void>(exchange(index, value));
+    atomically(index, [&](T* /*element*/) {
+      put(index, value, Nonblocking{});
+      return value;
+    });
   }
 
   /// Writes, and gives what was there.
@@ -143,7 +146,7 @@ class Remote {
   using Way = detail::kernel::Way;
   using Kind = detail::Fault::Kind;
   using Word = detail::kernel::WordOf<sizeof(T)>;
-  using Words = std::array<Word, sizeof(T) / sizeof(Word)>;
+  using Words = std::array<Word, sizeof(T) / sizeof(Word)>;  // NOLINT(bugprone-sizeof-expression)
 
   __device__ Remote(const detail::Vigil& vigil, detail::DevicePart part, int rank)
       : vigil_(vigil), part_(part), rank_(rank) {}

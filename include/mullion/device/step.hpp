@@ -32,7 +32,7 @@ class Step {
   __device__ Step& from(int peer) { return add(ends_.source_list, {checked(peer)}); }
   __device__ Step& read(const T* buffer) { return add(ends_.source_list, {-1, bytes_of(buffer)}); }
 
-  /// How they are combined, if not by Op::sum.
+  /// How they are combined, if not by Op::sum. Op::avg divides what is written by the team's size.
   __device__ Step& with(Op op) {
     op_ = op;
     return *this;

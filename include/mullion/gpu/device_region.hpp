@@ -16,7 +16,7 @@ namespace detail {
 
 RegionView allocate_on_device(const Team& team, Count count, std::size_t element_size);
 void close_on_device(const RegionView& view);
-const DevicePart* device_parts(const RegionView& view);
+RegionOnDevice region_on_device(const RegionView& view);
 void put_on_device(const Part& part, Count offset, std::span<const std::byte> bytes);
 void get_from_device(const Part& part, Count offset, std::span<std::byte> bytes);
 
@@ -92,7 +92,7 @@ class DeviceRegion {
   /// A region that tests false.
   DeviceRegion() = default;
 
-  /// Collective, on the current GPU. `count` may differ by rank, or be 0. Every part is zeroed before any rank returns.
+  /// Collective, on the team's GPU. `count` may differ by rank, or be 0. Every part is zeroed before any rank returns.
   /// If one rank cannot allocate, all throw, and the team stays usable.
   DeviceRegion(const Team& team, Count count) : view_(detail::allocate_on_device(team, count, sizeof(T))) {}
 
@@ -117,7 +117,7 @@ class DeviceRegion {
   }
 
   /// For a kernel.
-  [[nodiscard]] RegionHandle<T> handle() const { return {detail::device_parts(view_)}; }
+  [[nodiscard]] RegionHandle<T> handle() const { return {detail::region_on_device(view_)}; }
 
   /// Collective and optional: waits for all ranks' GPUs, and gives the memory back now. Later use is an Error.
   void close() const { detail::close_on_device(view_); }

@@ -17,6 +17,11 @@ struct DevicePart {
   std::size_t bytes = 0;
 };
 
+struct RegionOnDevice {
+  const DevicePart* parts = nullptr;
+  const Alarm* owner = nullptr;  ///< stands for its team
+};
+
 struct TeamOnDevice {
   int rank = 0;
   int size = 0;
@@ -53,7 +58,7 @@ struct TeamHandle {
 /// From DeviceRegion::handle().
 template <Element T>
 struct RegionHandle {
-  const detail::DevicePart* parts = nullptr;
+  detail::RegionOnDevice inside{};
 };
 
 }  // namespace gpu
