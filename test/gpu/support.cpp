@@ -33,7 +33,7 @@ std::vector<std::byte> random_elements(DType type, std::size_t count, unsigned s
       case DType::located_int16: write(few()); break;
       case DType::located_int32: write(int{few()}); break;
       case DType::located_float32: write(static_cast<float>(few())); break;
-      default: std::memcpy(at, &bits, size_of(type));
+      default: std::memcpy(at, &bits, std::min(size_of(type), sizeof bits));
     }
     if (Op{Op::minloc}.fits(type)) write(int{few()}, 4);
   }
