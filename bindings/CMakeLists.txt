@@ -1,5 +1,6 @@
 add_library(mullion_pmpi SHARED
-  pmpi/datatypes.cpp pmpi/drop_in.cpp pmpi/interpose.cpp pmpi/mirror.cpp pmpi/packer.cpp pmpi/take.cpp pmpi/teams.cpp)
+  pmpi/datatypes.cpp pmpi/drop_in.cpp pmpi/interpose.cpp pmpi/linkage.cpp pmpi/mirror.cpp pmpi/packer.cpp
+  pmpi/report.cpp pmpi/take.cpp pmpi/take_uneven.cpp pmpi/teams.cpp)
 add_library(mullion::pmpi ALIAS mullion_pmpi)
 mullion_configure_library(mullion_pmpi)
 set_target_properties(mullion_pmpi PROPERTIES EXPORT_NAME pmpi CXX_VISIBILITY_PRESET hidden)

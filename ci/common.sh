@@ -27,10 +27,11 @@ choose_mpi() {
   build=build/$mpi
 }
 
-# Configures $build for the chosen MPI, with any further options for CMake. UNITY=ON compiles each folder as one file.
+# Configures $build for the chosen MPI, with any further options for CMake.
+# Unless UNITY=OFF, each folder is compiled as one file.
 configure() {
   cmake -S . -B "$build" -DMPI_CXX_COMPILER="$(command -v "$mpicxx")" -DMPIEXEC_EXECUTABLE="$(command -v "$mpiexec")" \
-    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_UNITY_BUILD="${UNITY:-OFF}" "$@"
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_UNITY_BUILD="${UNITY:-ON}" "$@"
 }
 
 # Builds the given targets, or all.

@@ -50,7 +50,7 @@ inline constexpr std::array<CollectiveTraits, 18> collective_traits{{
 constexpr std::size_t index_of(Collective collective) { return static_cast<std::size_t>(collective); }
 constexpr const CollectiveTraits& traits_of(Collective collective) { return collective_traits[index_of(collective)]; }
 
-/// The first so many are taken by the drop-in, and have a direct path, as do the v forms.
+/// The first so many have a direct path, as do the v forms.
 inline constexpr std::size_t basic_collective_count = index_of(Collective::scatter) + 1;
 
 constexpr bool has_all(Extent extent) { return extent == Extent::all || extent == Extent::all_at_root; }

@@ -109,7 +109,8 @@ add_library(test_profiler SHARED bindings/profiler.cpp)
 mullion_configure_target(test_profiler)
 target_link_libraries(test_profiler PRIVATE MPI::MPI_CXX)
 target_compile_features(test_profiler PRIVATE cxx_std_20)
-add_test_program(test_pmpi bindings/communicators_test.cpp bindings/datatypes_test.cpp bindings/drop_in_test.cpp)
+add_test_program(test_pmpi bindings/communicators_test.cpp bindings/datatypes_test.cpp bindings/drop_in_test.cpp
+  bindings/v_forms_test.cpp)
 target_link_libraries(test_pmpi PRIVATE mullion_pmpi test_profiler test_support)
 
 foreach(ranks 1 2 3 5)
@@ -128,11 +129,35 @@ function(add_report_test name expected)
   mullion_add_mpi_test(drop_in.report.${name} RANKS 2 ENVIRONMENT MULLION_REPORT=1 ${ARGN} EXPECT "${expected}"
     COMMAND test_pmpi --gtest_filter=DropIn.SumsRightWhoeverTakesTheCall)
 endfunction()
-add_report_test(on "mullion: MPI_Allreduce handled 3 forwarded 1\n")
+add_report_test(on "mullion: MPI_Allreduce handled 3 forwarded 1
+mullion:   3 calls of 60 bytes in [0-9]+ us, handled
+mullion:   1 call in [0-9]+ us, forwarded: for their operator or type\n")
 add_report_test(off "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI=OFF)
 add_report_test(skip "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI_SKIP=bcast,MPI_Allreduce)
 add_report_test(bad_value "leaving all calls to MPI: MULLION_PMPI is .maybe.. use on, always or off" MULLION_PMPI=maybe)
 add_report_test(near_miss ".MULLION_TIMOUT. is not a setting. did you mean MULLION_TIMEOUT" MULLION_TIMOUT=1s)
+
+# The drop-in, preloaded into Fortran programs. They are built by the wrapper beside the MPI's C++ one.
+get_filename_component(wrappers ${MPI_CXX_COMPILER} DIRECTORY)
+get_filename_component(wrapper ${MPI_CXX_COMPILER} NAME)
+string(REGEX REPLACE "^mpi(cxx|c\\+\\+|CC)" "mpifort" wrapper ${wrapper})
+execute_process(COMMAND ${wrappers}/${wrapper} --version OUTPUT_VARIABLE fortran_version ERROR_QUIET)
+if(NOT wrapper MATCHES "^mpifort" OR NOT fortran_version MATCHES "GNU Fortran")
+  mullion_summarize("tests: those in Fortran are left out, since this MPI has no mpifort over gfortran")
+elseif(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")  # a sanitizer's runtime must be the first library loaded
+  foreach(binding 1977 1990 2008)
+    set(program ${PROJECT_BINARY_DIR}/bin/test_fortran_${binding})
+    add_custom_command(OUTPUT ${program} DEPENDS bindings/collectives.F90 VERBATIM
+      COMMAND ${wrappers}/${wrapper} -DBINDING=${binding} ${CMAKE_CURRENT_SOURCE_DIR}/bindings/collectives.F90 -o ${program})
+    add_custom_target(build_fortran_${binding} ALL DEPENDS ${program})
+    add_executable(in_fortran_${binding} IMPORTED)
+    set_target_properties(in_fortran_${binding} PROPERTIES IMPORTED_LOCATION ${program})
+    mullion_add_mpi_test(drop_in.fortran_${binding}.3 RANKS 3
+      ENVIRONMENT LD_PRELOAD=$<TARGET_FILE:mullion_pmpi>:$<TARGET_FILE:test_profiler> MULLION_REPORT=1 MULLION_PMPI_SKIP=scan
+      EXPECT "Barrier handled 1 forwarded 0.*Allreduce handled 1 forwarded 0.*Scan handled 0 forwarded 1\n.*Allgatherv handled 1 forwarded 0"
+      COMMAND in_fortran_${binding})
+  endforeach()
+endif()
 
 if(TARGET mullion_gpu)
   add_subdirectory(gpu)

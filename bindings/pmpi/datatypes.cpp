@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "lib/kernels/kernels.hpp"
+#include "rma/mpi/handles.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -11,6 +12,13 @@ std::uint16_t operators_on(DType type) {
   unsigned bits = 0;
   for (unsigned kind = 0; kind < op_count; ++kind) bits |= Op{static_cast<Op::Kind>(kind)}.fits(type) ? 1U << kind : 0;
   return static_cast<std::uint16_t>(bits);
+}
+
+// Of a predefined type. It is 0 if the MPI was built without that type's language.
+std::size_t predefined_size(MPI_Datatype datatype) {
+  int size = 0;
+  if (datatype != MPI_DATATYPE_NULL) PMPI_Type_size(datatype, &size);
+  return static_cast<std::size_t>(size);
 }
 
 struct Envelope {
@@ -60,6 +68,13 @@ bool is_dense(MPI_Datatype datatype) {
 
 }  // namespace
 
+MPI_Count extent_of(MPI_Datatype datatype) {
+  MPI_Count lower_bound = 0;
+  MPI_Count extent = 0;
+  check_mpi(PMPI_Type_get_extent_x(datatype, &lower_bound, &extent), "MPI_Type_get_extent_x");
+  return extent;
+}
+
 Datatypes::Datatypes() {
   const std::initializer_list<std::pair<MPI_Datatype, DType>> reducible{
       {MPI_DOUBLE, dtype_of<double>},
@@ -88,16 +103,52 @@ Datatypes::Datatypes() {
       {MPI_COUNT, dtype_of<MPI_Count>},
       {MPI_C_BOOL, DType::boolean},
       {MPI_CXX_BOOL, DType::boolean},
+      {MPI_LONG_DOUBLE, DType::long_double},
+      {MPI_C_FLOAT_COMPLEX, DType::complex64},
+      {MPI_C_DOUBLE_COMPLEX, DType::complex128},
+      {MPI_C_LONG_DOUBLE_COMPLEX, DType::complex_long_double},
+      {MPI_CXX_FLOAT_COMPLEX, DType::complex64},
+      {MPI_CXX_DOUBLE_COMPLEX, DType::complex128},
+      {MPI_CXX_LONG_DOUBLE_COMPLEX, DType::complex_long_double},
+      {MPI_SHORT_INT, dtype_of<Located<short>>},
+      {MPI_2INT, dtype_of<Located<int>>},
+      {MPI_LONG_INT, dtype_of<Located<long>>},
+      {MPI_FLOAT_INT, dtype_of<Located<float>>},
+      {MPI_DOUBLE_INT, dtype_of<Located<double>>},
+      {MPI_LONG_DOUBLE_INT, dtype_of<Located<long double>>},
   };
   for (const auto& [handle, type] : reducible) add(handle, type, operators_on(type));
   add(MPI_CHAR, DType::byte, 0);
+
+  // The sizes of Fortran's types depend on how MPI was built.
+  const auto add_by_size = [&](std::initializer_list<MPI_Datatype> handles, std::initializer_list<DType> types) {
+    for (MPI_Datatype handle : handles) {
+      for (const DType type : types) {
+        if (predefined_size(handle) == size_of(type)) add(handle, type, operators_on(type));
+      }
+    }
+  };
+  add_by_size({MPI_INTEGER}, {DType::int32, DType::int64});
+  add_by_size({MPI_2INTEGER}, {DType::located_int32});
+  add_by_size({MPI_REAL, MPI_DOUBLE_PRECISION}, {DType::float32, DType::float64});
+  add_by_size({MPI_COMPLEX, MPI_DOUBLE_COMPLEX}, {DType::complex64, DType::complex128});
+#if defined(MPI_INTEGER8) && defined(MPI_REAL8) && defined(MPI_COMPLEX16)  // which are optional
+  add_by_size({MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8},
+              {DType::int8, DType::int16, DType::int32, DType::int64});
+  add_by_size({MPI_REAL4, MPI_REAL8}, {DType::float32, DType::float64});
+  add_by_size({MPI_COMPLEX8, MPI_COMPLEX16}, {DType::complex64, DType::complex128});
+#endif
+  if (predefined_size(MPI_LOGICAL) == size_of(DType::int32))
+    add(MPI_LOGICAL, DType::int32, operators_on(DType::boolean), true);
 }
 
-void Datatypes::add(MPI_Datatype handle, DType type, std::uint16_t operators) {
-  if (handle == MPI_DATATYPE_NULL) return;  // an MPI built without C++ has no MPI_CXX_BOOL
+// A pair may have padding, which MPI does not count.
+void Datatypes::add(MPI_Datatype handle, DType type, std::uint16_t operators, bool is_fortran_logical) {
+  const std::size_t size = predefined_size(handle);
+  if (size == 0) return;
   std::size_t slot = hash(handle);
   while (table_[slot].info.size != 0) slot = (slot + 1) % table_.size();
-  table_[slot] = {handle, {size_of(type), type, true, operators}};
+  table_[slot] = {handle, {size, type, size == size_of(type), operators, is_fortran_logical}};
 }
 
 std::optional<TypeInfo> Datatypes::ask_mpi(MPI_Datatype datatype) {

@@ -18,11 +18,40 @@ struct TypeInfo {
   DType type = DType::byte;     ///< for reductions
   bool dense = false;           ///< whether elements are those bytes in order, without gaps
   std::uint16_t operators = 0;  ///< a bit for each Op::Kind that the drop-in takes on it
+  bool is_fortran_logical = false;
 
-  [[nodiscard]] bool reduces_with(Op op) const { return ((operators >> static_cast<unsigned>(op.kind())) & 1U) != 0; }
+  /// Empty for a reduction that is left to MPI.
+  [[nodiscard]] std::optional<Op::Kind> reduction_for(MPI_Op op) const {
+    const std::optional<Op::Kind> kind = kind_of(op);
+    if (!kind || ((operators >> static_cast<unsigned>(*kind)) & 1U) == 0) return std::nullopt;
+    if (!is_fortran_logical) return kind;
+    // By bits, since .TRUE. is 1 to some compilers and -1 to others.
+    return op == MPI_LAND ? Op::Kind::bit_and : op == MPI_LOR ? Op::Kind::bit_or : Op::Kind::bit_xor;
+  }
+
+ private:
+  static std::optional<Op::Kind> kind_of(MPI_Op op) {
+    using Kind = Op::Kind;
+    if (op == MPI_SUM) return Kind::sum;
+    if (op == MPI_MAX) return Kind::max;
+    if (op == MPI_MIN) return Kind::min;
+    if (op == MPI_PROD) return Kind::prod;
+    if (op == MPI_LAND) return Kind::logical_and;
+    if (op == MPI_LOR) return Kind::logical_or;
+    if (op == MPI_LXOR) return Kind::logical_xor;
+    if (op == MPI_BAND) return Kind::bit_and;
+    if (op == MPI_BOR) return Kind::bit_or;
+    if (op == MPI_BXOR) return Kind::bit_xor;
+    if (op == MPI_MINLOC) return Kind::minloc;
+    if (op == MPI_MAXLOC) return Kind::maxloc;
+    return std::nullopt;
+  }
 };
 
-/// MPI's datatypes and operators in Mullion's terms. The predefined ones are found without a call to MPI.
+/// How far apart its elements lie.
+MPI_Count extent_of(MPI_Datatype datatype);
+
+/// MPI's datatypes in Mullion's terms. The predefined ones are found without a call to MPI.
 class Datatypes {
  public:
   Datatypes();
@@ -35,21 +64,6 @@ class Datatypes {
     return ask_mpi(datatype);
   }
 
-  /// Empty for an operator that is left to MPI.
-  static std::optional<Op> translate(MPI_Op op) {
-    if (op == MPI_SUM) return Op::sum;
-    if (op == MPI_MAX) return Op::max;
-    if (op == MPI_MIN) return Op::min;
-    if (op == MPI_PROD) return Op::prod;
-    if (op == MPI_LAND) return Op::logical_and;
-    if (op == MPI_LOR) return Op::logical_or;
-    if (op == MPI_LXOR) return Op::logical_xor;
-    if (op == MPI_BAND) return Op::bit_and;
-    if (op == MPI_BOR) return Op::bit_or;
-    if (op == MPI_BXOR) return Op::bit_xor;
-    return std::nullopt;
-  }
-
  private:
   struct Entry {
     MPI_Datatype handle{};
@@ -59,14 +73,14 @@ class Datatypes {
   // A handle is an int in MPICH and a pointer in Open MPI.
   static std::size_t hash(MPI_Datatype handle) {
     using Word = std::conditional_t<sizeof(MPI_Datatype) == sizeof(std::uint32_t), std::uint32_t, std::uint64_t>;
-    return (std::bit_cast<Word>(handle) * 0x9e3779b97f4a7c15U) >> 57U;
+    return (std::bit_cast<Word>(handle) * 0x9e3779b97f4a7c15U) >> 56U;
   }
 
   static std::optional<TypeInfo> ask_mpi(MPI_Datatype datatype);
 
-  void add(MPI_Datatype handle, DType type, std::uint16_t operators);
+  void add(MPI_Datatype handle, DType type, std::uint16_t operators, bool is_fortran_logical = false);
 
-  std::array<Entry, 128> table_{};
+  std::array<Entry, 256> table_{};
 };
 
 }  // namespace mullion::detail

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 
+#include "bindings/pmpi/datatypes.hpp"
+
 namespace mullion::detail {
 namespace {
 
@@ -51,9 +53,7 @@ void Packer::unpack(const MpiBuffer& buffer, std::size_t blocks, std::span<std::
 
 void Packer::convert(Direction direction, const MpiBuffer& buffer, std::size_t first_block, std::size_t blocks,
                      std::span<std::byte> packed) {
-  MPI_Aint lower_bound = 0;
-  MPI_Aint extent = 0;
-  check_mpi(PMPI_Type_get_extent(buffer.datatype, &lower_bound, &extent), "MPI_Type_get_extent");
+  const MPI_Count extent = extent_of(buffer.datatype);
   const std::size_t elements = blocks * static_cast<std::size_t>(buffer.count);
   const std::size_t element_bytes = packed.size() / elements;
   const std::size_t most_elements = std::max<std::size_t>(gibibyte / element_bytes, 1);
@@ -63,11 +63,8 @@ void Packer::convert(Direction direction, const MpiBuffer& buffer, std::size_t f
     const std::size_t count = std::min(most_elements, elements - done);
     const PackedBytes plain{count * element_bytes};
     std::byte* const bytes = &packed[done * element_bytes];
-
-    // In integers, since the address may be MPI_BOTTOM and the extent negative.
     const std::size_t skipped = first_block * static_cast<std::size_t>(buffer.count) + done;
-    auto* const typed = reinterpret_cast<void*>(  // NOLINT(performance-no-int-to-ptr)
-        reinterpret_cast<std::uintptr_t>(buffer.address) + skipped * static_cast<std::uintptr_t>(extent));
+    std::byte* const typed = displaced(buffer.address, static_cast<MPI_Count>(skipped) * extent);
     check_mpi(direction == Direction::pack
                   ? PMPI_Sendrecv(typed, static_cast<int>(count), buffer.datatype, 0, 0, bytes, plain.count(),
                                   plain.type(), 0, 0, self_.get(), MPI_STATUS_IGNORE)

@@ -6,16 +6,10 @@
 #include <mutex>
 #include <span>
 
+#include "bindings/pmpi/mpi_call.hpp"
 #include "rma/mpi/handles.hpp"
 
 namespace mullion::detail {
-
-/// A buffer as an MPI collective names it: `count` elements in each block.
-struct MpiBuffer {
-  const void* address = nullptr;
-  int count = 0;
-  MPI_Datatype datatype = MPI_DATATYPE_NULL;
-};
 
 /// Copies between buffers of any datatype and plain bytes. It does so by messages to itself, because MPI_Pack takes
 /// neither MPI_BOTTOM on every MPI nor more than 2 GiB on any.

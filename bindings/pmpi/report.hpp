@@ -2,45 +2,44 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
-#include <cstdio>
 
 #include "lib/collective.hpp"
-#include "lib/text.hpp"
 
 namespace mullion::detail {
+
+/// That the drop-in took a call, or why it did not.
+enum class Verdict : std::uint8_t { handled, skipped, foreign, refused, no_kernel, newcomer, as_fast };
+
+struct Outcome {
+  Verdict verdict;
+  std::size_t bytes = 0;  ///< in the larger of this rank's buffers, if it was handled
+};
 
 /// What MULLION_REPORT prints.
 class Report {
  public:
+  using Clock = std::chrono::steady_clock;
+
   void enable() { enabled_ = true; }
+  [[nodiscard]] bool is_enabled() const { return enabled_; }
 
-  void count(Collective collective, bool handled) {
-    if (!enabled_) return;
-    Tally& tally = tallies_[index_of(collective)];
-    (handled ? tally.handled : tally.forwarded).fetch_add(1, std::memory_order_relaxed);
-  }
+  /// For a call that ends now.
+  void count(Collective collective, Outcome outcome, Clock::time_point start);
 
-  /// A line for each function that was called.
-  void print() const {
-    for (std::size_t i = 0; i < tallies_.size(); ++i) {
-      const std::uint64_t handled = tallies_[i].handled;
-      const std::uint64_t forwarded = tallies_[i].forwarded;
-      if (handled + forwarded == 0) continue;
-      const std::string line =
-          text("mullion: MPI_", collective_traits[i].mpi_name, " handled ", handled, " forwarded ", forwarded, "\n");
-      std::fputs(line.c_str(), stderr);
-    }
-  }
+  /// Lines for each function that was called.
+  void print() const;
 
  private:
   struct Tally {
-    std::atomic<std::uint64_t> handled{0};
-    std::atomic<std::uint64_t> forwarded{0};
+    std::atomic<std::uint64_t> calls{0};
+    std::atomic<std::uint64_t> bytes{0};
+    std::atomic<std::int64_t> nanoseconds{0};
   };
 
   bool enabled_ = false;
-  std::array<Tally, basic_collective_count> tallies_{};
+  std::array<std::array<Tally, static_cast<std::size_t>(Verdict::as_fast) + 1>, collective_traits.size()> tallies_{};
 };
 
 }  // namespace mullion::detail

@@ -23,18 +23,6 @@ bool writes_output(const Call& call, int rank) {
   return !(call.in_place && only_sends && rank == call.signature.root);
 }
 
-// On any communicator. The root of an intercommunicator has no block of its own, and the rest of its group no part.
-std::size_t blocks_used(Collective collective, Extent extent, const MpiCall& mpi) {
-  if (mpi.communicator == MPI_COMM_NULL) return 0;
-  int ranks = ranks_in(mpi.communicator);
-  if (!is_intercommunicator(mpi.communicator)) return blocks_in(extent, ranks, rank_in(mpi.communicator) == mpi.root);
-  const bool is_root = mpi.root == MPI_ROOT;
-  if (mpi.root == MPI_PROC_NULL && traits_of(collective).rooted) return 0;
-  if (is_root && extent == Extent::one && collective != Collective::broadcast) return 0;
-  if (collective != Collective::reduce_scatter) PMPI_Comm_remote_size(mpi.communicator, &ranks);
-  return blocks_in(extent, ranks, is_root);
-}
-
 }  // namespace
 
 void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
@@ -75,19 +63,6 @@ void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side o
   if (!mirrored_output || !writes_output(call, rank)) return;
   packer.unpack(output.buffer, output.blocks, packed_output);
   mirrored_output->write_back();
-}
-
-int forward_from_host(Collective collective, const MpiCall& mpi,
-                      const std::function<int(const void*, void*)>& forward) {
-  const CollectiveTraits& traits = traits_of(collective);
-  const std::size_t inputs = blocks_used(collective, traits.input, mpi);
-  std::size_t outputs = blocks_used(collective, traits.output, mpi);
-  if (mpi.send.address == MPI_IN_PLACE) outputs = std::max(inputs, outputs);
-  const Mirror send{mpi.send, inputs};
-  Mirror receive{mpi.receive, outputs};
-  const int status = forward(send.buffer().address, const_cast<void*>(receive.buffer().address));
-  receive.write_back();
-  return status;
 }
 
 }  // namespace mullion::detail

@@ -1,22 +1,15 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <optional>
 
 #include "bindings/pmpi/drop_in.hpp"
+#include "bindings/pmpi/mirror.hpp"
+#include "lib/limits.hpp"
 
 // Whether the drop-in takes a call. For a legal call the answer is the same on all ranks: it never depends on a
 // datatype's layout or on a buffer. A call that MPI would refuse is left to MPI, which reports it in its own way.
 namespace mullion::detail {
-
-struct MpiCall {
-  MPI_Comm communicator;
-  MpiBuffer send{};
-  MpiBuffer receive{};
-  int root = 0;
-  MPI_Op op = MPI_OP_NULL;
-};
 
 /// One of a call's buffers, as this rank uses it.
 struct Side {
@@ -35,8 +28,16 @@ struct Side {
     const std::optional<TypeInfo> info = datatypes.describe(buffer.datatype);
     if (!info || buffer.count < 0 || buffer.address == MPI_IN_PLACE) return false;
     type = *info;
-    block_bytes = type.size * static_cast<std::size_t>(buffer.count);
+    if (__builtin_mul_overflow(type.size, buffer.count, &block_bytes) || block_bytes > largest_size) return false;
     return buffer.address != nullptr || block_bytes == 0 || !type.dense;
+  }
+
+  /// For a reduction, which moves a pair's padding with it.
+  void include_padding() {
+    if (type.dense || blocks == 0) return;
+    block_bytes = size_of(type.type) * static_cast<std::size_t>(buffer.count);
+    buffer = {buffer.address, static_cast<MPI_Count>(block_bytes), MPI_BYTE};
+    type.dense = true;
   }
 
   [[nodiscard]] bool is_plain() const { return blocks == 0 || block_bytes == 0 || type.dense; }
@@ -46,9 +47,10 @@ struct Side {
 void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
                  void (*run)(Engine&, const Call&));
 
-/// Whether MPI may give another answer than ours, and not just another rounding: MPICH 4.0 and Open MPI 4.1 order some
-/// unsigned types as signed, and lose NaNs.
-constexpr bool mpi_may_err(Signature signature) {
+/// Whether MPI may give another answer than ours, and not just another rounding. MPICH 4.0 and Open MPI 4.1 order some
+/// unsigned types as signed, and lose NaNs. On one rank, MPICH 4.0's MPI_Allgatherv ignores the displacement.
+constexpr bool mpi_may_err(Signature signature, int ranks) {
+  if (signature.collective == Collective::allgatherv) return ranks == 1;
   const bool is_signed = signature.type >= DType::int8 && signature.type <= DType::int64;
   return (signature.op == Op::Kind::min || signature.op == Op::Kind::max) && !is_signed;
 }
@@ -56,53 +58,60 @@ constexpr bool mpi_may_err(Signature signature) {
 /// MPI moves large blocks between nodes without a copy, and if it is GPU-aware between GPUs without the host.
 inline constexpr std::size_t smallest_left_to_mpi = std::size_t{128} << 10U;
 
-/// Forwards a call with copies in place of its device buffers, which this MPI could not read.
-int forward_from_host(Collective collective, const MpiCall& mpi, const std::function<int(const void*, void*)>& forward);
+/// The team for a call whose arguments are good, or else why it is left to MPI.
+struct TeamChoice {
+  TeamState* team;
+  Verdict verdict = Verdict::handled;
+};
+inline TeamChoice choose_team(DropIn& drop_in, Teams::Record& record, const Signature& signature, bool may_be_large) {
+  const bool reduces = traits_of(signature.collective).reduces;
+  const bool must_take = drop_in.mode() == DropInMode::always || mpi_may_err(signature, record.size);
+  // MPI's rounding differs from ours, and a reduction's bits must not change when its communicator earns a team.
+  const bool must_not_switch = reduces && Op{Op::avg}.fits(signature.type);
 
-/// False if the call is left to MPI.
+  const Teams::Need need = must_take || must_not_switch ? Teams::Need::always : Teams::Need::if_earned;
+  TeamState* const team = drop_in.teams->team_for(record, signature.bytes, need);
+  if (team == nullptr) return {nullptr, record.foreign ? Verdict::foreign : Verdict::newcomer};
+  if (may_be_large && !must_take && (team->roster.shape.nodes() > 1 || drop_in.has_gpu_aware_mpi()) &&
+      !(must_not_switch && team->roster.settings.reproducible == true)) {
+    return {nullptr, Verdict::as_fast};
+  }
+  return {team};
+}
+
+/// These run a call unless it is left to MPI. The first is for the v forms, and MPI_Reduce_scatter.
+Outcome try_run_uneven(DropIn& drop_in, Collective collective, Teams::Record& record, const UnevenMpiCall& mpi);
+
 template <Collective C>
-bool try_run(DropIn& drop_in, const MpiCall& mpi) {
+Outcome try_run(DropIn& drop_in, Teams::Record& record, const MpiCall& mpi) {
   constexpr CollectiveTraits traits = traits_of(C);
-  Teams::Record* const record = drop_in.teams->find(mpi.communicator);
-  if (record == nullptr || record->foreign || mpi.root < 0 || mpi.root >= record->size) return false;
-
-  const bool is_root = record->rank == mpi.root;
-  Side input{mpi.send, {}, blocks_in(traits.input, record->size, is_root)};
-  Side output{mpi.receive, {}, blocks_in(traits.output, record->size, is_root)};
+  const bool is_root = record.rank == mpi.root;
+  Side input{mpi.send, {}, blocks_in(traits.input, record.size, is_root)};
+  Side output{mpi.receive, {}, blocks_in(traits.output, record.size, is_root)};
   const bool in_place = (C == Collective::scatter ? mpi.receive : mpi.send).address == MPI_IN_PLACE &&
                         (is_root || !traits.rooted || C == Collective::broadcast);
   if (in_place) {
     output = {C == Collective::scatter ? mpi.send : mpi.receive, {}, std::max(input.blocks, output.blocks)};
     input.blocks = 0;
   }
-  if (!input.describe(drop_in.datatypes) || !output.describe(drop_in.datatypes)) return false;
+  if (C == Collective::exscan && record.rank == 0 && !in_place) output.blocks = 0;
+  if (!input.describe(drop_in.datatypes) || !output.describe(drop_in.datatypes)) return {Verdict::refused};
 
   const Side& measure = input.blocks > 0 ? input : output;
-  Call call{{measure.block_bytes, mpi.root, Action::collective, C},
-            (in_place ? output : input).bytes().data(),
-            output.bytes().data(),
-            in_place};
-  bool must_take = drop_in.mode() == DropInMode::always;
-  bool must_not_switch = false;
+  Signature signature{0, mpi.root, Action::collective, C};
   if constexpr (traits.reduces) {
-    const std::optional<Op> op = Datatypes::translate(mpi.op);
-    if (!op || !measure.type.reduces_with(*op)) return false;
-    call.signature.type = measure.type.type;
-    call.signature.op = op->kind();
-    must_take |= mpi_may_err(call.signature);
-    // MPI's rounding differs from ours, and a reduction's bits must not change when its communicator earns a team.
-    must_not_switch = measure.type.type == DType::float32 || measure.type.type == DType::float64;
+    const std::optional<Op::Kind> op = measure.type.reduction_for(mpi.op);
+    if (!op) return {Verdict::no_kernel};
+    signature.type = measure.type.type;
+    signature.op = *op;
+    input.include_padding();
+    output.include_padding();
   }
+  signature.bytes = measure.block_bytes;
+  const auto [team, verdict] = choose_team(drop_in, record, signature, signature.bytes >= smallest_left_to_mpi);
+  if (team == nullptr) return {verdict};
 
-  const Teams::Need need = must_take || must_not_switch ? Teams::Need::always : Teams::Need::if_earned;
-  TeamState* const team = drop_in.teams->team_for(*record, call.signature.bytes, need);
-  if (team == nullptr) return false;
-  if (!must_take && call.signature.bytes >= smallest_left_to_mpi &&
-      (team->roster.shape.nodes() > 1 || drop_in.has_gpu_aware_mpi()) &&
-      !(must_not_switch && team->roster.settings.reproducible == true)) {
-    return false;
-  }
-
+  const Call call{signature, (in_place ? output : input).bytes().data(), output.bytes().data(), in_place};
   const bool sizes_agree = input.blocks == 0 || output.blocks == 0 || input.block_bytes == output.block_bytes;
   if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes()) &&
       !has_foreign_gpu()) [[likely]] {
@@ -110,25 +119,43 @@ bool try_run(DropIn& drop_in, const MpiCall& mpi) {
   } else {
     run_awkward(drop_in, *team, call, input, output, [](Engine& engine, const Call& plain) { engine.run<C>(plain); });
   }
-  return true;
+  return {Verdict::handled, std::max(input.bytes().size(), output.bytes().size())};
+}
+
+template <Collective C, class MpiArguments>
+Outcome judge_and_run(DropIn& drop_in, const MpiArguments& mpi) {
+  if (drop_in.skips(C)) return {Verdict::skipped};
+  Teams::Record* const record = drop_in.teams->find(mpi.communicator);
+  if (record != nullptr && record->foreign) return {Verdict::foreign};
+  if (record == nullptr || mpi.root < 0 || mpi.root >= record->size) return {Verdict::refused};
+  if constexpr (traits_of(C).counts == Counts::equal) {
+    return try_run<C>(drop_in, *record, mpi);
+  } else {
+    return try_run_uneven(drop_in, C, *record, mpi);
+  }
 }
 
 /// Runs the call, or else `forward(send, receive)` with its two buffers, and returns MPI's status.
-template <Collective C, class Forward>
-int take_or(const MpiCall& mpi, Forward forward) {
-  DropIn* const drop_in = DropIn::current();
-  if (drop_in != nullptr) {
-    try {
-      const bool handled = !drop_in->skips(C) && try_run<C>(*drop_in, mpi);
-      drop_in->report.count(C, handled);
-      if (handled) return MPI_SUCCESS;
-      if (may_have_gpu() && drop_in->hides_device_memory()) return forward_from_host(C, mpi, forward);
-    } catch (const std::exception& failure) {
-      drop_in->report.count(C, true);
-      return DropIn::raise(mpi.communicator, failure);
+template <Collective C, class MpiArguments, class Forward>
+int take_or(DropIn& drop_in, const MpiArguments& mpi, Forward forward) {
+  const bool is_reported = drop_in.report.is_enabled();
+  const auto start = is_reported ? Report::Clock::now() : Report::Clock::time_point{};
+  Outcome outcome{Verdict::handled};
+  int status = MPI_SUCCESS;
+  try {
+    outcome = judge_and_run<C>(drop_in, mpi);
+    if (outcome.verdict != Verdict::handled && may_have_gpu() && drop_in.hides_device_memory()) {
+      status = forward_from_host(C, UnevenMpiCall{mpi}, forward);
+    } else if (outcome.verdict != Verdict::handled) {
+      status = forward(mpi.send.address, const_cast<void*>(mpi.receive.address));
     }
+  } catch (const std::exception& failure) {
+    if (outcome.verdict != Verdict::handled && dynamic_cast<const Error*>(&failure) == nullptr)
+      throw;  // an error handler's
+    status = DropIn::raise(mpi.communicator, failure);
   }
-  return forward(mpi.send.address, const_cast<void*>(mpi.receive.address));
+  if (is_reported) drop_in.report.count(C, outcome, start);
+  return status;
 }
 
 }  // namespace mullion::detail

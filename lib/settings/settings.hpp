@@ -15,7 +15,7 @@
 namespace mullion::detail {
 
 enum class DropInMode : std::uint8_t { on, always, off };
-using CollectiveSet = std::bitset<basic_collective_count>;
+using CollectiveSet = std::bitset<collective_traits.size()>;
 
 /// Every setting: a team's, and those that only the environment gives.
 struct AllSettings : Settings {

@@ -97,10 +97,10 @@ std::optional<CollectiveSet> FunctionList::parse(std::string_view words) {
   if (words == "none") return set;
   for (std::string_view word : split(words, ",; \t\r\n")) {
     if (word.starts_with("mpi_")) word.remove_prefix(4);
-    const auto* found = std::ranges::find_if(collective_traits, [&](const CollectiveTraits& traits) {
-      return word == tidy(traits.mpi_name) || word == traits.name;
-    });
-    if (found >= collective_traits.begin() + basic_collective_count) return std::nullopt;
+    const auto* found = std::ranges::find_if(
+        collective_traits, [&](const CollectiveTraits& traits) { return word == tidy(traits.mpi_name); });
+    if (found == collective_traits.end()) found = std::ranges::find(collective_traits, word, &CollectiveTraits::name);
+    if (found == collective_traits.end() || found->mpi_name.empty()) return std::nullopt;
     set.set(static_cast<std::size_t>(found - collective_traits.begin()));
   }
   return set;
@@ -109,7 +109,8 @@ std::optional<CollectiveSet> FunctionList::parse(std::string_view words) {
 std::string FunctionList::print(CollectiveSet value) {
   std::string list;
   for (std::size_t i = 0; i < value.size(); ++i) {
-    if (value[i]) list += text(list.empty() ? "" : ", ", tidy(collective_traits[i].mpi_name));
+    const std::string name = tidy(collective_traits[i].mpi_name);
+    if (value[i] && !name.empty()) list += text(list.empty() ? "" : ", ", name);
   }
   return list.empty() ? "none" : list;
 }

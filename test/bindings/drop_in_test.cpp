@@ -1,4 +1,5 @@
 #include <array>
+#include <complex>
 #include <cstdlib>
 
 #include "test/bindings/mpi_calls.hpp"
@@ -20,11 +21,27 @@ TEST(DropIn, TakesTheNineCollectivesAndGetsThemRight) {
   EXPECT_EQ(forwarded, 0);
 }
 
+TEST(DropIn, TakesTheScans) {
+  const int forwarded = forwarded_by([] {
+    for (const Collective collective : {Collective::scan, Collective::exscan}) {
+      for (const std::size_t count : {0U, 1U, 3000U}) {
+        for (const bool in_place : {false, true})
+          EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {collective, count, 0, in_place}));
+      }
+    }
+    const int one = 1;
+    int before = 0;
+    MPI_Exscan(&one, rank_in() == 0 ? nullptr : &before, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_EQ(before, rank_in());
+  });
+  EXPECT_EQ(forwarded, 0);
+}
+
 // The tests of MULLION_REPORT count these calls.
 TEST(DropIn, SumsRightWhoeverTakesTheCall) {
   for (int call = 0; call < 3; ++call) EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allreduce, 5}));
-  std::array<int, 2> value_and_rank{rank_in(), rank_in()};
-  MPI_Allreduce(MPI_IN_PLACE, value_and_rank.data(), 1, MPI_2INT, MPI_MAXLOC, MPI_COMM_WORLD);
+  std::array value_and_rank{1.0 * rank_in(), 1.0 * rank_in()};
+  MPI_Allreduce(MPI_IN_PLACE, value_and_rank.data(), 1, MPI_2DOUBLE_PRECISION, MPI_MAXLOC, MPI_COMM_WORLD);
   EXPECT_EQ(value_and_rank[1], ranks_in() - 1);
 }
 
@@ -48,19 +65,25 @@ TEST(DropIn, KnowsThePredefinedTypesAndOperators) {
   EXPECT_EQ(reduced(1U << rank, MPI_UNSIGNED, MPI_BOR), (1U << ranks) - 1);
   EXPECT_EQ(reduced(3U << rank, MPI_UNSIGNED, MPI_BXOR), 1 + (1U << ranks));
   EXPECT_EQ(reduced(std::byte{6}, MPI_BYTE, MPI_BAND), std::byte{6});
+  EXPECT_EQ(reduced(1.0L, MPI_LONG_DOUBLE, MPI_SUM), ranks);
+  EXPECT_EQ(reduced(std::complex{1.0, 2.0}, MPI_C_DOUBLE_COMPLEX, MPI_SUM), std::complex(1.0 * ranks, 2.0 * ranks));
+  EXPECT_EQ(reduced(std::complex{1.0F, 2.0F}, MPI_COMPLEX, MPI_SUM).imag(), static_cast<float>(2 * ranks));
+  EXPECT_EQ(reduced(rank, MPI_INTEGER, MPI_MAX), ranks - 1);
+  EXPECT_EQ(reduced(0.5, MPI_DOUBLE_PRECISION, MPI_SUM), 0.5 * ranks);
+  EXPECT_EQ(reduced(rank == 0 ? -1 : 0, MPI_LOGICAL, MPI_LOR), -1);
+  EXPECT_EQ(reduced(Located<int>{rank / 2, rank}, MPI_2INT, MPI_MAXLOC).index, (ranks - 1) / 2 * 2);
+  EXPECT_EQ(reduced(Located<short>{static_cast<short>(-rank), rank}, MPI_SHORT_INT, MPI_MINLOC).index, ranks - 1);
+  EXPECT_EQ(reduced(Located<double>{0.5 * rank, -rank}, MPI_DOUBLE_INT, MPI_MAXLOC).index, 1 - ranks);
 }
 
-TEST(DropIn, LeavesOtherOperatorsAndTypesToTheNextLibrary) {
+TEST(DropIn, LeavesTheProgramsOperatorsToTheNextLibrary) {
   MPI_Op add = MPI_OP_NULL;
   MPI_Op_create([](void* in, void* sum, int* /*count*/,
                    MPI_Datatype* /*type*/) { *static_cast<int*>(sum) += *static_cast<int*>(in); },
                 1, &add);
   int total = 1;
-  long double wide = 1;
   EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT, add, MPI_COMM_WORLD); }), 1);
-  EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, &wide, 1, MPI_LONG_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }), 1);
   EXPECT_EQ(total, ranks_in());
-  EXPECT_EQ(wide, ranks_in());
   MPI_Op_free(&add);
 }
 

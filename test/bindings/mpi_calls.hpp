@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <string_view>
+#include <vector>
 
 #include "test/bindings/profiler.hpp"
 #include "test/support/model.hpp"
@@ -57,6 +58,8 @@ inline int call_mpi(MPI_Comm comm, const Case& call, Typed in, Typed out) {
     case Collective::allreduce: return MPI_Allreduce(in.address, out.address, out.count, out.type, MPI_SUM, comm);
     case Collective::reduce_scatter:
       return MPI_Reduce_scatter_block(in.address, out.address, out.count, out.type, MPI_SUM, comm);
+    case Collective::scan: return MPI_Scan(in.address, out.address, out.count, out.type, MPI_SUM, comm);
+    case Collective::exscan: return MPI_Exscan(in.address, out.address, out.count, out.type, MPI_SUM, comm);
     case Collective::allgather:
       return MPI_Allgather(in.address, in.count, in.type, out.address, out.count, out.type, comm);
     case Collective::alltoall:
@@ -67,6 +70,56 @@ inline int call_mpi(MPI_Comm comm, const Case& call, Typed in, Typed out) {
       return MPI_Scatter(in.address, in.count, in.type, out.address, out.count, out.type, call.root, comm);
   }
   return MPI_ERR_OTHER;
+}
+
+/// A buffer of a v form, whose elements lie `stride` words apart. Its displacements count from the middle.
+struct Spread {
+  Spread(std::span<Word> words, const mullion::Layout& layout, MPI_Datatype word = MPI_UINT32_T, int stride = 1)
+      : middle(layout.size() > 0 ? static_cast<int>(layout.reach() / 2) : 0),
+        address(words.data() + middle * stride),
+        count(static_cast<int>(words.size()) / stride),
+        type(word),
+        counts(layout.counts().begin(), layout.counts().end()) {
+    for (const std::size_t offset : layout.offsets()) displacements.push_back(static_cast<int>(offset) - middle);
+  }
+
+  int middle;
+  void* address;
+  int count;
+  MPI_Datatype type;
+  std::vector<int> counts;
+  std::vector<int> displacements;
+};
+
+inline constexpr std::array v_forms{Collective::allgatherv, Collective::alltoallv, Collective::gatherv,
+                                    Collective::scatterv};
+
+inline int call_mpi(MPI_Comm comm, const Case& call, Spread in, Spread out) {
+  const bool is_root = rank_in(comm) == call.root;
+  if (call.in_place && call.collective == Collective::scatterv) {
+    if (is_root) out.address = MPI_IN_PLACE;
+  } else if (call.in_place && (is_root || call.collective != Collective::gatherv)) {
+    in.address = MPI_IN_PLACE;
+  }
+  switch (call.collective) {
+    case Collective::allgatherv:
+      return MPI_Allgatherv(in.address, in.count, in.type, out.address, out.counts.data(), out.displacements.data(),
+                            out.type, comm);
+    case Collective::gatherv:
+      return MPI_Gatherv(in.address, in.count, in.type, out.address, out.counts.data(), out.displacements.data(),
+                         out.type, call.root, comm);
+    case Collective::scatterv:
+      return MPI_Scatterv(in.address, in.counts.data(), in.displacements.data(), in.type, out.address, out.count,
+                          out.type, call.root, comm);
+    default:
+      return MPI_Alltoallv(in.address, in.counts.data(), in.displacements.data(), in.type, out.address,
+                           out.counts.data(), out.displacements.data(), out.type, comm);
+  }
+}
+
+inline int call_v_form(MPI_Comm comm, const Case& call, const Model& model) {
+  return call_mpi(comm, call, Spread{model.input(), model.input_layout()},
+                  Spread{model.output(), model.output_layout()});
 }
 
 inline testing::AssertionResult gives_right_result(MPI_Comm comm, Case call) {

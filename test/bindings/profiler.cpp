@@ -41,4 +41,29 @@ int MPI_Gather(const void* s, int m, MPI_Datatype u, void* r, int n, MPI_Datatyp
 int MPI_Scatter(const void* s, int m, MPI_Datatype u, void* r, int n, MPI_Datatype t, int root, MPI_Comm c) {
   return counted(PMPI_Scatter(s, m, u, r, n, t, root, c));
 }
+int MPI_Scan(const void* s, void* r, int n, MPI_Datatype t, MPI_Op op, MPI_Comm c) {
+  return counted(PMPI_Scan(s, r, n, t, op, c));
+}
+int MPI_Exscan(const void* s, void* r, int n, MPI_Datatype t, MPI_Op op, MPI_Comm c) {
+  return counted(PMPI_Exscan(s, r, n, t, op, c));
+}
+int MPI_Reduce_scatter(const void* s, void* r, const int* n, MPI_Datatype t, MPI_Op op, MPI_Comm c) {
+  return counted(PMPI_Reduce_scatter(s, r, n, t, op, c));
+}
+int MPI_Allgatherv(const void* s, int m, MPI_Datatype u, void* r, const int* n, const int* at, MPI_Datatype t,
+                   MPI_Comm c) {
+  return counted(PMPI_Allgatherv(s, m, u, r, n, at, t, c));
+}
+int MPI_Gatherv(const void* s, int m, MPI_Datatype u, void* r, const int* n, const int* at, MPI_Datatype t, int root,
+                MPI_Comm c) {
+  return counted(PMPI_Gatherv(s, m, u, r, n, at, t, root, c));
+}
+int MPI_Scatterv(const void* s, const int* m, const int* from, MPI_Datatype u, void* r, int n, MPI_Datatype t, int root,
+                 MPI_Comm c) {
+  return counted(PMPI_Scatterv(s, m, from, u, r, n, t, root, c));
+}
+int MPI_Alltoallv(const void* s, const int* m, const int* from, MPI_Datatype u, void* r, const int* n, const int* at,
+                  MPI_Datatype t, MPI_Comm c) {
+  return counted(PMPI_Alltoallv(s, m, from, u, r, n, at, t, c));
+}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

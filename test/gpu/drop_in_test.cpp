@@ -33,6 +33,17 @@ TEST_F(DropInOnDevice, TakesDevicePointersOnSomeRanksOrAll) {
   }
 }
 
+// Across nodes they are forwarded.
+TEST_F(DropInOnDevice, TakesThemInTheVForms) {
+  for (const Collective collective : v_forms) {
+    for (const bool in_place : {false, true}) {
+      const Case call{collective, 900, 0, in_place};
+      Model model{call, rank_in(), ranks_in()};
+      EXPECT_TRUE(is_right_on_device(model, [&] { call_v_form(MPI_COMM_WORLD, call, model); }));
+    }
+  }
+}
+
 TEST_F(DropInOnDevice, KeepsTheGapsOfADerivedType) {
   MPI_Datatype every_other = MPI_DATATYPE_NULL;
   MPI_Type_vector(3, 1, 2, MPI_INT, &every_other);
@@ -45,10 +56,12 @@ TEST_F(DropInOnDevice, KeepsTheGapsOfADerivedType) {
 }
 
 TEST_F(DropInOnDevice, ForwardsCopiesToAnMpiThatKnowsNoGpu) {
-  const OnDevice<long double> data{2, 1};
-  EXPECT_EQ(
-      forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, data.data(), 2, MPI_LONG_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }), 1);
-  EXPECT_THAT(data.values(), testing::Each(ranks_in()));
+  const OnDevice<double> pair{2, 1.0 * rank_in()};
+  EXPECT_EQ(forwarded_by([&] {
+              MPI_Allreduce(MPI_IN_PLACE, pair.data(), 1, MPI_2DOUBLE_PRECISION, MPI_MAXLOC, MPI_COMM_WORLD);
+            }),
+            1);
+  EXPECT_THAT(pair.values(), testing::Each(ranks_in() - 1));
 }
 
 TEST_F(DropInOnDevice, ForwardsCopiesOnAnIntercommunicator) {

@@ -15,7 +15,7 @@ namespace mullion::test {
 
 using Word = std::uint32_t;
 
-/// Those that the drop-in takes.
+/// Those that have a direct path, and equal counts.
 inline constexpr std::array all_collectives{Collective::barrier,   Collective::broadcast,      Collective::reduce,
                                             Collective::allreduce, Collective::reduce_scatter, Collective::allgather,
                                             Collective::alltoall,  Collective::gather,         Collective::scatter};
