@@ -18,8 +18,8 @@ struct MpiBuffer {
 
 /// In integers, since the address may be MPI_BOTTOM.
 inline std::byte* displaced(const void* address, MPI_Count bytes) {
-  return reinterpret_cast<std::byte*>(reinterpret_cast<MPI_Count>(address) +
-                                      bytes);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte*>(reinterpret_cast<MPI_Count>(address) + bytes);
 }
 
 struct MpiCall {

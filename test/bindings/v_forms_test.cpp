@@ -13,6 +13,12 @@ constexpr Word filler = 0x5a5a5a5a;
 
 std::size_t rank_count() { return static_cast<std::size_t>(ranks_in()); }
 
+std::vector<int> even_places() {
+  std::vector<int> places(rank_count());
+  for (std::size_t rank = 0; rank < places.size(); ++rank) places[rank] = static_cast<int>(2 * rank);
+  return places;
+}
+
 // Some ranks have a gap after every word.
 void expect_right_v_form(MPI_Comm comm, const Case& call, bool has_gaps) {
   const Model model{call, rank_in(comm), ranks_in(comm)};
@@ -66,8 +72,7 @@ TEST(VForms, AreRightOnANewCommunicator) {
 TEST(VForms, MaySendAndReceiveWithinOneArray) {
   std::vector<int> pairs(2 * rank_count(), rank_in());
   const std::vector<int> ones(rank_count(), 1);
-  std::vector<int> places;
-  for (int rank = 0; rank < ranks_in(); ++rank) places.push_back(2 * rank);
+  const std::vector<int> places = even_places();
   MPI_Alltoallv(pairs.data(), ones.data(), places.data(), MPI_INT, pairs.data() + 1, ones.data(), places.data(),
                 MPI_INT, MPI_COMM_WORLD);
   for (std::size_t i = 0; i < pairs.size(); ++i) EXPECT_EQ(pairs[i], i % 2 == 0 ? rank_in() : static_cast<int>(i / 2));
@@ -76,8 +81,7 @@ TEST(VForms, MaySendAndReceiveWithinOneArray) {
 TEST(VForms, ScattervAndGathervMayHaveMoreRoomThanIsSent) {
   const std::vector<int> ones(rank_count(), 1);
   const std::vector<int> twos(rank_count(), 2);
-  std::vector<int> places;
-  for (int rank = 0; rank < ranks_in(); ++rank) places.push_back(2 * rank);
+  const std::vector<int> places = even_places();
   std::vector<int> all(2 * rank_count());
   std::iota(all.begin(), all.end(), 0);
   std::array own{-1, -1, -1};
@@ -108,14 +112,15 @@ TEST(VForms, ReduceScatterIsTakenAlsoInPlaceAndOnPairs) {
     double value;
     int index;
   };
-  std::vector<int> counts;
-  for (int rank = 0; rank < ranks_in(); ++rank) counts.push_back((rank + 1) % 3 * 500);
+  std::vector<int> counts = even_places();
+  for (int& count : counts) count = (count + 1) % 3 * 500;
   const int first = std::accumulate(counts.begin(), counts.begin() + rank_in(), 0);
   const int own = counts[static_cast<std::size_t>(rank_in())];
   for (const bool in_place : {false, true}) {
-    std::vector<Pair> given;
-    for (int i = 0; i < std::accumulate(counts.begin(), counts.end(), 0); ++i) {
-      given.push_back({i % ranks_in() == rank_in() ? i : -1.0, rank_in()});
+    std::vector<Pair> given(std::accumulate(counts.begin(), counts.end(), std::size_t{0}));
+    for (int i = 0; Pair & pair : given) {
+      pair = {i % ranks_in() == rank_in() ? i : -1.0, rank_in()};
+      ++i;
     }
     std::vector<Pair> result = in_place ? given : std::vector<Pair>(static_cast<std::size_t>(own));
     EXPECT_EQ(forwarded_by([&] {
