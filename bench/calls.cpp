@@ -11,8 +11,8 @@
 #include <random>
 #include <tuple>
 
-#include "bench/cell.hpp"
 #include "bench/contest.hpp"
+#include "bindings/command/measure/cell.hpp"
 #include "lib/text.hpp"
 
 namespace mullion::bench {

@@ -2,8 +2,9 @@
 #include <memory>
 #include <tuple>
 
-#include "bench/cell.hpp"
 #include "bench/contest.hpp"
+#include "bench/system_mpi.hpp"
+#include "bindings/command/measure/cell.hpp"
 #include "lib/text.hpp"
 
 namespace mullion::bench {
@@ -11,9 +12,15 @@ namespace {
 
 constexpr std::tuple drop_in{&MPI_Barrier,   &MPI_Bcast,    &MPI_Reduce, &MPI_Allreduce, &MPI_Reduce_scatter_block,
                              &MPI_Allgather, &MPI_Alltoall, &MPI_Gather, &MPI_Scatter};
-constexpr std::tuple system_mpi{
-    &PMPI_Barrier,   &PMPI_Bcast,    &PMPI_Reduce, &PMPI_Allreduce, &PMPI_Reduce_scatter_block,
-    &PMPI_Allgather, &PMPI_Alltoall, &PMPI_Gather, &PMPI_Scatter};
+const std::tuple system_mpi{MULLION_MPIS_OWN(MPI_Barrier),
+                            MULLION_MPIS_OWN(MPI_Bcast),
+                            MULLION_MPIS_OWN(MPI_Reduce),
+                            MULLION_MPIS_OWN(MPI_Allreduce),
+                            MULLION_MPIS_OWN(MPI_Reduce_scatter_block),
+                            MULLION_MPIS_OWN(MPI_Allgather),
+                            MULLION_MPIS_OWN(MPI_Alltoall),
+                            MULLION_MPIS_OWN(MPI_Gather),
+                            MULLION_MPIS_OWN(MPI_Scatter)};
 
 void add_series(const Team& team, Memory memory) {
   for_each_cell([&](Collective collective, std::size_t bytes) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "bench/cell.hpp"
+#include "bindings/command/measure/cell.hpp"
 #include "coll/schedule/graph.hpp"
 #include "coll/select/defaults.hpp"
 #include "rma/team/team_state.hpp"

@@ -1,12 +1,19 @@
 include(CMakePackageConfigHelpers)
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/mullion)
-install(TARGETS mullion mullion_pmpi EXPORT mullion-targets)
-foreach(target mullion_gpu mullion_emulator)
-  if(TARGET ${target})
-    install(TARGETS ${target} EXPORT mullion-targets)
+foreach(target "" _headers _static _pmpi _pmpi_static _fortran _gpu _gpu_runtime _emulator)
+  if(TARGET mullion${target})
+    install(TARGETS mullion${target} EXPORT mullion-targets)
   endif()
 endforeach()
+if(TARGET mullion_command)
+  install(TARGETS mullion_command)
+endif()
+if(TARGET mullion_fortran)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/modules/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/mullion/fortran)
+endif()
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/mullion)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/mullion)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/mullion TYPE INCLUDE)
 install(EXPORT mullion-targets NAMESPACE mullion:: DESTINATION ${package_directory})
 
@@ -17,10 +24,26 @@ install(FILES ${PROJECT_BINARY_DIR}/mullion-config.cmake ${PROJECT_BINARY_DIR}/m
               ${CMAKE_CURRENT_LIST_DIR}/Kernels.cmake
         DESTINATION ${package_directory})
 
-# The .pc file finds the prefix from its own place, so that the installed tree can be moved.
+# A .pc file finds the prefix from its own place, so that the installed tree can be moved.
 file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
-configure_file(${CMAKE_CURRENT_LIST_DIR}/mullion.pc.in mullion.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/mullion.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+function(install_pkgconfig name description)
+  cmake_parse_arguments(PARSE_ARGV 2 pc "" "" "REQUIRES;CFLAGS;LIBS;PRIVATE_LIBS")
+  foreach(field REQUIRES CFLAGS LIBS PRIVATE_LIBS)
+    list(JOIN pc_${field} " " pc_${field})
+  endforeach()
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/mullion.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+get_property(private_libraries GLOBAL PROPERTY mullion_private_libraries)
+list(APPEND private_libraries -lstdc++ -lm -ldl -pthread)
+install_pkgconfig(mullion "${PROJECT_DESCRIPTION}, for C99 and C++20"
+  CFLAGS -I\${includedir} LIBS -lmullion PRIVATE_LIBS ${private_libraries})
+install_pkgconfig(mullion-pmpi "Mullion's collectives in place of MPI's"
+  LIBS -Wl,-u,MPI_Init,--push-state,--no-as-needed,-lmullion_pmpi,--pop-state PRIVATE_LIBS -lmullion ${private_libraries})
+if(TARGET mullion_fortran)
+  install_pkgconfig(mullion-fortran "Mullion's Fortran module" CFLAGS -I\${includedir}/mullion/fortran LIBS -lmullion_fortran)
+endif()
 
 if(TARGET mullion_gpu)
   get_target_property(gpu_library mullion_gpu OUTPUT_NAME)
@@ -35,8 +58,6 @@ if(TARGET mullion_gpu)
     list(APPEND gpu_flags -I${mullion_runtime_include})
   endif()
   list(TRANSFORM gpu_libraries REPLACE "^([^/].*)" "-l\\1")
-  list(JOIN gpu_flags " " gpu_flags)
-  list(JOIN gpu_libraries " " gpu_libraries)
-  configure_file(${CMAKE_CURRENT_LIST_DIR}/mullion-gpu.pc.in mullion-gpu.pc @ONLY)
-  install(FILES ${PROJECT_BINARY_DIR}/mullion-gpu.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  install_pkgconfig(mullion-gpu "Mullion's streams, device regions and kernels, for ${mullion_platform}"
+    REQUIRES mullion CFLAGS ${gpu_flags} LIBS -l${gpu_library} ${gpu_libraries})
 endif()

@@ -8,8 +8,12 @@ endfunction()
 # Under CMAKE_UNITY_BUILD a folder's files are compiled as one, which keeps CI short.
 function(mullion_group_by_folder target)
   get_target_property(sources ${target} SOURCES)
+  if(NOT sources)
+    return()
+  endif()
   get_target_property(home ${target} SOURCE_DIR)
   list(FILTER sources EXCLUDE REGEX "kernels/vector.cpp")  # Highway includes it once for each instruction set
+  list(FILTER sources INCLUDE REGEX "\\.(c|cpp|hip)$")
   foreach(source IN LISTS sources)
     get_filename_component(source ${source} ABSOLUTE BASE_DIR ${home})
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
@@ -24,19 +28,22 @@ function(mullion_configure_target target)
   cmake_language(EVAL CODE "cmake_language(DEFER CALL mullion_group_by_folder ${target})")
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   # No fused multiply-add, so that every kernel gives the same bits.
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffp-contract=off)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-ffp-contract=off>"
+    "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Wall;-Wextra;-Wno-compare-reals>")
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF
                                              RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
-                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                                             ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endfunction()
 
 # A small collective takes 50 ns, so calls within a library bypass the dynamic linker.
 function(mullion_configure_library target)
   mullion_configure_target(${target})
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition -fno-plt)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fno-plt>")
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
   set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-                                             VISIBILITY_INLINES_HIDDEN ON
+                                             VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON
                                              INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 

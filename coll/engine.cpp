@@ -7,6 +7,11 @@
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
+namespace {
+
+constexpr std::string_view on_the_board = "on the board";
+
+}  // namespace
 
 // The right to touch the queue. Not a mutex, since a thread that holds it may come back for it from inside a wait.
 class Engine::Turn {
@@ -39,12 +44,15 @@ Engine::Engine(TeamState& team)
       channels_(team.channels),
       rank_(team.roster.rank()),
       ranks_(team.roster.size()),
-      selector_(team.roster.shape, team.roster.settings),
+      recorder_(team.roster.trace != nullptr ? std::optional<Recorder>{std::in_place, *team.roster.trace, rank_, ranks_}
+                                             : std::nullopt),
+      selector_(team.roster.shape, team.roster.settings, MemoryKind::host, team.roster.tuned),
       plans_(team.roster.shape, rank_, team.channels.pool().slot_bytes(), selector_),
-      executor_(team.channels, rank_, ranks_) {
+      executor_(team.channels, rank_, ranks_, recorder_ ? &*recorder_ : nullptr) {
   for (std::size_t i = 0; team.channels.board() != nullptr && i < direct_limits_.size(); ++i) {
     direct_limits_[i] = selector_.direct_limit(static_cast<Collective>(i));
   }
+  if (!recorder_) shortcut_limits_ = direct_limits_;
 }
 
 Engine& Engine::make(TeamState& team) {
@@ -118,10 +126,12 @@ void Engine::run(const Call& call, const Extras& extras) {
     return run_queued(call, extras, monitor_.enter(call.signature));
   }
   const CallId id = enter_directly(call);
+  const auto start = recorder_ ? Recorder::Clock::now() : Recorder::Clock::time_point{};
   Staging staging;
   UnevenDirectCall direct{channels_, monitor_, staging, rank_, ranks_, call, extras, id};
   const UnevenDirectCall::LeftOver left_over = direct.run();
   staging.finish();
+  if (recorder_) recorder_->add_call(id, on_the_board, start);
   if (left_over == UnevenDirectCall::LeftOver::nothing) return;
   if (left_over == UnevenDirectCall::LeftOver::everything) return run_queued(call, extras, id);
   const Layout input = direct.large_blocks_of(extras.input);
@@ -178,6 +188,7 @@ void Engine::begin_front() {
   Task& task = queue_[front_];
   monitor_.hold(task.id.number);
   has_posted_ = false;
+  if (recorder_) front_began_ = Recorder::Clock::now();
   if (task.plan) return executor_.begin(task.call, task.id, *task.plan, task.custom.get());
   if (!task.driver && may_have_gpu()) task.call = stage_whole(task.call);
 }
@@ -247,6 +258,13 @@ void Engine::work_until(std::uint64_t number) {
 }
 
 void Engine::finish_front() {
+  if (const Task& task = queue_[front_]; recorder_) [[unlikely]] {
+    recorder_->add_call(task.id,
+                        task.plan     ? task.plan->algorithm
+                        : task.driver ? "counts first"
+                                      : on_the_board,
+                        front_began_);
+  }
   queue_[front_].borrowing = {};
   last_completed_.store(queue_[front_].id.number, std::memory_order_release);  // pairs with has_completed()
   if (++front_ == queue_.size()) {
@@ -265,6 +283,7 @@ void Engine::finish_front() {
 // Turns the exception being handled into the team's cause, and drops the calls from `number` on.
 void Engine::give_up(std::uint64_t number) noexcept {
   monitor_.break_off_for_exception(number);
+  if (recorder_ && !queue_.empty()) recorder_->add_failure(queue_[front_].id, front_began_);
   channels_.abandon();
   executor_.staging().abandon();
   queue_.clear();

@@ -28,7 +28,7 @@ class Engine final : public CollectiveQueue {
   /// Returns when the call is complete. A template, so that each entry point gets a direct path of its own.
   template <Collective C>
   void run(const Call& call) {
-    if (call.signature.bytes >= direct_limits_[index_of(C)]) return run_queued(call);
+    if (call.signature.bytes >= shortcut_limits_[index_of(C)]) return run_queued(call);
     if (may_have_gpu() && has_device_buffer(call)) [[unlikely]] {
       return run_queued(call);
     }
@@ -45,6 +45,7 @@ class Engine final : public CollectiveQueue {
   std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras);
 
   [[nodiscard]] PlanCache& plans() { return plans_; }
+  [[nodiscard]] const Selector& selector() const { return selector_; }
 
   /// Gives a task its id and starts it. Returns its number. Any wait in the process advances it.
   std::uint64_t start(Task task, Mode mode = Mode::nonblocking);
@@ -98,12 +99,14 @@ class Engine final : public CollectiveQueue {
 
   TeamState& team_;
   Monitor& monitor_;
-  std::array<std::size_t, collective_traits.size()> direct_limits_{};
+  std::array<std::size_t, collective_traits.size()> shortcut_limits_{};  // as the direct ones, unless it is traced
   std::atomic<bool> unfinished_{false};
   Channels& channels_;
   int rank_;
   int ranks_;
 
+  std::array<std::size_t, collective_traits.size()> direct_limits_{};
+  std::optional<Recorder> recorder_;
   Selector selector_;
   PlanCache plans_;
   std::atomic<std::uint64_t> last_completed_{0};
@@ -114,7 +117,8 @@ class Engine final : public CollectiveQueue {
   Executor executor_;
   std::vector<Task> queue_;
   std::size_t front_ = 0;
-  bool has_posted_ = false;  // for the front, if that has no plan
+  bool has_posted_ = false;                  // for the front, if that has no plan
+  Recorder::Clock::time_point front_began_;  // if it is traced
   int awaited_ = any_rank;
   std::uint64_t last_queued_ = 0;
   std::uint64_t idle_looks_ = 0;  // by advance(), since anything moved

@@ -7,6 +7,16 @@ foreach(example IN LISTS examples)
   target_link_libraries(${example} PRIVATE mullion)
 endforeach()
 
+mullion_add_program(ring ring.c)
+set_target_properties(ring PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_link_libraries(ring PRIVATE mullion)
+list(APPEND examples ring)
+
+mullion_add_fortran_program(heat heat.f90 USES_MODULE)
+if(TARGET heat)
+  list(APPEND examples heat)
+endif()
+
 if(MULLION_BUILD_TESTS)
   foreach(example IN LISTS examples)
     foreach(ranks 1 3 8)
@@ -14,7 +24,7 @@ if(MULLION_BUILD_TESTS)
     endforeach()
     mullion_add_mpi_test(example.${example}.hosts_1,1 HOSTS 1,1 WINDOWS COMMAND ${example})
   endforeach()
-  if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")  # a sanitizer's runtime must be the first library loaded
+  if(NOT mullion_is_sanitized)
     mullion_add_mpi_test(example.plain_mpi.preloaded RANKS 3
       ENVIRONMENT LD_PRELOAD=$<TARGET_FILE:mullion_pmpi> MULLION_REPORT=1
       EXPECT "mullion: MPI_Allreduce handled [1-9][0-9]* forwarded 0" COMMAND plain_mpi 20)

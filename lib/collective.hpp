@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace mullion::detail {
@@ -49,6 +50,15 @@ inline constexpr std::array<CollectiveTraits, 18> collective_traits{{
 
 constexpr std::size_t index_of(Collective collective) { return static_cast<std::size_t>(collective); }
 constexpr const CollectiveTraits& traits_of(Collective collective) { return collective_traits[index_of(collective)]; }
+
+/// By its own name or UCC's, in lower case.
+constexpr std::optional<Collective> collective_called(std::string_view name) {
+  if (name == "bcast") return Collective::broadcast;
+  for (std::size_t i = 0; i < collective_traits.size(); ++i) {
+    if (collective_traits[i].name == name) return static_cast<Collective>(i);
+  }
+  return std::nullopt;
+}
 
 /// The first so many have a direct path, as do the v forms.
 inline constexpr std::size_t basic_collective_count = index_of(Collective::scatter) + 1;

@@ -5,7 +5,6 @@
 #include "lib/text.hpp"
 
 namespace mullion::detail {
-namespace {
 
 std::string name_of(const Signature& signature) {
   switch (signature.action) {
@@ -50,6 +49,8 @@ std::string arguments_of(const Signature& signature) {
   if (traits.rooted) result += text(" and root ", signature.root);
   return result;
 }
+
+namespace {
 
 std::string with_arguments(const std::string& name, const Signature& signature) {
   const std::string arguments = arguments_of(signature);

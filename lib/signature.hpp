@@ -61,6 +61,12 @@ struct Signature {
   friend bool operator==(const Signature&, const Signature&) = default;
 };
 
+/// "allreduce"
+std::string name_of(const Signature& signature);
+
+/// "1000 float32 with sum"
+std::string arguments_of(const Signature& signature);
+
 /// One call of one team.
 struct CallId {
   std::uint64_t number = 0;

@@ -8,11 +8,14 @@ namespace mullion::detail {
 
 std::string_view trim(std::string_view typed) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  constexpr std::string_view padding = " \t\r\n\"'";
-  if (typed.starts_with(byte_order_mark)) typed.remove_prefix(byte_order_mark.size());
-  const std::size_t first = typed.find_first_not_of(padding);
-  if (first == std::string_view::npos) return {};
-  return typed.substr(first, typed.find_last_not_of(padding) - first + 1);
+  const auto without_blanks = [](std::string_view words) {
+    constexpr std::string_view blanks = " \t\r\n";
+    words.remove_prefix(std::min(words.find_first_not_of(blanks), words.size()));
+    return words.substr(0, words.find_last_not_of(blanks) + 1);
+  };
+  typed = without_blanks(typed.substr(typed.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+  const bool is_quoted = typed.size() >= 2 && typed.front() == typed.back() && (typed[0] == '"' || typed[0] == '\'');
+  return is_quoted ? without_blanks(typed.substr(1, typed.size() - 2)) : typed;
 }
 
 std::string tidy(std::string_view typed) {

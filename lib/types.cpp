@@ -43,7 +43,9 @@ std::string_view to_string(DType type) {
                              "located_int64",
                              "located_float32",
                              "located_float64",
-                             "located_long_double"};
+                             "located_long_double",
+                             "located_float32_pair",
+                             "located_float64_pair"};
   return name_in(names, type);
 }
 

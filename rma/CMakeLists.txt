@@ -1,4 +1,4 @@
-target_sources(mullion PRIVATE
+target_sources(mullion_code PRIVATE
   channel/channels.cpp channel/message_channel.cpp channel/probe.cpp channel/remote_channel.cpp
   channel/exposed/exposed_channel.cpp channel/exposed/exposure.cpp
   channel/rma_channel.cpp channel/shared_channel.cpp

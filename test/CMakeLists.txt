@@ -12,7 +12,7 @@ mullion_summarize("tests: built")
 function(add_test_program target)
   mullion_add_program(${target} ${ARGN})
   # Less optimisation builds in half the time, and sanitizers make the difference far larger.
-  if(CMAKE_CXX_FLAGS MATCHES "sanitize")
+  if(mullion_is_sanitized)
     target_compile_options(${target} PRIVATE -O0)
   else()
     target_compile_options(${target} PRIVATE -O1)
@@ -22,28 +22,34 @@ endfunction()
 
 # What needs no launcher.
 add_test_program(test_serial
-  lib/exact_total_test.cpp lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/section_test.cpp lib/settings_test.cpp
+  lib/exact_total_test.cpp lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/section_test.cpp
+  lib/settings_test.cpp lib/tuning_file_test.cpp
   coll/checker_test.cpp coll/formulas_test.cpp coll/hierarchy_test.cpp coll/selection_test.cpp)
-target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs")
-target_link_libraries(test_serial PRIVATE mullion GTest::gtest_main)
+target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs" MULLION_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_serial PRIVATE mullion_code GTest::gtest_main)
 add_test(NAME serial COMMAND test_serial --gtest_brief=1 --gtest_filter=-*Catalogue*)
 add_test(NAME checker COMMAND test_serial --gtest_brief=1 --gtest_filter=*Catalogue*)
 set_tests_properties(serial checker PROPERTIES TIMEOUT 300)
 
 # For ci/fuzz.
 mullion_add_program(fuzz_tuning EXCLUDE_FROM_ALL fuzz/tuning.cpp)
-target_link_libraries(fuzz_tuning PRIVATE mullion -fsanitize=fuzzer)
+target_link_libraries(fuzz_tuning PRIVATE mullion_code -fsanitize=fuzzer)
 
 add_library(test_support OBJECT support/main.cpp support/model.cpp)
 mullion_configure_target(test_support)
-target_link_libraries(test_support PUBLIC mullion GTest::gmock)
+target_link_libraries(test_support PUBLIC mullion_headers GTest::gmock)
 
 # The C++ API.
 add_test_program(test_api
   rma/failure_test.cpp rma/messages_test.cpp rma/team_test.cpp
-  coll/algorithms_test.cpp coll/arguments_test.cpp coll/collectives_test.cpp coll/deferred_test.cpp
+  coll/algorithms_test.cpp coll/arguments_test.cpp coll/collectives_test.cpp coll/deferred_test.cpp coll/files_test.cpp
   coll/numbers_test.cpp coll/one_sided_test.cpp coll/operators_test.cpp coll/uneven_test.cpp)
-target_link_libraries(test_api PRIVATE test_support)
+target_link_libraries(test_api PRIVATE mullion_code test_support)
+if(NOT mullion_is_sanitized)
+  add_test(NAME exports COMMAND_EXPAND_LISTS
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports $<TARGET_FILE:mullion> $<TARGET_OBJECTS:test_api>)
+  set_tests_properties(exports PROPERTIES TIMEOUT 60)
+endif()
 
 set(collectives --gtest_filter=Collectives.*:Algorithms.*:Numbers.*)
 set(the_rest --gtest_filter=-Collectives.*:Algorithms.*:Numbers.*:Huge.*:Bound.*)
@@ -83,8 +89,8 @@ set_property(TEST small_shm.hosts_4 APPEND PROPERTY ENVIRONMENT HOSTS_SHM=64m)
 add_test_program(test_regions
   rma/regions/atomics_test.cpp rma/regions/heap_test.cpp rma/regions/one_sided_test.cpp rma/regions/random_test.cpp
   rma/regions/shared_test.cpp rma/regions/signal_test.cpp rma/regions/threads_test.cpp rma/regions/transfer_test.cpp
-  rma/regions/view_test.cpp)
-target_link_libraries(test_regions PRIVATE test_support)
+  rma/regions/view_test.cpp ../lib/system/pages.cpp)
+target_link_libraries(test_regions PRIVATE mullion test_support)
 
 set(everyday test_regions --gtest_filter=-Huge*:Many*)
 set(by_rma ENVIRONMENT MULLION_TRANSPORT=rma)
@@ -104,60 +110,8 @@ mullion_add_mpi_test(regions.limits.rma RANKS 2 ${by_rma} COMMAND test_regions -
 mullion_add_mpi_test(regions.threads.auto.2 RANKS 2 COMMAND test_regions --threads --gtest_filter=*Thread*)
 mullion_add_mpi_test(regions.threads.rma.2 RANKS 2 ${by_rma} COMMAND test_regions --threads --gtest_filter=*Thread*)
 
-# The drop-in, by link order, in front of a profiler that counts what is forwarded to it.
-add_library(test_profiler SHARED bindings/profiler.cpp)
-mullion_configure_target(test_profiler)
-target_link_libraries(test_profiler PRIVATE MPI::MPI_CXX)
-target_compile_features(test_profiler PRIVATE cxx_std_20)
-add_test_program(test_pmpi bindings/communicators_test.cpp bindings/datatypes_test.cpp bindings/drop_in_test.cpp
-  bindings/v_forms_test.cpp)
-target_link_libraries(test_pmpi PRIVATE mullion_pmpi test_profiler test_support)
-
-foreach(ranks 1 2 3 5)
-  mullion_add_mpi_test(drop_in.on.${ranks} RANKS ${ranks} COMMAND test_pmpi)
-endforeach()
-mullion_add_mpi_test(drop_in.always.4 RANKS 4 ENVIRONMENT MULLION_PMPI=always COMMAND test_pmpi)
-mullion_add_mpi_test(drop_in.always.2 RANKS 2 ENVIRONMENT MULLION_PMPI=always COMMAND test_pmpi)
-mullion_add_mpi_test(drop_in.reproducible.2 RANKS 2 ENVIRONMENT MULLION_REPRODUCIBLE=1 MULLION_RANKS_PER_NODE=1
-  COMMAND test_pmpi --gtest_filter=*Reproducible*)
-mullion_add_mpi_test(drop_in.threads.2 RANKS 2 COMMAND test_pmpi --threads --gtest_filter=*Threads*)
-foreach(layout 2,2 3,1,2)
-  mullion_add_mpi_test(drop_in.always.hosts_${layout} HOSTS ${layout} ENVIRONMENT MULLION_PMPI=always COMMAND test_pmpi)
-endforeach()
-
-function(add_report_test name expected)
-  mullion_add_mpi_test(drop_in.report.${name} RANKS 2 ENVIRONMENT MULLION_REPORT=1 ${ARGN} EXPECT "${expected}"
-    COMMAND test_pmpi --gtest_filter=DropIn.SumsRightWhoeverTakesTheCall)
-endfunction()
-add_report_test(on "mullion: MPI_Allreduce handled 3 forwarded 1
-mullion:   3 calls of 60 bytes in [0-9]+ us, handled
-mullion:   1 call in [0-9]+ us, forwarded: for their operator or type\n")
-add_report_test(off "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI=OFF)
-add_report_test(skip "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI_SKIP=bcast,MPI_Allreduce)
-add_report_test(bad_value "leaving all calls to MPI: MULLION_PMPI is .maybe.. use on, always or off" MULLION_PMPI=maybe)
-add_report_test(near_miss ".MULLION_TIMOUT. is not a setting. did you mean MULLION_TIMEOUT" MULLION_TIMOUT=1s)
-
-# The drop-in, preloaded into Fortran programs. They are built by the wrapper beside the MPI's C++ one.
-get_filename_component(wrappers ${MPI_CXX_COMPILER} DIRECTORY)
-get_filename_component(wrapper ${MPI_CXX_COMPILER} NAME)
-string(REGEX REPLACE "^mpi(cxx|c\\+\\+|CC)" "mpifort" wrapper ${wrapper})
-execute_process(COMMAND ${wrappers}/${wrapper} --version OUTPUT_VARIABLE fortran_version ERROR_QUIET)
-if(NOT wrapper MATCHES "^mpifort" OR NOT fortran_version MATCHES "GNU Fortran")
-  mullion_summarize("tests: those in Fortran are left out, since this MPI has no mpifort over gfortran")
-elseif(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")  # a sanitizer's runtime must be the first library loaded
-  foreach(binding 1977 1990 2008)
-    set(program ${PROJECT_BINARY_DIR}/bin/test_fortran_${binding})
-    add_custom_command(OUTPUT ${program} DEPENDS bindings/collectives.F90 VERBATIM
-      COMMAND ${wrappers}/${wrapper} -DBINDING=${binding} ${CMAKE_CURRENT_SOURCE_DIR}/bindings/collectives.F90 -o ${program})
-    add_custom_target(build_fortran_${binding} ALL DEPENDS ${program})
-    add_executable(in_fortran_${binding} IMPORTED)
-    set_target_properties(in_fortran_${binding} PROPERTIES IMPORTED_LOCATION ${program})
-    mullion_add_mpi_test(drop_in.fortran_${binding}.3 RANKS 3
-      ENVIRONMENT LD_PRELOAD=$<TARGET_FILE:mullion_pmpi>:$<TARGET_FILE:test_profiler> MULLION_REPORT=1 MULLION_PMPI_SKIP=scan
-      EXPECT "Barrier handled 1 forwarded 0.*Allreduce handled 1 forwarded 0.*Scan handled 0 forwarded 1\n.*Allgatherv handled 1 forwarded 0"
-      COMMAND in_fortran_${binding})
-  endforeach()
-endif()
+add_subdirectory(bindings)
+add_subdirectory(docs)
 
 if(TARGET mullion_gpu)
   add_subdirectory(gpu)

@@ -1,5 +1,6 @@
 #include "bindings/pmpi/datatypes.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "lib/kernels/kernels.hpp"
@@ -43,6 +44,19 @@ Envelope envelope_of(MPI_Datatype datatype) {
 bool is_predefined(int combiner) {
   return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_INTEGER ||
          combiner == MPI_COMBINER_F90_COMPLEX;
+}
+
+// Of a type from MPI_Type_create_f90_real or its kin. Wider reals may be of either of two formats.
+std::optional<DType> parameterised_type(MPI_Datatype datatype, std::size_t size) {
+  const auto of_that_size = [size](std::initializer_list<DType> types) -> std::optional<DType> {
+    const auto* const found = std::ranges::find(types, size, size_of);
+    return found != types.end() ? std::optional{*found} : std::nullopt;
+  };
+  const int combiner = envelope_of(datatype).combiner;
+  if (combiner == MPI_COMBINER_F90_REAL) return of_that_size({DType::float32, DType::float64});
+  if (combiner == MPI_COMBINER_F90_COMPLEX) return of_that_size({DType::complex64, DType::complex128});
+  if (combiner != MPI_COMBINER_F90_INTEGER) return std::nullopt;
+  return of_that_size({DType::int8, DType::int16, DType::int32, DType::int64});
 }
 
 // A type without gaps may still reorder its bytes, so only plain repetitions of a predefined type count.
@@ -130,6 +144,7 @@ Datatypes::Datatypes() {
   };
   add_by_size({MPI_INTEGER}, {DType::int32, DType::int64});
   add_by_size({MPI_2INTEGER}, {DType::located_int32});
+  add_by_size({MPI_2REAL, MPI_2DOUBLE_PRECISION}, {DType::located_float32_pair, DType::located_float64_pair});
   add_by_size({MPI_REAL, MPI_DOUBLE_PRECISION}, {DType::float32, DType::float64});
   add_by_size({MPI_COMPLEX, MPI_DOUBLE_COMPLEX}, {DType::complex64, DType::complex128});
 #if defined(MPI_INTEGER8) && defined(MPI_REAL8) && defined(MPI_COMPLEX16)  // which are optional
@@ -155,7 +170,11 @@ std::optional<TypeInfo> Datatypes::ask_mpi(MPI_Datatype datatype) {
   MPI_Count size = 0;
   if (datatype == MPI_DATATYPE_NULL || datatype == MPI_Datatype{}) return std::nullopt;
   if (PMPI_Type_size_x(datatype, &size) != MPI_SUCCESS || size < 0) return std::nullopt;
-  return TypeInfo{static_cast<std::size_t>(size), DType::byte, is_dense(datatype), 0};
+  const auto bytes = static_cast<std::size_t>(size);
+  if (const std::optional<DType> type = parameterised_type(datatype, bytes)) {
+    return TypeInfo{bytes, *type, true, operators_on(*type)};
+  }
+  return TypeInfo{bytes, DType::byte, is_dense(datatype), 0};
 }
 
 }  // namespace mullion::detail

@@ -26,13 +26,14 @@ void DropIn::set_up() {
   const AllSettings& settings = state.roster.settings;
   mode_ = settings.pmpi.value_or(DropInMode::on);
   skipped_ = mode_ == DropInMode::off ? CollectiveSet{}.set() : settings.pmpi_skip.value_or(CollectiveSet{});
-  if (settings.report == true && world.rank() == 0) report.enable();
+  report.keep(settings.report == true && world.rank() == 0, state.roster.trace);
   settings_ = &settings;
   const GpuPresence gpu = skipped_.all() ? GpuPresence::none : gpu_presence();
   if (!on_all_ranks(state.roster, gpu != GpuPresence::foreign)) skipped_.set();
   has_gpu_aware_mpi_ = !on_all_ranks(state.roster, gpu != GpuPresence::usable || !mpi_takes_device_memory(settings));
   if (!skipped_.all()) {
     state.channels.open();
+    state.open_window_if_tuned_for();
     teams.emplace(std::move(world));
     packer.emplace();
   }
@@ -56,9 +57,11 @@ int DropIn::raise(MPI_Comm communicator, const std::exception& failure) noexcept
   std::fprintf(stderr, "mullion: %s\n", failure.what());
   const auto* const error = dynamic_cast<const Error*>(&failure);
   const ErrorCode code = error != nullptr ? error->code() : ErrorCode::out_of_memory;
-  const int status = code == ErrorCode::out_of_memory      ? MPI_ERR_NO_MEM
-                     : code == ErrorCode::invalid_argument ? MPI_ERR_ARG
-                                                           : MPI_ERR_OTHER;
+  const int status = code == ErrorCode::out_of_memory ? MPI_ERR_NO_MEM
+                     : code == ErrorCode::mismatch    ? MPI_ERR_NOT_SAME
+                     : code == ErrorCode::invalid_argument
+                         ? MPI_ERR_TRUNCATE  // MPI has refused all but sizes that differ
+                         : MPI_ERR_OTHER;
   PMPI_Comm_call_errhandler(communicator, status);
   return status;
 }

@@ -14,19 +14,25 @@ constexpr std::array verdict_texts{
     "forwarded: for MPI to refuse their arguments",
     "forwarded: for their operator or type",
     "forwarded: before their communicator had earned a team",
-    "forwarded: since MPI is as fast, across nodes or between GPUs",
+    "forwarded: since MPI is as fast, by a tuning file, across nodes or between GPUs",
 };
 
 }  // namespace
 
 void Report::count(Collective collective, Outcome outcome, Clock::time_point start) {
   Tally& tally = tallies_[index_of(collective)][static_cast<std::size_t>(outcome.verdict)];
-  tally.nanoseconds += (Clock::now() - start) / std::chrono::nanoseconds{1};
+  const std::chrono::nanoseconds length = Clock::now() - start;
+  tally.nanoseconds += length.count();
   ++tally.calls;
   tally.bytes += outcome.bytes;
+  if (trace_ == nullptr) return;
+  static thread_local const int track = trace_->add_track("MPI calls");
+  trace_->add({text("MPI_", traits_of(collective).mpi_name), track, start.time_since_epoch(), length,
+               verdict_texts[static_cast<std::size_t>(outcome.verdict)]});
 }
 
 void Report::print() const {
+  if (!is_printed_) return;
   std::string lines;
   for (std::size_t i = 0; i < tallies_.size(); ++i) {
     std::uint64_t all = 0;

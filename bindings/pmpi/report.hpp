@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "lib/collective.hpp"
+#include "lib/trace.hpp"
 
 namespace mullion::detail {
 
@@ -17,13 +18,18 @@ struct Outcome {
   std::size_t bytes = 0;  ///< in the larger of this rank's buffers, if it was handled
 };
 
-/// What MULLION_REPORT prints.
+/// What MULLION_REPORT prints, and what a trace shows of the program's MPI calls.
 class Report {
  public:
   using Clock = std::chrono::steady_clock;
 
-  void enable() { enabled_ = true; }
-  [[nodiscard]] bool is_enabled() const { return enabled_; }
+  /// `trace` may be null.
+  void keep(bool is_printed, Trace* trace) {
+    is_kept_ = is_printed || trace != nullptr;
+    is_printed_ = is_printed;
+    trace_ = trace;
+  }
+  [[nodiscard]] bool is_kept() const { return is_kept_; }
 
   /// For a call that ends now.
   void count(Collective collective, Outcome outcome, Clock::time_point start);
@@ -38,7 +44,9 @@ class Report {
     std::atomic<std::int64_t> nanoseconds{0};
   };
 
-  bool enabled_ = false;
+  bool is_kept_ = false;
+  bool is_printed_ = false;
+  Trace* trace_ = nullptr;
   std::array<std::array<Tally, static_cast<std::size_t>(Verdict::as_fast) + 1>, collective_traits.size()> tallies_{};
 };
 

@@ -47,6 +47,9 @@ struct Side {
 void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
                  void (*run)(Engine&, const Call&));
 
+/// Runs a reduce or allreduce that Teams::goes_without() has let through. In place, both sides are the one buffer.
+void reduce_without_team(DropIn& drop_in, const Teams::Record& record, Signature signature, Side input, Side output);
+
 /// Whether MPI may give another answer than ours, and not just another rounding. MPICH 4.0 and Open MPI 4.1 order some
 /// unsigned types as signed, and lose NaNs. On one rank, MPICH 4.0's MPI_Allgatherv ignores the displacement.
 constexpr bool mpi_may_err(Signature signature, int ranks) {
@@ -55,25 +58,37 @@ constexpr bool mpi_may_err(Signature signature, int ranks) {
   return (signature.op == Op::Kind::min || signature.op == Op::Kind::max) && !is_signed;
 }
 
-/// MPI moves large blocks between nodes without a copy, and if it is GPU-aware between GPUs without the host.
-inline constexpr std::size_t smallest_left_to_mpi = std::size_t{128} << 10U;
+/// MPI's rounding differs from ours, and a reduction's bits must not change when its communicator earns a team.
+constexpr bool rounds(Signature signature) {
+  return traits_of(signature.collective).reduces && Op{Op::avg}.fits(signature.type);
+}
+
+/// Unless a tuning file knows better: MPI moves large blocks between nodes without a copy, and if it is GPU-aware
+/// between GPUs without the host.
+inline bool is_mpi_as_fast(const DropIn& drop_in, TeamState& team, const Signature& signature) {
+  constexpr std::size_t smallest_left_to_mpi = std::size_t{128} << 10U;
+  const bool may_be_large =
+      signature.bytes >= smallest_left_to_mpi || traits_of(signature.collective).counts == Counts::known_to_each_pair;
+  if (may_be_large && drop_in.has_gpu_aware_mpi()) return true;
+  if (team.roster.tuned != nullptr) [[unlikely]] {
+    const std::optional<bool> measured = Engine::of(team).selector().prefers_mpi(signature);
+    if (measured) return *measured;
+  }
+  return may_be_large && team.roster.shape.nodes() > 1;
+}
 
 /// The team for a call whose arguments are good, or else why it is left to MPI.
 struct TeamChoice {
   TeamState* team;
   Verdict verdict = Verdict::handled;
 };
-inline TeamChoice choose_team(DropIn& drop_in, Teams::Record& record, const Signature& signature, bool may_be_large) {
-  const bool reduces = traits_of(signature.collective).reduces;
+inline TeamChoice choose_team(DropIn& drop_in, Teams::Record& record, const Signature& signature) {
   const bool must_take = drop_in.mode() == DropInMode::always || mpi_may_err(signature, record.size);
-  // MPI's rounding differs from ours, and a reduction's bits must not change when its communicator earns a team.
-  const bool must_not_switch = reduces && Op{Op::avg}.fits(signature.type);
-
-  const Teams::Need need = must_take || must_not_switch ? Teams::Need::always : Teams::Need::if_earned;
+  const Teams::Need need = must_take || rounds(signature) ? Teams::Need::always : Teams::Need::if_earned;
   TeamState* const team = drop_in.teams->team_for(record, signature.bytes, need);
   if (team == nullptr) return {nullptr, record.foreign ? Verdict::foreign : Verdict::newcomer};
-  if (may_be_large && !must_take && (team->roster.shape.nodes() > 1 || drop_in.has_gpu_aware_mpi()) &&
-      !(must_not_switch && team->roster.settings.reproducible == true)) {
+  if (is_mpi_as_fast(drop_in, *team, signature) && !must_take &&
+      !(rounds(signature) && team->roster.settings.reproducible == true)) {
     return {nullptr, Verdict::as_fast};
   }
   return {team};
@@ -108,7 +123,13 @@ Outcome try_run(DropIn& drop_in, Teams::Record& record, const MpiCall& mpi) {
     output.include_padding();
   }
   signature.bytes = measure.block_bytes;
-  const auto [team, verdict] = choose_team(drop_in, record, signature, signature.bytes >= smallest_left_to_mpi);
+  if ((C == Collective::allreduce || C == Collective::reduce) && record.full == nullptr &&
+      drop_in.mode() == DropInMode::on && (rounds(signature) || mpi_may_err(signature, record.size)) &&
+      drop_in.teams->goes_without(record, C, signature.bytes)) [[unlikely]] {
+    reduce_without_team(drop_in, record, signature, measure, output);
+    return {Verdict::handled, signature.bytes};
+  }
+  const auto [team, verdict] = choose_team(drop_in, record, signature);
   if (team == nullptr) return {verdict};
 
   const Call call{signature, (in_place ? output : input).bytes().data(), output.bytes().data(), in_place};
@@ -138,7 +159,7 @@ Outcome judge_and_run(DropIn& drop_in, const MpiArguments& mpi) {
 /// Runs the call, or else `forward(send, receive)` with its two buffers, and returns MPI's status.
 template <Collective C, class MpiArguments, class Forward>
 int take_or(DropIn& drop_in, const MpiArguments& mpi, Forward forward) {
-  const bool is_reported = drop_in.report.is_enabled();
+  const bool is_reported = drop_in.report.is_kept();
   const auto start = is_reported ? Report::Clock::now() : Report::Clock::time_point{};
   Outcome outcome{Verdict::handled};
   int status = MPI_SUCCESS;

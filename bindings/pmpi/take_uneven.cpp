@@ -166,11 +166,9 @@ Outcome try_run_uneven(DropIn& drop_in, Collective collective, Teams::Record& re
     signature.type = output.type().type;
     signature.op = *op;
   }
-  const bool is_known_to_all = traits.counts == Counts::known_to_all;
-  if (is_known_to_all)
+  if (traits.counts == Counts::known_to_all)
     signature.bytes = (input.is_used() && traits.reduces ? input : output).total_bytes() / at(record.size);
-  const auto [team, verdict] =
-      choose_team(drop_in, record, signature, !is_known_to_all || signature.bytes >= smallest_left_to_mpi);
+  const auto [team, verdict] = choose_team(drop_in, record, signature);
   if (team == nullptr) return {verdict};
 
   try {

@@ -19,6 +19,8 @@ constexpr std::size_t most_teams = 16;
 
 constexpr int no_tags = -1;
 
+std::uint64_t points_for(std::size_t bytes) { return 1 + bytes / bytes_per_point; }
+
 }  // namespace
 
 Teams::Teams(Team world)
@@ -29,6 +31,17 @@ Teams::Teams(Team world)
   int known = 0;
   PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&bound), &known);
   last_tag_ = known != 0 ? *bound : std::numeric_limits<std::int16_t>::max();
+
+  const AllSettings& settings = world_record_.full->roster.settings;
+  for (int size = 2; size <= std::min(world_.size(), Board::most_ranks); ++size) {
+    const Shape shape = Shape::blocked(size, size);
+    const Selector selector{shape, settings, MemoryKind::host, settings.section_for(shape)};
+    for (const Collective collective : {Collective::reduce, Collective::allreduce}) {
+      teamless_limits_[at(size)][index_of(collective)] =
+          std::min(selector.direct_limit(collective), selector.smallest_left_to_mpi(collective));
+    }
+  }
+  teamless_limits_[1].fill(bytes_per_point);  // one operand has but one order
 }
 
 Teams::Record* Teams::look_up(MPI_Comm communicator) {
@@ -75,8 +88,31 @@ int Teams::forget(MPI_Comm /*communicator*/, int /*key*/, void* value, void* ext
   return MPI_SUCCESS;
 }
 
+bool Teams::goes_without(Record& record, Collective collective, std::size_t bytes) {
+  if (record.light || record.size > Board::most_ranks || record.merit + points_for(bytes) >= record.merit_needed ||
+      bytes >= teamless_limits_[at(record.size)][index_of(collective)]) {
+    return false;
+  }
+  if (!record.is_on_one_node) record.is_on_one_node = is_on_one_node(record);
+  if (record.is_on_one_node == false) return false;
+  ++record.calls;
+  record.merit += points_for(bytes);
+  return true;
+}
+
+bool Teams::is_on_one_node(const Record& record) const {
+  const Roster& roster = world_record_.full->roster;
+  const Group members{record.communicator};
+  for (int rank = 0; rank < record.size; ++rank) {
+    const int in_world = members.translate(rank, world_group_);
+    if (in_world == MPI_UNDEFINED || !roster.shape.same_node(in_world, roster.rank())) return false;
+  }
+  return true;
+}
+
 TeamState* Teams::team_for_newcomer(Record& record, std::size_t bytes, Need need) {
-  record.merit += 1 + bytes / bytes_per_point;
+  ++record.calls;
+  record.merit += points_for(bytes);
   const bool has_earned = record.size > 1 && record.merit >= record.merit_needed;
   if (!has_earned && need == Need::if_earned) return nullptr;
 
@@ -90,10 +126,9 @@ TeamState* Teams::team_for_newcomer(Record& record, std::size_t bytes, Need need
 void Teams::make_light(Record& record) {
   // Decided without a word, since another job's ranks may not have the drop-in at all.
   const Group members{record.communicator};
-  const Group world{MPI_COMM_WORLD};
   std::vector<Address> addresses;
   for (int rank = 0; rank < record.size && !record.foreign; ++rank) {
-    addresses.push_back({members.translate(rank, world)});
+    addresses.push_back({members.translate(rank, world_group_)});
     record.foreign = addresses.back().rank == MPI_UNDEFINED;
   }
   if (record.foreign) return;
@@ -139,7 +174,7 @@ void Teams::promote(Record& record) {
 
     Team team;
     try {
-      team = Team{record.communicator, TeamAccess::state_of(world_).roster.settings};
+      team = TeamAccess::make(record.communicator, TeamAccess::state_of(world_).roster.settings);
     } catch (const Error&) {
       return;  // on all ranks, and the light team serves on
     }

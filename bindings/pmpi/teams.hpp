@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <list>
@@ -33,6 +34,8 @@ class Teams {
     std::unique_ptr<TeamState> light{};
     Pooled* pooled = nullptr;
     int first_tag = 0;  ///< of the light team
+    std::optional<bool> is_on_one_node{};
+    std::uint64_t calls = 0;  ///< before it had a full team
     std::uint64_t merit = 0;
     std::uint64_t merit_needed = 0;
   };
@@ -55,11 +58,15 @@ class Teams {
     return record.full != nullptr ? record.full : team_for_newcomer(record, bytes, need);
   }
 
+  /// Whether a reduce or allreduce of `bytes` is so small, and so early, that making even a light team would not pay.
+  bool goes_without(Record& record, Collective collective, std::size_t bytes);
+
  private:
   static int forget(MPI_Comm communicator, int key, void* value, void* extra);
 
   Record* look_up(MPI_Comm communicator);
   TeamState* team_for_newcomer(Record& record, std::size_t bytes, Need need);
+  [[nodiscard]] bool is_on_one_node(const Record& record) const;
   void make_light(Record& record);
   void promote(Record& record);
   bool adopt_idle(Record& record);
@@ -67,8 +74,10 @@ class Teams {
 
   Team world_;
   Record world_record_;
+  Group world_group_{MPI_COMM_WORLD};
   int key_ = MPI_KEYVAL_INVALID;
   int last_tag_ = 0;
+  std::array<std::array<std::size_t, basic_collective_count>, Board::most_ranks + 1> teamless_limits_{};  // by size
   std::atomic<std::uint64_t> communicators_freed_{0};
   std::atomic<int> light_teams_made_{0};
 

@@ -16,7 +16,7 @@ std::string_view selected_algorithm(const Team& team, Collective collective, Cou
     fail(ErrorCode::out_of_range, "selected_algorithm: the count is ", count);
   }
   const std::size_t bytes = only_signals(collective) ? 0 : count.value() * size_of(type);
-  return Selector{roster.shape, roster.settings}
+  return Selector{roster.shape, roster.settings, MemoryKind::host, roster.tuned}
       .select(collective, bytes, traits_of(collective).reduces ? order_for(op) : Order::any)
       .algorithm->name;
 }

@@ -63,7 +63,7 @@ Progress Executor::advance() {
   std::size_t kept = 0;
   for (std::size_t i = 0; i < active_.size(); ++i) {  // NOLINT(modernize-loop-convert): wake() appends
     const std::size_t index = active_[i];
-    if (attempt(index)) {
+    if (recorder_ == nullptr ? attempt(index) : attempt_on_record(index)) {
       progress = Progress::some;
       steps_[index] = {.round = steps_[index].round + 1};
       steps_[index].active = is_ready(index);
@@ -123,6 +123,13 @@ bool Executor::attempt(std::size_t index) {
   if (!reserve(index, work) || !fetch(work)) return false;
   perform(work);
   staging_.write_back();
+  return true;
+}
+
+[[gnu::cold]] bool Executor::attempt_on_record(std::size_t index) {
+  const Recorder::Clock::time_point start = Recorder::Clock::now();
+  if (!attempt(index)) return false;
+  recorder_->add_step(plan_->steps[index], steps_[index].round, start);
   return true;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "coll/call.hpp"
+#include "coll/execute/recorder.hpp"
 #include "coll/schedule/graph.hpp"
 #include "lib/device/staging.hpp"
 #include "rma/channel/channels.hpp"
@@ -28,7 +29,9 @@ enum class Progress : std::uint8_t { none, some, finished };
 /// turn, so a step that waits for a peer delays only those that depend on it.
 class Executor {
  public:
-  Executor(Channels& channels, int rank, int ranks) : channels_(channels), rank_(rank), ranks_(ranks) {}
+  /// `recorder` may be null.
+  Executor(Channels& channels, int rank, int ranks, const Recorder* recorder)
+      : channels_(channels), recorder_(recorder), rank_(rank), ranks_(ranks) {}
 
   /// `plan` and `custom`, which may be null, must live until the call is finished.
   void begin(const Call& call, const CallId& id, const StepGraph& plan, const CustomReduction* custom);
@@ -73,6 +76,7 @@ class Executor {
   [[nodiscard]] bool is_ready(std::size_t index) const;
   void wake(std::size_t index);
   bool attempt(std::size_t index);
+  bool attempt_on_record(std::size_t index);
   bool await_sources(const PlannedStep& step, StepState& state, std::size_t count);
   bool wait_for(int peer);
   bool await_loans(const PlannedStep& lender, std::size_t round);
@@ -108,6 +112,7 @@ class Executor {
   Bytes take_buffer();
 
   Channels& channels_;
+  const Recorder* recorder_;
   int rank_;
   int ranks_;
 

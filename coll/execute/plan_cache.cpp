@@ -43,6 +43,7 @@ std::shared_ptr<const StepGraph> PlanCache::make(const Call& call, const Extras&
   const std::size_t longest = is_one_sided && !traits.reduces ? longest_one_sided_copy : slot_bytes_;
   StepGraph plan = compile(Schedule::build(selection.algorithm->recipe, shape_, rank_, problem),
                            std::max<std::size_t>(std::min(longest, selection.slice_bytes) / reduction.partial_size, 1));
+  plan.algorithm = selection.algorithm->name;
   if (is_one_sided) {
     const auto reach = [&](Block whole) { return (whole.offset + whole.count) * reduction.element_size; };
     plan.exposed = {reach(problem.input(rank_, shape_.size())), reach(problem.output(rank_, shape_.size()))};

@@ -228,6 +228,16 @@ class Compiler {
 
 }  // namespace
 
+std::string name_of(const PlannedStep& step) {
+  const bool receives = std::ranges::any_of(step.sources, [](const Source& source) { return source.peer.has_value(); });
+  const bool has_data = !step.counts.empty();
+  std::string parts = receives ? "-receive" : "";
+  if (has_data && step.sources.size() > 1) parts += "-reduce";
+  if (has_data && !step.target.empty()) parts += "-copy";
+  if (!step.receivers.empty()) parts += "-send";
+  return parts.empty() ? "copy" : parts.substr(1);
+}
+
 StepGraph compile(std::vector<Step> schedule, std::size_t slice) {
   const bool has_frames = std::ranges::any_of(schedule, [](const Step& step) { return step.framing.has_value(); });
   Compiler compiler{has_frames ? std::max(slice, Framing::bytes) : slice};

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "coll/schedule/step.hpp"
@@ -35,6 +37,9 @@ struct PlannedStep {
   std::size_t first_receiver = 0;  ///< likewise
 };
 
+/// "receive-reduce-send"
+std::string name_of(const PlannedStep& step);
+
 /// What a rank tells the sender of a message that goes by put, as the call begins.
 struct Invitation {
   Link link;
@@ -50,6 +55,7 @@ struct Reach {
 /// A schedule made ready to run. Round k runs every step on slice k of its blocks, and a step runs as soon as its
 /// dependencies allow: those of its data, and those that keep each link's messages in the order of round and step.
 struct StepGraph {
+  std::string_view algorithm;
   std::vector<PlannedStep> steps;
   std::vector<std::size_t> sending_steps;
   std::vector<Invitation> invitations;

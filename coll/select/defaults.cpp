@@ -18,19 +18,19 @@ std::string_view measured_choice(Collective collective, const Shape& shape, std:
   return collective == Collective::allreduce && has_board && !is_small ? "two_shot" : "linear";
 }
 
-// Whether an algorithm is passed over, whatever the model says, while another can serve.
-bool is_last_resort(const Algorithm& algorithm, const Shape& shape, std::size_t bytes, const Estimate::Totals& cost) {
+std::string_view objection_to(const Algorithm& algorithm, const Shape& shape, std::size_t bytes,
+                              const Estimate::Totals& cost) {
   const CollectiveTraits& traits = traits_of(algorithm.collective);
-  // It needs a window, which a team makes only if a rule asks for one.
-  if (algorithm.sides == Sides::one) return true;
-  // Its plan would take too long to build, for a call whose buffers do not grow with the team.
-  if (!has_all(traits.input) && !has_all(traits.output) && cost.messages + cost.blocks > 1024) return true;
-  // It would hold too much of other ranks' data. An allgather holds it in the output.
+  if (algorithm.sides == Sides::one) return "needs a window, which only a rule asks for";
+  if (!has_all(traits.input) && !has_all(traits.output) && cost.messages + cost.blocks > 1024) {
+    return "its plan takes too long to build";
+  }
+  // An allgather holds it in the output.
   const bool relays = cost.blocks > 0 && (has_all(traits.input) || traits.output == Extent::all_at_root);
-  if (relays && bytes > (std::size_t{32} << 20U) / at(shape.size())) return true;
-  if (shape.largest_node() == 1) return algorithm.follows_nodes();
+  if (relays && bytes > (std::size_t{32} << 20U) / at(shape.size())) return "holds too much of other ranks' data";
+  if (shape.largest_node() == 1) return algorithm.follows_nodes() ? "needs several ranks on a node" : "";
   // A real network is more often slower than the model's than faster, so what can follow the nodes does.
-  return shape.nodes() > 1 && !has_all(traits.input) && !algorithm.follows_nodes();
+  return shape.nodes() > 1 && !has_all(traits.input) && !algorithm.follows_nodes() ? "ignores the nodes" : "";
 }
 
 }  // namespace
@@ -43,18 +43,25 @@ Estimate::Totals predict(const Algorithm& algorithm, const Shape& shape, std::si
   return totals;
 }
 
-std::vector<const Algorithm*> ranking(Collective collective, const Shape& shape, std::size_t bytes) {
+std::vector<Rating> ratings(Collective collective, const Shape& shape, std::size_t bytes) {
   const std::string_view measured = measured_choice(collective, shape, bytes);
-  std::vector<std::tuple<bool, bool, double, const Algorithm*>> rated;
+  std::vector<Rating> rated;
   for (const Algorithm& algorithm : catalogue()) {
     if (algorithm.collective != collective) continue;
     const Estimate::Totals cost = predict(algorithm, shape, bytes);
-    rated.emplace_back(algorithm.name != measured, is_last_resort(algorithm, shape, bytes, cost), cost.nanoseconds(),
-                       &algorithm);
+    rated.push_back(
+        {&algorithm, cost.nanoseconds(), algorithm.name == measured, objection_to(algorithm, shape, bytes, cost)});
   }
-  std::ranges::sort(rated);
+  std::ranges::sort(rated, {}, [](const Rating& rating) {
+    return std::tuple{!rating.measured_best, !rating.objection.empty(), rating.nanoseconds, rating.algorithm};
+  });
+  return rated;
+}
+
+std::vector<const Algorithm*> ranking(Collective collective, const Shape& shape, std::size_t bytes) {
+  const std::vector<Rating> rated = ratings(collective, shape, bytes);
   std::vector<const Algorithm*> ranked(rated.size());
-  std::ranges::transform(rated, ranked.begin(), [](const auto& entry) { return std::get<const Algorithm*>(entry); });
+  std::ranges::transform(rated, ranked.begin(), &Rating::algorithm);
   return ranked;
 }
 

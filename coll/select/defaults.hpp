@@ -11,7 +11,18 @@ namespace mullion::detail {
 Estimate::Totals predict(const Algorithm& algorithm, const Shape& shape, std::size_t bytes,
                          const Machine& machine = reference_machine);
 
-/// All algorithms for such a call, best first. The first is its default.
+/// How an algorithm stands for some call.
+struct Rating {
+  const Algorithm* algorithm;
+  double nanoseconds;          ///< predicted
+  bool measured_best;          ///< which counts for more than any prediction
+  std::string_view objection;  ///< why it is passed over while another can serve; empty for none
+};
+
+/// Of all algorithms for such a call, best first. The first is its default.
+std::vector<Rating> ratings(Collective collective, const Shape& shape, std::size_t bytes);
+
+/// The same algorithms.
 std::vector<const Algorithm*> ranking(Collective collective, const Shape& shape, std::size_t bytes);
 
 }  // namespace mullion::detail

@@ -15,23 +15,34 @@ bool covers(const std::vector<Rule::Range>& ranges, std::uint64_t value) {
 
 }  // namespace
 
-Selector::Selector(const Shape& shape, const Settings& settings, MemoryKind memory)
+Selector::Selector(const Shape& shape, const Settings& settings, MemoryKind memory, const TuningFile::Section* tuned)
     : shape_(shape),
       reproducible_(settings.reproducible == true),
       memory_(memory),
-      rules_(parse_rules(settings.tune.value_or(""))) {
-  std::erase_if(rules_, [&](const Rule& rule) {
-    return !(memory == MemoryKind::host ? rule.for_host : rule.for_device) ||
-           !covers(rule.team_sizes, at(shape.size()));
+      rules_(rules_in(settings.tune.value_or(""))) {
+  if (tuned == nullptr) return;
+  std::ranges::move(rules_in(tuned->rules), std::back_inserter(rules_));
+  leave_ = parse_rules(tuned->leave);
+  take_ = parse_rules(tuned->take);
+}
+
+std::vector<Rule> Selector::rules_in(std::string_view typed) const {
+  std::vector<Rule> rules = parse_rules(typed);
+  std::erase_if(rules, [&](const Rule& rule) {
+    return !(memory_ == MemoryKind::host ? rule.for_host : rule.for_device) ||
+           !covers(rule.team_sizes, at(shape_.size()));
   });
-  std::ranges::stable_sort(rules_, std::greater{}, &Rule::score);
+  std::ranges::stable_sort(rules, std::greater{}, &Rule::score);
+  return rules;
+}
+
+bool Selector::applies(const Rule& rule, Collective collective, std::size_t bytes) const {
+  return rule.collectives[index_of(collective)] && covers(rule.sizes, bytes * weight_of(collective));
 }
 
 Selection Selector::select(Collective collective, std::size_t bytes, Order needed) const {
   if (reproducible_ && traits_of(collective).reduces) needed = Order::fixed;
-  const auto applies = [&](const Rule& rule) {
-    return rule.collectives[index_of(collective)] && covers(rule.sizes, bytes * weight_of(collective));
-  };
+  const auto applies = [&](const Rule& rule) { return this->applies(rule, collective, bytes); };
   const auto named_by = [&](const Rule& rule) { return rule.algorithms[index_of(collective)]; };
   const auto can_run = [&](const Algorithm& algorithm) {
     return algorithm.serves(shape_.size()) && algorithm.order >= needed &&
@@ -82,7 +93,30 @@ std::size_t Selector::direct_limit(Collective collective) const {
   return limit;
 }
 
-// What turns a signature's bytes into the size that UCC's rules mean.
+const Rule* Selector::rule_for(const Algorithm& algorithm, std::size_t bytes) const {
+  const auto found = std::ranges::find_if(rules_, [&](const Rule& rule) {
+    return rule.algorithms[index_of(algorithm.collective)] == &algorithm && applies(rule, algorithm.collective, bytes);
+  });
+  return found != rules_.end() ? &*found : nullptr;
+}
+
+std::optional<bool> Selector::prefers_mpi(Signature signature) const {
+  const bool is_mean = traits_of(signature.collective).counts == Counts::known_to_all;  // as the drop-in signs those
+  const std::size_t bytes = signature.bytes * (is_mean ? at(shape_.size()) : 1);
+  const auto names_it = [&](const Rule& rule) { return applies(rule, signature.collective, bytes); };
+  if (std::ranges::any_of(leave_, names_it)) return true;
+  return std::ranges::any_of(take_, names_it) ? std::optional{false} : std::nullopt;
+}
+
+std::size_t Selector::smallest_left_to_mpi(Collective collective) const {
+  std::uint64_t smallest = Rule::infinity;
+  for (const Rule& rule : leave_) {
+    if (!rule.collectives[index_of(collective)]) continue;
+    for (const Rule::Range range : rule.sizes) smallest = std::min(smallest, range.low);
+  }
+  return smallest / std::max<std::size_t>(weight_of(collective), 1);
+}
+
 std::size_t Selector::weight_of(Collective collective) const {
   const CollectiveTraits& traits = traits_of(collective);
   if (traits.counts != Counts::equal) return traits.counts == Counts::known_to_all ? 1 : 0;

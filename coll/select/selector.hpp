@@ -9,6 +9,8 @@
 
 #include "coll/select/tuning.hpp"
 #include "lib/device/runtime.hpp"
+#include "lib/settings/tuning_file.hpp"
+#include "lib/signature.hpp"
 
 namespace mullion::detail {
 
@@ -28,21 +30,38 @@ inline Order order_for(Op::Kind op) { return op == Op::Kind::function ? Order::b
 /// never on the channels. `bytes` are those of a call's signature.
 class Selector {
  public:
-  /// `memory` is the device's for the calls on a stream, and only for those.
-  Selector(const Shape& shape, const Settings& settings, MemoryKind memory = MemoryKind::host);
+  /// `memory` is the device's for the calls on a stream, and only for those. The rules of `tuned`, which may be null,
+  /// come after all of the settings'.
+  Selector(const Shape& shape, const Settings& settings, MemoryKind memory = MemoryKind::host,
+           const TuningFile::Section* tuned = nullptr);
 
   [[nodiscard]] Selection select(Collective collective, std::size_t bytes, Order needed = Order::any) const;
 
   /// Calls of fewer bytes get the one-step algorithm, and fit the board. 0 if none do.
   [[nodiscard]] std::size_t direct_limit(Collective collective) const;
 
- private:
+  /// The best rule that names that algorithm for such a call, or null.
+  [[nodiscard]] const Rule* rule_for(const Algorithm& algorithm, std::size_t bytes) const;
+
+  /// Whether the tuning file has the drop-in leave such a call to MPI, if it says.
+  [[nodiscard]] std::optional<bool> prefers_mpi(Signature signature) const;
+
+  /// It leaves no call of fewer bytes.
+  [[nodiscard]] std::size_t smallest_left_to_mpi(Collective collective) const;
+
+  /// What turns a signature's bytes into the size that rules mean.
   [[nodiscard]] std::size_t weight_of(Collective collective) const;
+
+ private:
+  [[nodiscard]] std::vector<Rule> rules_in(std::string_view typed) const;
+  [[nodiscard]] bool applies(const Rule& rule, Collective collective, std::size_t bytes) const;
 
   const Shape& shape_;
   bool reproducible_;
   MemoryKind memory_;
   std::vector<Rule> rules_;  // those for this team's size and memory, best first
+  std::vector<Rule> leave_;
+  std::vector<Rule> take_;
 };
 
 }  // namespace mullion::detail

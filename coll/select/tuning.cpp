@@ -11,7 +11,6 @@
 namespace mullion::detail {
 namespace {
 
-constexpr std::size_t longest_text = std::size_t{64} << 10U;
 constexpr int largest_radix = 64;
 constexpr std::size_t smallest_slice = 64;
 
@@ -44,16 +43,11 @@ std::optional<std::uint64_t> bytes_or_infinity(std::string_view word) {
   return word == "inf" ? Rule::infinity : parse_bytes(word);
 }
 
-std::optional<std::size_t> collective_called(std::string_view word) {
-  if (word == "bcast") return index_of(Collective::broadcast);
-  const auto* found = std::ranges::find(collective_traits, word, &CollectiveTraits::name);
-  if (found == collective_traits.end()) return std::nullopt;
-  return static_cast<std::size_t>(found - collective_traits.begin());
-}
-
 class RuleReader {
  public:
-  RuleReader(std::size_t number, std::string_view typed) : number_(number) {
+  RuleReader(std::string place, std::string_view typed, TuningText::Fields allowed)
+      : place_(std::move(place)), allowed_(allowed) {
+    rule_.text = typed;
     for (const std::string& field : pieces_of(typed, ":")) {
       field_ = field;
       read_field();
@@ -71,10 +65,13 @@ class RuleReader {
  private:
   template <class... Pieces>
   [[noreturn]] void refuse(Pieces... pieces) const {
-    fail(ErrorCode::bad_setting, "MULLION_TUNE, rule ", number_, ", field ", quoted(field_), ": ", pieces...);
+    fail(ErrorCode::bad_setting, place_, ", field ", quoted(field_), ": ", pieces...);
   }
 
   void claim(std::string_view kind) {
+    if (allowed_ == TuningText::Fields::calls_only && kind != "collectives" && kind != "sizes") {
+      refuse("name only collectives and sizes here, as in allreduce:1m-inf");
+    }
     const auto [entry, is_first] = fields_.try_emplace(kind, field_);
     if (!is_first) refuse("the rule has ", kind, " already, in ", quoted(entry->second), "; join rules by #");
   }
@@ -166,7 +163,8 @@ class RuleReader {
           "radix=, slice= or via=");
     }
     claim("collectives");
-    for (const std::string& word : words) rule_.collectives.set(collective_called(word).value_or(0));
+    for (const std::string& word : words)
+      rule_.collectives.set(index_of(collective_called(word).value_or(Collective{})));
   }
 
   // A rule that lists no collectives is for those that have such an algorithm.
@@ -195,27 +193,32 @@ class RuleReader {
     return one_of(std::vector<std::string_view>{names.begin(), names.end()});
   }
 
-  std::size_t number_;
+  std::string place_;
+  TuningText::Fields allowed_;
   std::string field_;                               // the one being read
   std::map<std::string_view, std::string> fields_;  // by kind
   Rule rule_;
 };
 
-}  // namespace
-
-std::vector<Rule> parse_rules(std::string_view typed) {
-  if (typed.size() > longest_text) {
-    fail(ErrorCode::bad_setting, "MULLION_TUNE has ", typed.size(), " characters; it may have ", longest_text);
+std::vector<Rule> read_rules(std::string_view typed, std::string_view place, TuningText::Fields allowed) {
+  if (typed.size() > TuningText::longest) {
+    fail(ErrorCode::bad_setting, place, " has ", typed.size(), " characters; it may have ", TuningText::longest);
   }
   std::vector<Rule> rules;
-  if (tidy(typed) == "none") return rules;
-  for (const std::string& rule : pieces_of(typed, "#\r\n")) rules.push_back(RuleReader{rules.size() + 1, rule}.rule());
+  for (const std::string& rule : pieces_of(typed, "#\r\n")) {
+    if (rule != "none") rules.push_back(RuleReader{text(place, ", rule ", rules.size() + 1), rule, allowed}.rule());
+  }
   return rules;
 }
 
-std::optional<std::string> TuningText::parse(std::string_view words) {
-  parse_rules(words);
-  return std::string{words};
+}  // namespace
+
+std::vector<Rule> parse_rules(std::string_view typed) {
+  return read_rules(typed, "MULLION_TUNE", TuningText::Fields::all);
+}
+
+void TuningText::check(std::string_view words, std::string_view place, Fields fields) {
+  read_rules(words, place, fields);
 }
 
 bool TuningText::names_one_sided_algorithm(std::string_view words) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct Rule {
   std::optional<int> radix;
   std::optional<std::size_t> slice;
   std::optional<Access> access;
+  std::string text;
 };
 
 /// The rules as written. A bad one is an Error that points at its field and lists the choices.

@@ -41,15 +41,14 @@ Allotment Timeline::make_room(const ProgramShape& shape) const {
 void Timeline::write(const Program& program, const CallId& call, const Allotment& timestamps) const {
   const std::string prefix = call.number != 0 ? text(call, ": ") : "";
   const std::span<const Timestamp> all = timestamps_in(timestamps, program.shape());
-  std::vector<Trace::Span> spans;
   for (std::size_t i = 0; i < all.size(); ++i) {
     const auto [begin, end, step] = all[i];
     if (end == 0) continue;
-    spans.push_back(
+    trace_->add(
         {prefix + program.name_of(program.steps()[step]), static_cast<int>(i / timestamps_of_block(program.shape())),
          at_tick_zero_ + static_cast<std::int64_t>(begin) * tick_, static_cast<std::int64_t>(end - begin) * tick_});
   }
-  trace_->write(spans);
+  trace_->flush();
 }
 
 }  // namespace mullion::detail

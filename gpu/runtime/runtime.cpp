@@ -16,8 +16,6 @@ constexpr std::size_t smallest_slab = std::size_t{256} << 10U;
 // The runtimes carve less than this from blocks that they share, and a handle would stand for the whole block.
 constexpr std::size_t sharing_unit = std::size_t{2} << 20U;
 
-[[gnu::constructor]] void announce_runtime() { register_device_runtime(gpu_runtime()); }
-
 }  // namespace
 
 GpuRuntime& gpu_runtime() {

@@ -38,16 +38,18 @@ enum class DType : std::uint8_t {
   located_float32,
   located_float64,
   located_long_double,
+  located_float32_pair,  ///< Located<float, float>, as Fortran's MPI_2REAL
+  located_float64_pair,
 };
 
 __extension__ using Int128 = __int128;
 __extension__ using UInt128 = unsigned __int128;
 
 /// A value and where it was found, for Op::minloc and Op::maxloc. It is laid out like MPI's pairs.
-template <class T>
+template <class T, class Index = int>
 struct Located {
   T value;
-  int index;
+  Index index;
 
   friend bool operator==(const Located&, const Located&) = default;
 };
@@ -76,12 +78,14 @@ concept Element = std::is_trivially_copyable_v<T>;
     case DType::complex64:
     case DType::located_int16:
     case DType::located_int32:
-    case DType::located_float32: return 8;
+    case DType::located_float32:
+    case DType::located_float32_pair: return 8;
     case DType::int128:
     case DType::uint128:
     case DType::complex128:
     case DType::located_int64:
-    case DType::located_float64: return 16;
+    case DType::located_float64:
+    case DType::located_float64_pair: return 16;
     case DType::long_double: return sizeof(long double);
     case DType::complex_long_double: return 2 * sizeof(long double);
     case DType::located_long_double: return sizeof(Located<long double>);
@@ -120,6 +124,8 @@ constexpr DType deduce_dtype() {
   if constexpr (std::same_as<T, Located<float>>) return DType::located_float32;
   if constexpr (std::same_as<T, Located<double>>) return DType::located_float64;
   if constexpr (std::same_as<T, Located<long double>>) return DType::located_long_double;
+  if constexpr (std::same_as<T, Located<float, float>>) return DType::located_float32_pair;
+  if constexpr (std::same_as<T, Located<double, double>>) return DType::located_float64_pair;
   if constexpr (std::same_as<T, bool>) return DType::boolean;
   if constexpr (std::same_as<T, Float16>) return DType::float16;
   if constexpr (std::same_as<T, BFloat16>) return DType::bfloat16;

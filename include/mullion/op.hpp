@@ -89,7 +89,7 @@ class Op {
       case Kind::avg:
       case Kind::scaled_sum: return real || complex;
       case Kind::minloc:
-      case Kind::maxloc: return type >= DType::located_int16 && type <= DType::located_long_double;
+      case Kind::maxloc: return type >= DType::located_int16 && type <= DType::located_float64_pair;
       case Kind::function:
       case Kind::commutative_function: return false;
       case Kind::logical_and:

@@ -30,6 +30,8 @@ class Prepared {
   [[nodiscard]] virtual std::unique_ptr<Pending> start(const std::shared_ptr<const Prepared>& self) const = 0;
 };
 
+struct PlanAccess;
+
 [[noreturn]] void refuse_empty_plan();
 
 /// In mullion::gpu.
@@ -66,6 +68,7 @@ class [[nodiscard]] Plan {
   }
 
  private:
+  friend struct detail::PlanAccess;
   std::shared_ptr<const detail::Prepared> call_;
 };
 

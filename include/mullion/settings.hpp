@@ -36,6 +36,7 @@ struct Settings {
   std::optional<std::size_t> heap_size{};             ///< MULLION_HEAP_SIZE, in bytes; 0 for heaps that grow
   std::optional<bool> progress_thread{};              ///< MULLION_PROGRESS_THREAD
   std::optional<std::string> tune{};                  ///< MULLION_TUNE
+  std::optional<std::string> tune_file{};             ///< MULLION_TUNE_FILE
   std::optional<bool> reproducible{};                 ///< MULLION_REPRODUCIBLE
   std::optional<Protocol> gpu_protocol{};             ///< MULLION_GPU_PROTOCOL
   std::optional<int> gpu_blocks{};                    ///< MULLION_GPU_BLOCKS

@@ -42,7 +42,7 @@ struct Reduction {
   [[nodiscard]] std::size_t size_of(Form form) const { return form == Form::element ? element_size : partial_size; }
 };
 
-inline constexpr std::size_t dtype_count = static_cast<std::size_t>(DType::located_long_double) + 1;
+inline constexpr std::size_t dtype_count = static_cast<std::size_t>(DType::located_float64_pair) + 1;
 inline constexpr std::size_t op_count = static_cast<std::size_t>(Op::Kind::maxloc) + 1;  // without the custom ones
 
 /// The first so many have kernels for each instruction set.

@@ -58,7 +58,7 @@ void add_types(ReductionTable& table) {
 void add_wide_reductions(ReductionTable& table) {
   add_types<Int128, UInt128, long double, std::complex<float>, std::complex<double>, std::complex<long double>,
             Located<std::int16_t>, Located<std::int32_t>, Located<std::int64_t>, Located<float>, Located<double>,
-            Located<long double>>(table);
+            Located<long double>, Located<float, float>, Located<double, double>>(table);
 }
 
 }  // namespace mullion::detail

@@ -63,6 +63,10 @@ constexpr std::array table{
     row<&Settings::tune, TuningText>(
         "MULLION_TUNE", Scope::team, "none",
         "Chooses algorithms and their parameters, in the grammar of UCC's TUNE variables."),
+    row<&Settings::tune_file, FileName>(
+        "MULLION_TUNE_FILE", Scope::team, "none",
+        "Loads [a tuning file](tuning.md), as `mullion tune` writes it. One rank reads it for all. The rules of "
+        "`MULLION_TUNE` come first."),
     row<&Settings::reproducible, Flag>("MULLION_REPRODUCIBLE", Scope::team, "0",
                                        "A reduction's bits depend only on its inputs and the number of ranks: not on "
                                        "placement, tuning, count or release."),
@@ -77,10 +81,9 @@ constexpr std::array table{
         "MULLION_GPU_AWARE_MPI", Scope::team, "auto",
         "Whether MPI is given pointers to GPU memory, in place of copies in pinned memory. `auto`: if it says that it "
         "takes them."),
-    row<&Settings::trace, FileName>(
-        "MULLION_TRACE", Scope::team, "none",
-        "Each rank writes [a timeline](gpu.md#tracing) of its steps on the GPU, to this name with its rank and `.json` "
-        "added."),
+    row<&Settings::trace, FileName>("MULLION_TRACE", Scope::team, "none",
+                                    "Each rank writes [a timeline](tracing.md) of its calls and their steps, to this "
+                                    "name with its rank and `.json` added."),
     row<&AllSettings::pmpi, Choice<DropInMode, drop_in_modes>>(
         "MULLION_PMPI", Scope::process, "on",
         "`on`: the drop-in may leave a call to MPI where that is faster. `always`: it takes every call that it can. "

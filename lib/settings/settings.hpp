@@ -4,6 +4,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,8 @@
 #include <vector>
 
 #include "lib/collective.hpp"
+#include "lib/settings/tuning_file.hpp"
+#include "lib/shape.hpp"
 
 namespace mullion::detail {
 
@@ -22,6 +25,14 @@ struct AllSettings : Settings {
   std::optional<DropInMode> pmpi{};
   std::optional<CollectiveSet> pmpi_skip{};
   std::optional<bool> report{};
+
+  /// What `tune_file` names, once a team has read it. Its subteams do not read it again.
+  std::shared_ptr<const TuningFile> tuning{};
+
+  /// Null if there is none for such a team.
+  [[nodiscard]] const TuningFile::Section* section_for(const Shape& shape) const {
+    return tuning ? tuning->section_for(shape.size(), shape.nodes()) : nullptr;
+  }
 };
 
 /// The process's environment as "NAME=value" entries.

@@ -85,12 +85,13 @@ std::optional<std::size_t> HeapSize::parse(std::string_view word) {
   return word == "auto" || word == "none" ? 0 : parse_bytes(word);
 }
 
-std::string HeapSize::print(std::size_t value) {
-  if (value == 0) return "auto";
+std::string bytes_text(std::size_t bytes) {
   std::size_t power = 0;
-  for (; value % 1024 == 0 && power < size_prefixes.size(); ++power) value /= 1024;
-  return text(value, power == 0 ? "" : size_prefixes.substr(power - 1, 1));
+  for (; bytes > 0 && bytes % 1024 == 0 && power < size_prefixes.size(); ++power) bytes /= 1024;
+  return text(bytes, power == 0 ? "" : size_prefixes.substr(power - 1, 1));
 }
+
+std::string HeapSize::print(std::size_t value) { return value == 0 ? "auto" : bytes_text(value); }
 
 std::optional<CollectiveSet> FunctionList::parse(std::string_view words) {
   CollectiveSet set;

@@ -66,6 +66,9 @@ struct Duration {
 /// A number with or without a binary unit, as in "4k" or "1.5 MiB". At most 2^56.
 std::optional<std::size_t> parse_bytes(std::string_view word);
 
+/// What that would parse, in the largest unit that divides it.
+std::string bytes_text(std::size_t bytes);
+
 /// Bytes, where 0 means that a heap grows.
 struct HeapSize {
   static std::optional<std::size_t> parse(std::string_view word);
@@ -75,10 +78,20 @@ struct HeapSize {
   }
 };
 
-/// Rules that choose algorithms. The first two are defined in coll/, which knows them, and throw an Error of their own.
+/// Rules that choose algorithms. The first two functions are defined in coll/, which knows them.
 struct TuningText {
-  static std::optional<std::string> parse(std::string_view words);
+  static constexpr std::size_t longest = std::size_t{64} << 10U;
+
+  /// Whether a rule may do more than name collectives and sizes.
+  enum class Fields : std::uint8_t { all, calls_only };
+
+  /// A mistake is an Error that starts with `place`.
+  static void check(std::string_view words, std::string_view place, Fields fields);
   static bool names_one_sided_algorithm(std::string_view words);
+  static std::optional<std::string> parse(std::string_view words) {
+    check(words, "MULLION_TUNE", Fields::all);
+    return std::string{words};
+  }
   static std::string print(const std::string& value) { return value.empty() ? "none" : value; }
   static std::string accepts() { return "none, or [rules](algorithms.md#choosing), as in allreduce:0-4k:@knomial"; }
 };

@@ -121,9 +121,11 @@ void Channels::open_shared(const Layout& layout) {
 }
 
 // Under `auto` the first team of a process that spans nodes times both channels, and later ones reuse its verdict.
+// A tuning file's counts for more.
 void Channels::open_remote(const Layout& layout) {
   const bool forced = roster_.transport() == Transport::rma;
-  const std::optional<bool> known = forced ? true : registry().prefers_rma();
+  std::optional<bool> known = forced ? true : registry().prefers_rma();
+  if (!forced && roster_.tuned != nullptr && roster_.tuned->channel) known = roster_.tuned->channel == Transport::rma;
   far_ = std::make_unique<MessageChannel>(roster_.postbox, roster_.monitor);
   if (!on_all_ranks(roster_, known != false)) return;
 

@@ -51,6 +51,30 @@ AllSettings agree_on_settings(Roster& roster, const Settings& given) {
   return settings;
 }
 
+// Rank 0 reads it, so that thousands do not. But the file may be on another rank's host alone.
+std::shared_ptr<const TuningFile> share_tuning_file(Roster& roster, const std::string& path) {
+  std::string contents;
+  std::optional<Error> failure;
+  const auto first_reader = [&](bool tries) {
+    try {
+      if (tries) contents = TuningFile::read(path);
+    } catch (const Error& error) {
+      failure = error;
+    }
+    return minimum(roster, tries && !failure ? at(roster.rank()) : no_opinion);
+  };
+  std::uint64_t reader = first_reader(roster.rank() == 0);
+  if (reader == no_opinion) reader = first_reader(roster.rank() != 0);
+  if (reader == no_opinion) throw_if_any(roster, failure);
+  return std::make_shared<const TuningFile>(
+      TuningFile::parse(broadcast_text(roster, contents, static_cast<int>(reader)), path));
+}
+
+Trace* trace_for(const Settings& settings) {
+  const std::string name = settings.trace.value_or("");
+  return name.empty() ? nullptr : &Trace::named(name, rank_in(MPI_COMM_WORLD));
+}
+
 void note_crowding(MPI_Comm machine) {
   CpuMask cpus = allowed_cpus();
   MpiRequest request;
@@ -76,14 +100,18 @@ std::uint64_t random_word() {
 
 }  // namespace
 
-Roster::Roster(MPI_Comm parent, const Settings& given)
+Roster::Roster(MPI_Comm parent, const AllSettings& given)
     : all(copy_when_all_arrive(parent, given)), postbox(all.get()), monitor(rank(), first_patience(given)) {
   settings = agree_on_settings(*this, given);
   monitor.patience().timeout = settings.timeout.value_or(std::chrono::nanoseconds{});
+  const std::string tune_file = settings.tune_file.value_or("");
+  settings.tuning = given.tuning || tune_file.empty() ? given.tuning : share_tuning_file(*this, tune_file);
+  if (!settings.trace.value_or("").empty()) all_or_none(*this, [&] { trace = trace_for(settings); });
   node = find_node(*this);
   Seat seat = own_seat();
   seat.node = Group{node.get()}.translate(0, Group{all.get()});
   shape = Shape{gather_all(*this, seat)};
+  tuned = settings.section_for(shape);
   id = minimum(*this, rank() == 0 ? random_word() : no_opinion);
   monitor.use_messages(postbox);
 }
@@ -92,7 +120,9 @@ Roster::Roster(Postbox borrowed, Shape known_shape, const AllSettings& agreed)
     : postbox(std::move(borrowed)),
       monitor(rank(), {agreed.timeout.value_or(std::chrono::nanoseconds{})}),
       shape(std::move(known_shape)),
-      settings(agreed) {}
+      settings(agreed),
+      tuned(settings.section_for(shape)),
+      trace(trace_for(settings)) {}
 
 void await_all(MPI_Comm communicator, Monitor& monitor) {
   MpiRequest request;

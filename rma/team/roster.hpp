@@ -5,6 +5,7 @@
 #include "lib/settings/settings.hpp"
 #include "lib/shape.hpp"
 #include "lib/text.hpp"
+#include "lib/trace.hpp"
 #include "rma/mpi/postbox.hpp"
 #include "rma/watch/monitor.hpp"
 
@@ -13,7 +14,7 @@ namespace mullion::detail {
 /// Who is in a team, where they are, and what they have agreed on. All else that a team has is built on this.
 struct Roster {
   /// Collective over `parent`.
-  Roster(MPI_Comm parent, const Settings& given);
+  Roster(MPI_Comm parent, const AllSettings& given);
 
   /// For a team that makes no MPI object of its own, and so can only send messages.
   Roster(Postbox borrowed, Shape known_shape, const AllSettings& agreed);
@@ -41,7 +42,9 @@ struct Roster {
   Outbox outbox;  ///< of the agreements
   Shape shape;
   AllSettings settings;
-  std::uint64_t id = 0;  ///< The same on all ranks, and no other team's. Teams end in this order.
+  const TuningFile::Section* tuned = nullptr;  ///< the tuning file's word on such a team, if any
+  Trace* trace = nullptr;                      ///< null unless it is traced
+  std::uint64_t id = 0;                        ///< The same on all ranks, and no other team's. Teams end in this order.
 };
 
 /// Returns once all ranks of `communicator` have called it.

@@ -1,6 +1,5 @@
 #include <mullion/team.hpp>
 
-#include "lib/settings/values.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/team_state.hpp"
 
@@ -8,7 +7,7 @@ namespace mullion {
 
 using detail::TeamAccess;
 
-Team TeamAccess::enrol(MPI_Comm communicator, const Settings& settings) {
+Team TeamAccess::enrol(MPI_Comm communicator, const AllSettings& settings) {
   registry().hook_finalize();
   if (communicator == MPI_COMM_NULL) return {};
   if (is_intercommunicator(communicator))
@@ -22,17 +21,20 @@ Team TeamAccess::enrol(MPI_Comm communicator, const Settings& settings) {
   return team;
 }
 
-Team::Team(MPI_Comm communicator, const Settings& settings) : Team(TeamAccess::enrol(communicator, settings)) {
-  if (!state_) return;
-  state_->channels.open();
-  state_->one_sided_heap.open();
-  if (detail::TuningText::names_one_sided_algorithm(state_->roster.settings.tune.value_or(""))) {
-    state_->channels.exposed().open_window();
+Team TeamAccess::make(MPI_Comm communicator, const AllSettings& settings) {
+  Team team = enrol(communicator, settings);
+  if (!team) return team;
+  TeamState& state = *team.state_;
+  state.channels.open();
+  state.one_sided_heap.open();
+  state.open_window_if_tuned_for();
+  if (state.roster.settings.progress_thread == true) {
+    all_or_none(state.roster, [] { registry().start_progress_thread(); });
   }
-  if (state_->roster.settings.progress_thread == true) {
-    detail::all_or_none(state_->roster, [] { detail::registry().start_progress_thread(); });
-  }
+  return team;
 }
+
+Team::Team(MPI_Comm communicator, const Settings& settings) : Team(TeamAccess::make(communicator, {settings})) {}
 
 int Team::rank() const { return TeamAccess::state_of(*this).roster.rank(); }
 
@@ -42,7 +44,7 @@ Team Team::split(int color, int key) const {
   detail::Roster& roster = TeamAccess::state_of(*this).roster;
   roster.monitor.enter({.action = detail::Action::split});
   detail::meet(roster);
-  return Team{roster.all.split(color, key).get(), roster.settings};
+  return TeamAccess::make(roster.all.split(color, key).get(), roster.settings);
 }
 
 Team Team::node() const { return split(TeamAccess::state_of(*this).roster.shape.node_of(rank())); }

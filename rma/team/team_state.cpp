@@ -1,9 +1,17 @@
 #include "rma/team/team_state.hpp"
 
+#include "lib/settings/values.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
+
+void TeamState::open_window_if_tuned_for() {
+  if (TuningText::names_one_sided_algorithm(roster.settings.tune.value_or("")) ||
+      (roster.tuned != nullptr && TuningText::names_one_sided_algorithm(roster.tuned->rules))) {
+    channels.exposed().open_window();
+  }
+}
 
 void TeamState::abandon_detached_calls() noexcept {
   if (CollectiveQueue* const queue = started_collectives.load()) queue->abandon_detached();
@@ -17,6 +25,7 @@ void TeamState::drop() noexcept {
   mail.let_go_of_all(departure_now());
   if (device_annex) device_annex->let_go_of_all(departure_now());
   roster.monitor.leave();
+  if (roster.trace != nullptr) roster.trace->flush();
   dropped_.store(true);
 }
 

@@ -64,6 +64,9 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
         mail(roster, one_sided_heap),
         census(roster) {}
 
+  /// Collective. Makes the window of the one-sided algorithms, if a rule names one.
+  void open_window_if_tuned_for();
+
   /// Gives up the detached collectives, sends and receives. If there are any, that breaks the team.
   void abandon_detached_calls() noexcept;
 
@@ -95,7 +98,10 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
 
 struct TeamAccess {
   /// Collective. A team whose channels are still to be opened.
-  static Team enrol(MPI_Comm communicator, const Settings& settings);
+  static Team enrol(MPI_Comm communicator, const AllSettings& settings);
+
+  /// Collective. As Team's constructor, but with a tuning file that has been read.
+  static Team make(MPI_Comm communicator, const AllSettings& settings);
 
   static TeamState& state_of(const Team& team) {
     if (!team)

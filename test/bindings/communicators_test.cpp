@@ -40,8 +40,8 @@ TEST(Communicators, AFloatingPointSumHasTheSameBitsBeforeAndAfter) {
     std::vector<double> values(900);
     for (std::size_t i = 0; i < values.size(); ++i)
       values[i] = std::ldexp(1.0 / static_cast<double>(i + 3), rank_in() * 5 % 7);
-    for (const int count : {10, 890}) {
-      double* const data = &values[count == 10 ? 0 : 10];
+    for (double* next = values.data(); const int count : {10, 200, 690}) {  // without a team, and then on a light one
+      double* const data = std::exchange(next, next + count);
       EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_DOUBLE, MPI_SUM, comm); }), 0);
     }
     return values;
@@ -66,7 +66,7 @@ TEST(Communicators, WhatARefusedCallLeftBehindNeverReachesTheNextOne) {
     const Word stale = 1;
     std::vector<Word> all(2 * static_cast<std::size_t>(ranks_in()));
     EXPECT_EQ(MPI_Gather(&stale, 1, MPI_UINT32_T, all.data(), 2, MPI_UINT32_T, 0, comm),
-              rank_in() == 0 ? MPI_ERR_ARG : MPI_SUCCESS);
+              rank_in() == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
   }
   EXPECT_TRUE(gives_right_result(Comm{}, {Collective::gather, 1}));
 }
@@ -96,6 +96,18 @@ TEST(Communicators, BeyondTheCapTheyAreStillRight) {
   for (const Comm& comm : comms) earn_a_team(comm);
   EXPECT_TRUE(is_taken(comms.front()));
   EXPECT_EQ(is_taken(comms.back()), takes_all_it_can());
+}
+
+TEST(Communicators, TenThousandInTurnAndAThousandAtOnceAreAllServed) {
+  if (ranks_in() != 2) GTEST_SKIP() << "needs two ranks: with more than cores, MPICH takes long to make communicators";
+  const auto use = [](MPI_Comm comm, std::size_t count) {
+    std::vector<double> ones(count, 1);
+    MPI_Allreduce(MPI_IN_PLACE, ones.data(), static_cast<int>(count), MPI_DOUBLE, MPI_SUM, comm);
+    return ones.back() == 2;
+  };
+  for (std::size_t made = 0; made < 10000; ++made) ASSERT_TRUE(use(Comm{}, made % 50 == 0 ? 60000 : made % 600 + 1));
+  const std::vector<Comm> held(1000);
+  for (std::size_t i = 0; i < held.size(); ++i) ASSERT_TRUE(use(held[i], i % 20 == 0 ? 60000 : i + 1));
 }
 
 TEST(Communicators, FreeingOneWaitsForNobody) {

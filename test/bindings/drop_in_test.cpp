@@ -40,9 +40,9 @@ TEST(DropIn, TakesTheScans) {
 // The tests of MULLION_REPORT count these calls.
 TEST(DropIn, SumsRightWhoeverTakesTheCall) {
   for (int call = 0; call < 3; ++call) EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allreduce, 5}));
-  std::array value_and_rank{1.0 * rank_in(), 1.0 * rank_in()};
-  MPI_Allreduce(MPI_IN_PLACE, value_and_rank.data(), 1, MPI_2DOUBLE_PRECISION, MPI_MAXLOC, MPI_COMM_WORLD);
-  EXPECT_EQ(value_and_rank[1], ranks_in() - 1);
+  int total = 1;
+  add_by_own_operator(&total);
+  EXPECT_EQ(total, ranks_in());
 }
 
 template <class T>
@@ -76,15 +76,25 @@ TEST(DropIn, KnowsThePredefinedTypesAndOperators) {
   EXPECT_EQ(reduced(Located<double>{0.5 * rank, -rank}, MPI_DOUBLE_INT, MPI_MAXLOC).index, 1 - ranks);
 }
 
+TEST(DropIn, KnowsFortransPairsAndSelectedKinds) {
+  const int rank = rank_in();
+  const int last = ranks_in() - 1;
+  EXPECT_THAT(reduced(std::array{0.5 * rank, 7.0 + rank}, MPI_2DOUBLE_PRECISION, MPI_MAXLOC),
+              testing::ElementsAre(0.5 * last, 7 + last));
+  EXPECT_THAT(reduced(std::array{1.0F, static_cast<float>(-rank)}, MPI_2REAL, MPI_MINLOC),
+              testing::ElementsAre(1, -last));
+  EXPECT_THAT(reduced(std::array{-rank, rank}, MPI_2INTEGER, MPI_MINLOC), testing::ElementsAre(-last, last));
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Type_create_f90_real(15, 300, &type);
+  EXPECT_EQ(reduced(0.25, type, MPI_SUM), 0.25 * (last + 1));
+  MPI_Type_create_f90_integer(15, &type);
+  EXPECT_EQ(reduced(std::int64_t{rank} << 40U, type, MPI_MAX), std::int64_t{last} << 40U);
+}
+
 TEST(DropIn, LeavesTheProgramsOperatorsToTheNextLibrary) {
-  MPI_Op add = MPI_OP_NULL;
-  MPI_Op_create([](void* in, void* sum, int* /*count*/,
-                   MPI_Datatype* /*type*/) { *static_cast<int*>(sum) += *static_cast<int*>(in); },
-                1, &add);
   int total = 1;
-  EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT, add, MPI_COMM_WORLD); }), 1);
+  EXPECT_EQ(forwarded_by([&] { add_by_own_operator(&total); }), 1);
   EXPECT_EQ(total, ranks_in());
-  MPI_Op_free(&add);
 }
 
 int class_of(int status) {
@@ -110,7 +120,7 @@ TEST(DropIn, HandsAMismatchToTheCommunicatorsErrorHandler) {
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   std::array<double, 2> values{};
-  EXPECT_EQ(MPI_Allreduce(MPI_IN_PLACE, values.data(), 1 + rank_in(), MPI_DOUBLE, MPI_SUM, comm), MPI_ERR_OTHER);
+  EXPECT_EQ(MPI_Allreduce(MPI_IN_PLACE, values.data(), 1 + rank_in(), MPI_DOUBLE, MPI_SUM, comm), MPI_ERR_NOT_SAME);
   MPI_Comm_free(&comm);
 }
 
@@ -120,6 +130,18 @@ TEST(DropIn, ToleratesAnInputThatLiesInTheOutput) {
   *own = rank_in() + 1;
   MPI_Allgather(own, 1, MPI_INT, all.data(), 1, MPI_INT, MPI_COMM_WORLD);
   for (int expected = 1; const int value : all) EXPECT_EQ(value, expected++);
+}
+
+TEST(DropIn, LeavesToMpiWhatATuningFileSays) {
+  if (std::getenv("MULLION_TUNE_FILE") == nullptr) GTEST_SKIP() << "needs test/lib/version_1.tuning, and two ranks";
+  const auto forwards = [](Collective collective, std::size_t count) {
+    return forwarded_by([&] { EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {collective, count})); }) == 1;
+  };
+  EXPECT_FALSE(forwards(Collective::broadcast, 1023));
+  EXPECT_NE(forwards(Collective::broadcast, 1024), takes_all_it_can());
+  EXPECT_FALSE(forwards(Collective::alltoall, 8191));
+  EXPECT_NE(forwards(Collective::alltoall, 8192), takes_all_it_can());  // two blocks make 64 KiB
+  EXPECT_FALSE(forwards(Collective::allreduce, 100000));
 }
 
 TEST(DropIn, KeepsALargeSumBetweenNodesThatMustBeReproducible) {

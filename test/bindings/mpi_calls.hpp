@@ -34,6 +34,16 @@ inline int forwarded_by(const std::function<void()>& action) {
   return forwarded_calls() - before;
 }
 
+/// Adds one int of every rank in place, by an operator of the program's, which the drop-in forwards.
+inline void add_by_own_operator(int* value) {
+  MPI_Op add = MPI_OP_NULL;
+  MPI_Op_create([](void* in, void* sum, int* /*count*/,
+                   MPI_Datatype* /*type*/) { *static_cast<int*>(sum) += *static_cast<int*>(in); },
+                1, &add);
+  MPI_Allreduce(MPI_IN_PLACE, value, 1, MPI_INT, add, MPI_COMM_WORLD);
+  MPI_Op_free(&add);
+}
+
 /// A buffer for MPI: `count` of `type` make a block.
 struct Typed {
   void* address;

@@ -3,10 +3,16 @@
 #include <mpi.h>
 
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
 
 namespace {
 
 std::atomic<int> calls{0};
+
+[[gnu::destructor]] void speak() {
+  if (std::getenv("PROFILER_SPEAKS") != nullptr) std::fprintf(stderr, "the profiler saw %d calls\n", calls.load());
+}
 
 int counted(int status) {
   ++calls;

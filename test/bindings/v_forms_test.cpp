@@ -102,7 +102,7 @@ TEST(VForms, TooLittleRoomIsAnErrorThatWritesNothing) {
   std::array room{7, 7, 7};
   const int status =
       MPI_Gatherv(ones.data(), 1 + rank_in(), MPI_INT, room.data(), ones.data(), places.data(), MPI_INT, 0, comm);
-  EXPECT_TRUE(status == MPI_ERR_ARG || rank_in() == 1);
+  EXPECT_TRUE(status == MPI_ERR_TRUNCATE || rank_in() == 1);
   EXPECT_THAT(room, Each(7));
   MPI_Comm_free(&comm);
 }

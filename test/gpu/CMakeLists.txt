@@ -3,18 +3,15 @@ add_test_program(test_gpu
   buffers_test.cpp collectives_test.cpp combine_test.cpp devices_test.cpp failure_test.cpp in_kernel_test.cpp
   messages_test.cpp regions_test.cpp support.cpp)
 mullion_target_kernels(test_gpu kernels.hip)
-target_link_libraries(test_gpu PRIVATE mullion_gpu test_support)
+target_link_libraries(test_gpu PRIVATE mullion_gpu_code mullion_code test_support)
 
-add_test_program(test_gpu_pmpi drop_in_test.cpp)
-target_link_libraries(test_gpu_pmpi PRIVATE mullion_pmpi test_profiler test_support)
-target_include_directories(test_gpu_pmpi SYSTEM PRIVATE $<TARGET_PROPERTY:mullion_gpu,INTERFACE_INCLUDE_DIRECTORIES>)
-target_compile_definitions(test_gpu_pmpi PRIVATE $<TARGET_PROPERTY:mullion_gpu,INTERFACE_COMPILE_DEFINITIONS>)
-target_link_libraries(test_gpu_pmpi PRIVATE ${mullion_runtime_libraries} $<TARGET_NAME_IF_EXISTS:mullion_emulator>)
+add_test_program(test_gpu_pmpi c_api_test.cpp drop_in_test.cpp)
+target_link_libraries(test_gpu_pmpi PRIVATE mullion_pmpi test_profiler mullion mullion_gpu_runtime test_support)
 add_dependencies(test_gpu_pmpi mullion_gpu)
 
 set(by_peers test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*:Combine.*)
 set(across_nodes test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*:Combine.*:*EveryOperator*)
-set(drop_in test_gpu_pmpi --gtest_filter=DropInOnDevice.*)
+set(drop_in test_gpu_pmpi --gtest_filter=DropInOnDevice.*:OnDeviceInC.*)
 if(NOT mullion_platform STREQUAL emulator)
   mullion_add_mpi_test(gpu.1 RANKS 1 COMMAND test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*)
   foreach(ranks 2 3 4 5)
@@ -36,8 +33,8 @@ if(NOT mullion_platform STREQUAL emulator)
   foreach(architecture IN LISTS mullion_architectures)
     add_test(NAME gpu.code.${architecture} COMMAND_EXPAND_LISTS
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_code ${architecture} ${compiler}
-              "-I$<JOIN:$<FILTER:$<TARGET_PROPERTY:mullion_gpu,INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>,;-I>"
-              "-D$<JOIN:$<TARGET_PROPERTY:mullion_gpu,COMPILE_DEFINITIONS>,;-D>")
+              "-I$<JOIN:$<FILTER:$<TARGET_PROPERTY:mullion_kernels,INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>,;-I>"
+              "-D$<JOIN:$<TARGET_PROPERTY:mullion_kernels,COMPILE_DEFINITIONS>,;-D>")
     set_tests_properties(gpu.code.${architecture} PROPERTIES TIMEOUT 300)
   endforeach()
   return()
@@ -70,7 +67,7 @@ file(CREATE_LINK ${PROJECT_BINARY_DIR}/lib/libmullion.so ${alone}/libmullion.so.
 mullion_add_mpi_test(gpu.drop_in.unsupported.2 RANKS 2 ENVIRONMENT LD_LIBRARY_PATH=${alone}:$ENV{LD_LIBRARY_PATH}
   COMMAND test_gpu_pmpi --gtest_filter=DropInWithoutGpuSupport.*)
 
-if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")  # a sanitizer's runtime must be the first library loaded
+if(NOT mullion_is_sanitized)
   add_library(test_aware_mpi SHARED aware_mpi.cpp)
   mullion_configure_target(test_aware_mpi)
   target_link_libraries(test_aware_mpi PRIVATE mullion_emulator MPI::MPI_CXX ${CMAKE_DL_LIBS})

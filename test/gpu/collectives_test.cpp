@@ -56,7 +56,8 @@ class StreamCollectives : public Gpu {
     std::string all;
     std::set<std::string> tracks;
     for (std::string line; std::getline(file, line); all += line) {
-      if (const std::size_t at = line.find("\"tid\":"); at != std::string::npos)
+      if (const std::size_t at = line.find("\"tid\":");
+          at != std::string::npos && line.find("on a stream") != std::string::npos)
         tracks.insert(line.substr(at, line.find(',', at) - at));
     }
     std::remove(path.c_str());

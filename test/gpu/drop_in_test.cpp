@@ -57,12 +57,9 @@ TEST_F(DropInOnDevice, KeepsTheGapsOfADerivedType) {
 }
 
 TEST_F(DropInOnDevice, ForwardsCopiesToAnMpiThatKnowsNoGpu) {
-  const OnDevice<double> pair{2, 1.0 * rank_in()};
-  EXPECT_EQ(forwarded_by([&] {
-              MPI_Allreduce(MPI_IN_PLACE, pair.data(), 1, MPI_2DOUBLE_PRECISION, MPI_MAXLOC, MPI_COMM_WORLD);
-            }),
-            1);
-  EXPECT_THAT(pair.values(), testing::Each(ranks_in() - 1));
+  const OnDevice<int> total{1, 1};
+  EXPECT_EQ(forwarded_by([&] { add_by_own_operator(total.data()); }), 1);
+  EXPECT_EQ(total.values()[0], ranks_in());
 }
 
 TEST_F(DropInOnDevice, ForwardsCopiesOnAnIntercommunicator) {

@@ -157,12 +157,5 @@ TEST_F(StreamRefusals, LeaveTheTeamWhole) {
   EXPECT_THAT(data.values(), testing::Each(ranks));
 }
 
-TEST_F(StreamRefusals, ATraceThatCannotBeWrittenIsAnErrorOnAllRanks) {
-  const Team team{MPI_COMM_WORLD, {.trace = "/dev/null/trace"}};
-  expect_error(ErrorCode::bad_setting, "MULLION_TRACE: cannot write ./dev/null/trace.0.json",
-               [&] { gpu::connect(team); });
-  barrier(team);
-}
-
 }  // namespace
 }  // namespace mullion::test

@@ -56,15 +56,15 @@ constexpr Complex<T> combine(Complex<T> a, Complex<T> b) {
 }
 
 /// Whether minloc or maxloc keeps `a`.
-template <Op::Kind K, class T>
-constexpr bool prevails(const Located<T>& a, const Located<T>& b) {
+template <Op::Kind K, class T, class Index>
+constexpr bool prevails(const Located<T, Index>& a, const Located<T, Index>& b) {
   if (is_nan(a.value) != is_nan(b.value)) return is_nan(a.value);
   if (a.value < b.value || b.value < a.value) return (a.value < b.value) == (K == Op::Kind::minloc);
   return a.index <= b.index;
 }
 
-template <Op::Kind K, class T>
-constexpr Located<T> combine(Located<T> a, Located<T> b) {
+template <Op::Kind K, class T, class Index>
+constexpr Located<T, Index> combine(Located<T, Index> a, Located<T, Index> b) {
   return prevails<K>(a, b) ? a : b;
 }
 

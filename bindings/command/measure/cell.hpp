@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -18,8 +20,15 @@ class Cell {
  public:
   static constexpr std::size_t largest = std::size_t{16} << 20U;
 
-  Cell(const Team& team, Memory memory, Collective collective, std::size_t bytes)
-      : team_(team), collective_(collective), count_(bytes / sizeof(float)), rank_(team.rank()), ranks_(team.size()) {
+  /// `communicator` has the team's ranks.
+  Cell(const Team& team, Memory memory, Collective collective, std::size_t bytes,
+       MPI_Comm communicator = MPI_COMM_WORLD)
+      : team_(team),
+        communicator_(communicator),
+        collective_(collective),
+        count_(bytes / sizeof(float)),
+        rank_(team.rank()),
+        ranks_(team.size()) {
     const detail::CollectiveTraits& traits = detail::traits_of(collective);
     const std::size_t inputs = count_ * detail::blocks_in(traits.input, ranks_, true);
     const std::size_t outputs = count_ * detail::blocks_in(traits.output, ranks_, true);
@@ -43,21 +52,22 @@ class Cell {
     std::span<float> output;
     int count;  ///< in one block
     int root;
+    MPI_Comm communicator = MPI_COMM_WORLD;
   };
 
   [[nodiscard]] Arguments arguments(int root) const {
-    return {team_, collective_, input_, output_, static_cast<int>(count_), root};
+    return {team_, collective_, input_, output_, static_cast<int>(count_), root, communicator_};
   }
 
   /// The mean seconds of `call(arguments)`. Small calls are timed as a batch, and others each by itself after a
-  /// barrier, the same one for both sides.
+  /// barrier, the same one for both sides. There are at most `limit`.
   template <class Call>
-  double time(Call call) {
+  double time(Call call, std::size_t limit = std::numeric_limits<std::size_t>::max()) {
     const std::size_t bytes = count_ * sizeof(float);
     const bool batched = bytes <= largest_batched;
     const std::size_t wanted = batched ? most_calls() : std::clamp<std::size_t>(largest / bytes, 4, most_calls() / 4);
-    const std::size_t calls = (wanted + static_cast<std::size_t>(ranks_) - 1) / static_cast<std::size_t>(ranks_) *
-                              static_cast<std::size_t>(ranks_);
+    const auto ranks = static_cast<std::size_t>(ranks_);
+    const std::size_t calls = std::min((wanted + ranks - 1) / ranks * ranks, limit);
     Clock::duration total{};
     barrier(team_);
     Clock::time_point start = Clock::now();
@@ -77,11 +87,14 @@ class Cell {
     const detail::CollectiveTraits& traits = detail::traits_of(collective_);
     const bool own_block = traits.input == detail::Extent::all || traits.input == detail::Extent::all_at_root;
     const bool from_root = collective_ == Collective::broadcast || collective_ == Collective::scatter;
+    double all_offsets = 0;  // of the ranks' values from rank 0's
+    for (int source = 0; source < ranks_; ++source) all_offsets += first_value(source) - first_value(0);
     for (std::size_t i = 0; i < count_ * detail::blocks_in(traits.output, ranks_, rank_ == root_); ++i) {
       const std::size_t index = i % count_ + (own_block ? static_cast<std::size_t>(rank_) * count_ : 0);
-      float expected = traits.reduces ? 0 : value(from_root ? root_ : static_cast<int>(i / count_), index);
-      for (int source = 0; traits.reduces && source < ranks_; ++source) expected += value(source, index);
-      if (output_[i] != expected) return false;
+      const double expected = traits.reduces ? static_cast<double>(value(0, index)) * ranks_ + all_offsets
+                                             : value(from_root ? root_ : static_cast<int>(i / count_), index);
+      const double rounding = expected < 0x1p24 ? 0 : expected * ranks_ * 0x1p-24;  // of a float
+      if (!(std::abs(output_[i] - expected) <= rounding)) return false;
     }
     return true;
   }
@@ -113,6 +126,7 @@ class Cell {
   [[nodiscard]] std::size_t most_calls() const { return ranks_ <= 2 ? 4000 : 400; }
 
   Team team_;
+  MPI_Comm communicator_;
   Collective collective_;
   std::size_t count_;
   int rank_;
@@ -148,17 +162,17 @@ void call_mpi(const Functions& functions, const Cell::Arguments& a, Last... last
   const float* const in = a.input.data();
   float* const out = a.output.data();
   const int n = a.count;
-  MPI_Comm world = MPI_COMM_WORLD;
+  MPI_Comm all = a.communicator;
   switch (a.collective) {
-    case Collective::broadcast: broadcast(out, n, MPI_FLOAT, a.root, world, last...); break;
-    case Collective::reduce: reduce(in, out, n, MPI_FLOAT, MPI_SUM, a.root, world, last...); break;
-    case Collective::allreduce: allreduce(in, out, n, MPI_FLOAT, MPI_SUM, world, last...); break;
-    case Collective::reduce_scatter: reduce_scatter(in, out, n, MPI_FLOAT, MPI_SUM, world, last...); break;
-    case Collective::allgather: allgather(in, n, MPI_FLOAT, out, n, MPI_FLOAT, world, last...); break;
-    case Collective::alltoall: alltoall(in, n, MPI_FLOAT, out, n, MPI_FLOAT, world, last...); break;
-    case Collective::gather: gather(in, n, MPI_FLOAT, out, n, MPI_FLOAT, a.root, world, last...); break;
-    case Collective::scatter: scatter(in, n, MPI_FLOAT, out, n, MPI_FLOAT, a.root, world, last...); break;
-    default: barrier(world, last...);
+    case Collective::broadcast: broadcast(out, n, MPI_FLOAT, a.root, all, last...); break;
+    case Collective::reduce: reduce(in, out, n, MPI_FLOAT, MPI_SUM, a.root, all, last...); break;
+    case Collective::allreduce: allreduce(in, out, n, MPI_FLOAT, MPI_SUM, all, last...); break;
+    case Collective::reduce_scatter: reduce_scatter(in, out, n, MPI_FLOAT, MPI_SUM, all, last...); break;
+    case Collective::allgather: allgather(in, n, MPI_FLOAT, out, n, MPI_FLOAT, all, last...); break;
+    case Collective::alltoall: alltoall(in, n, MPI_FLOAT, out, n, MPI_FLOAT, all, last...); break;
+    case Collective::gather: gather(in, n, MPI_FLOAT, out, n, MPI_FLOAT, a.root, all, last...); break;
+    case Collective::scatter: scatter(in, n, MPI_FLOAT, out, n, MPI_FLOAT, a.root, all, last...); break;
+    default: barrier(all, last...);
   }
 }
 

@@ -1,0 +1,208 @@
+// The `mullion` command's options, and its start and end under a launcher.
+#include <mpi.h>
+#include <CLI/CLI.hpp>
+
+#include <cstdio>
+#include <functional>
+#include <set>
+
+#include "bindings/command/commands.hpp"
+#include "bindings/command/output.hpp"
+#include "bindings/shim/launcher.hpp"
+#include "lib/limits.hpp"
+#include "lib/settings/values.hpp"
+
+namespace mullion::command {
+namespace {
+
+using detail::text;
+
+constexpr int usage_error = 2;
+constexpr int most_ranks_explained = 1 << 20;
+
+std::size_t bytes_from(const char* option, const std::string& typed) {
+  if (const std::optional<std::size_t> bytes = detail::parse_bytes(detail::tidy(typed))) return *bytes;
+  throw CLI::ValidationError{text(option, " is ", detail::quoted(typed), "; use a size like 8, 64k or 1m")};
+}
+
+int ranks_from(const char* option, const std::string& typed) {
+  using Ranks = detail::NumberBetween<1, most_ranks_explained>;
+  if (const std::optional<int> ranks = Ranks::parse(detail::tidy(typed))) return *ranks;
+  throw CLI::ValidationError{text(option, " is ", detail::quoted(typed), "; use ", Ranks::accepts())};
+}
+
+// One of the first `known`, by its own name or MPI's.
+Collective collective_from(std::string_view typed, std::size_t known) {
+  const std::string name = detail::tidy(typed);
+  std::vector<std::string_view> names;
+  for (std::size_t i = 0; i < known; ++i) {
+    const detail::CollectiveTraits& traits = detail::collective_traits[i];
+    const bool is_mpis = !traits.mpi_name.empty() && name == "mpi_" + detail::tidy(traits.mpi_name);
+    if (is_mpis || detail::collective_called(name) == static_cast<Collective>(i)) return static_cast<Collective>(i);
+    names.push_back(traits.name);
+  }
+  throw CLI::ValidationError{text(detail::quoted(typed), " is not a collective here; use ", detail::one_of(names))};
+}
+
+// An option whose value is kept as it was typed, and read once all are known.
+struct Typed {
+  Typed(CLI::App& command, const std::string& name, std::string fallback, const std::string& kind,
+        const std::string& help)
+      : value(std::move(fallback)), option(command.add_option(name, value, help)->type_name(kind)) {
+    if (!value.empty()) option->default_str(value);
+  }
+  Typed(const Typed&) = delete;
+  Typed& operator=(const Typed&) = delete;
+  ~Typed() = default;
+
+  // For an option that names a file, or stands alone.
+  [[nodiscard]] std::optional<std::string> file_or(const std::string& fallback) const {
+    return option->count() == 0 ? std::nullopt : std::optional{value.empty() ? fallback : value};
+  }
+
+  std::string value;
+  CLI::Option* option;
+};
+
+struct ScopeOptions {
+  explicit ScopeOptions(CLI::App& command)
+      : collectives(command, "--collectives", "", "LIST", "Only these, as in allreduce,broadcast"),
+        most_bytes(command, "--max-bytes", "16m", "SIZE", "The largest block") {}
+
+  [[nodiscard]] Scope scope() const {
+    std::set<Collective> chosen;
+    for (const std::string_view name : detail::split(collectives.value, ", "))
+      chosen.insert(collective_from(name, detail::basic_collective_count));
+    const bool takes_all = chosen.empty();
+    for (std::size_t i = 0; takes_all && i < detail::basic_collective_count; ++i)
+      chosen.insert(static_cast<Collective>(i));
+    return {{chosen.begin(), chosen.end()}, bytes_from("--max-bytes", most_bytes.value)};
+  }
+
+  Typed collectives;
+  Typed most_bytes;
+};
+
+struct ExplainOptions {
+  explicit ExplainOptions(CLI::App& command)
+      : collective(command, "collective", "", "NAME", "As in allreduce, or MPI_Allreduce"),
+        ranks(command, "--ranks", "2", "N", "Ranks in the team"),
+        ranks_per_node(command, "--ranks-per-node", "", "N", "All are on one node without it"),
+        bytes(command, "--bytes", "8", "SIZE", "In one rank's block, as in 64k or 1m"),
+        svg(command, "--svg", "", "FILE",
+            "Draws the schedule, to COLLECTIVE.svg if no file is named, or to - for the output"),
+        algorithm(command, "--algorithm", "", "NAME", "Draws this one in place of the chosen one") {
+    collective.option->required();
+    svg.option->expected(0, 1);
+    algorithm.option->needs(svg.option);
+  }
+
+  [[nodiscard]] Question question() const {
+    const Collective named = collective_from(collective.value, detail::collective_traits.size());
+    const Question asked{named,
+                         ranks_from("--ranks", ranks.value),
+                         ranks_per_node.option->count() > 0 ? ranks_from("--ranks-per-node", ranks_per_node.value) : 0,
+                         bytes_from("--bytes", bytes.value),
+                         algorithm.value,
+                         svg.file_or(text(named, ".svg"))};
+    if (asked.bytes <= detail::largest_size / detail::at(asked.ranks)) return asked;
+    throw CLI::ValidationError{"all ranks' blocks together may have 65536t bytes"};
+  }
+
+  Typed collective;
+  Typed ranks;
+  Typed ranks_per_node;
+  Typed bytes;
+  Typed svg;
+  Typed algorithm;
+};
+
+int complain(const std::exception& failure, bool speaks) {
+  if (speaks) std::fprintf(stderr, "mullion: %s\n", failure.what());
+  return 1;
+}
+
+// An Error reaches all ranks, or only rank 0 when the others have finished. Anything else may leave them waiting.
+int in_job(const std::function<int()>& work) {
+  int rank = 0;
+  int status = 0;
+  PMPI_Init(nullptr, nullptr);
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  try {
+    status = work();
+  } catch (const Error& error) {
+    status = complain(error, rank == 0);
+  } catch (const std::exception& other) {
+    PMPI_Abort(MPI_COMM_WORLD, complain(other, true));
+  }
+  PMPI_Finalize();
+  return status;
+}
+
+// How many words are the command's own. A program's arguments must reach it untouched.
+std::size_t own_words(std::span<char* const> words) {
+  if (words.size() < 2 || std::string_view{words[1]} != "run") return words.size();
+  const auto program = std::ranges::find_if(
+      words.subspan(2), [](std::string_view word) { return !word.starts_with('-') || word == "--"; });
+  return 2 + static_cast<std::size_t>(program - words.subspan(2).begin());
+}
+
+int parse_and_run(std::span<char* const> words) {
+  CLI::App app{"Faster MPI collectives for unmodified programs, and typed remote memory.", "mullion"};
+  app.set_version_flag("--version", "mullion " MULLION_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("Start all but explain under mpiexec or srun, as in: mpiexec -n 4 mullion run --report ./app");
+
+  CLI::App& running = *app.add_subcommand("run", "Runs an MPI program on Mullion's collectives");
+  bool reports = false;
+  running.add_flag("--report", reports, "At the end, prints which calls Mullion took");
+  running.footer("The program and its arguments follow the options: mpiexec -n 4 mullion run --report ./app input.txt");
+  const CLI::App& informing =
+      *app.add_subcommand("info", "Shows the MPI, the nodes and the transports, and tries windows and atomics");
+  CLI::App& explaining = *app.add_subcommand("explain", "Tells which algorithm a call gets, and why");
+  const ExplainOptions explain_options{explaining};
+  CLI::App& timing = *app.add_subcommand("bench", "Measures the drop-in against this site's MPI");
+  const ScopeOptions bench_options{timing};
+  const Typed csv{timing, "--csv", "", "FILE", "Writes all times as CSV, to the output if no file is named"};
+  const Typed svg{timing, "--svg", "", "FILE", "Draws a chart, to speed-up.svg if no file is named"};
+  csv.option->expected(0, 1);
+  svg.option->expected(0, 1);
+  CLI::App& tuning = *app.add_subcommand("tune", "Measures algorithms, channels and the MPI, and writes a tuning file");
+  const Typed file{tuning, "file,-o,--output", "mullion.tuning", "FILE",
+                   "Its sections for other numbers of ranks and nodes are kept"};
+  const ScopeOptions tune_options{tuning};
+
+  try {
+    std::span program = words.subspan(own_words(words));
+    app.parse(static_cast<int>(words.size() - program.size()), words.data());
+    if (!program.empty() && std::string_view{program.front()} == "--") program = program.subspan(1);
+    if (running && program.empty())
+      throw CLI::ValidationError{"run needs a program, as in `mpiexec -n 4 mullion run ./app`"};
+    if (running) return run(program, reports);
+    if (informing) return in_job(info);
+    if (explaining) return explain(explain_options.question());
+    const Scope scope = (timing ? bench_options : tune_options).scope();
+    if (timing)
+      return in_job(
+          [&] { return compare_speed(scope, csv.file_or(std::string{standard_output}), svg.file_or("speed-up.svg")); });
+    if (tuning) return in_job([&] { return tune(scope, file.value); });
+    throw CLI::CallForHelp{};
+  } catch (const CLI::Success& wish) {
+    return detail::may_be_first_rank() ? app.exit(wish) : 0;
+  } catch (const CLI::ParseError& mistake) {
+    if (detail::may_be_first_rank())
+      std::fprintf(stderr, "mullion: %s\nAdd --help to see the choices.\n", mistake.what());
+    return usage_error;
+  }
+}
+
+}  // namespace
+}  // namespace mullion::command
+
+int main(int argc, char** argv) {
+  try {
+    return mullion::command::parse_and_run({argv, static_cast<std::size_t>(argc)});
+  } catch (const std::exception& failure) {
+    return mullion::command::complain(failure, true);
+  }
+}

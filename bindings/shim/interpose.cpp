@@ -1,0 +1,128 @@
+// The symbols that libmullion_pmpi.so replaces. Each jumps to the drop-in once that runs, and else to the next library.
+//
+// MPI's Fortran layers call the PMPI_ names, and so does a profiler that comes before this library. So those names are
+// replaced too, but only for such callers.
+#include <array>
+#include <atomic>
+
+#include "bindings/shim/linkage.hpp"
+#include "bindings/shim/loader.hpp"
+
+namespace mullion::detail {
+namespace {
+
+int fail_without_mpi(Word, Word, Word, Word, Word, Word, Word, Word, Word) { return MPI_ERR_UNSUPPORTED_OPERATION; }
+
+// One of MPI's functions under both its names. Threads that look something up at once find the same.
+class Symbol {
+ public:
+  constexpr explicit Symbol(const char* profiling_name, MpiFunction* replacement = nullptr)
+      : profiling_name_(profiling_name), target_(replacement) {}
+
+  [[nodiscard]] const char* name() const { return profiling_name_ + 1; }
+
+  MpiFunction* target() {
+    MpiFunction* const known = target_.load(std::memory_order_acquire);  // pairs with the store in replace()
+    return known != nullptr ? known : find_target();
+  }
+  void replace(MpiFunction* replacement) { target_.store(replacement, std::memory_order_release); }  // for target()
+
+  // Behind one profiler a second is skipped, whose calls would otherwise come round again.
+  MpiFunction* next() { return is_preceded() ? mpis_own() : find(name()); }
+
+  MpiFunction* mpis_own() {
+    if (mpis_own_.load() == nullptr) mpis_own_ = find(profiling_name_);
+    return mpis_own_;
+  }
+
+  // A function has few callers, so the last of each kind is remembered.
+  bool serves_profiling_call_from(const void* code) {
+    if (code == passed_on_.load(std::memory_order_relaxed)) return false;
+    if (code == served_.load(std::memory_order_relaxed)) return true;
+    const Caller caller = caller_at(code);
+    const bool serves = caller == Caller::fortran_layer || (caller == Caller::other && is_preceded());
+    (serves ? served_ : passed_on_) = code;
+    return serves;
+  }
+
+ private:
+  enum class Place : std::uint8_t { unknown, first, preceded };
+
+  static MpiFunction* find(const char* name) {
+    void* const found = next_in_link_order(name);
+    return found != nullptr ? reinterpret_cast<MpiFunction*>(found) : &fail_without_mpi;
+  }
+
+  [[gnu::noinline]] MpiFunction* find_target() {
+    MpiFunction* const found = next();
+    MpiFunction* expected = nullptr;
+    if (found != &fail_without_mpi) target_.compare_exchange_strong(expected, found);
+    return found;
+  }
+
+  bool is_preceded() {
+    if (place_ == Place::unknown) place_ = is_defined_earlier(name()) ? Place::preceded : Place::first;
+    return place_ == Place::preceded;
+  }
+
+  const char* profiling_name_;
+  std::atomic<MpiFunction*> target_;
+  std::atomic<MpiFunction*> mpis_own_{nullptr};
+  std::atomic<const void*> served_{nullptr};
+  std::atomic<const void*> passed_on_{nullptr};
+  std::atomic<Place> place_{Place::unknown};
+};
+
+// clang-format off
+#define MULLION_DECLARE(name, collective) constinit Symbol symbol_##name{"PMPI_" #name};
+#define MULLION_LIST(name, collective) &symbol_##name,
+MULLION_FOR_EACH_FUNCTION(MULLION_DECLARE)  // NOLINT(readability-identifier-naming)
+constexpr std::array collectives{MULLION_FOR_EACH_FUNCTION(MULLION_LIST)};
+// clang-format on
+
+void start_drop_in() {
+  static constinit std::atomic<bool> has_started{false};
+  DropInStart* const start = has_started.exchange(true) ? nullptr : load_drop_in();
+  if (start == nullptr) return;
+  std::array<Detour, collectives.size()> detours{};
+  for (std::size_t i = 0; i < detours.size(); ++i) detours[i] = {collectives[i]->name(), collectives[i]->next()};
+  start(detours.data(), detours.size());
+  for (std::size_t i = 0; i < detours.size(); ++i) {
+    if (detours[i].replacement != nullptr) collectives[i]->replace(detours[i].replacement);
+  }
+}
+
+template <Symbol& Init>
+int initialize(MULLION_WORDS) {
+  const int status = Init.next()(a, b, c, d, e, f, g, h, i);
+  if (status == MPI_SUCCESS) start_drop_in();
+  return status;
+}
+
+// NOLINTBEGIN(readability-identifier-naming)
+constinit Symbol symbol_Init{"PMPI_Init", &initialize<symbol_Init>};
+constinit Symbol symbol_Init_thread{"PMPI_Init_thread", &initialize<symbol_Init_thread>};
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace
+
+// clang-format off
+#define MULLION_REPLACE(name, ...)                                                                                \
+  [[gnu::visibility("default")]] int replace_##name(MULLION_WORDS) __asm__("MPI_" #name);                         \
+  [[gnu::visibility("default")]] int replace_profiling_##name(MULLION_WORDS) __asm__("PMPI_" #name);              \
+  int replace_##name(MULLION_WORDS) { return symbol_##name.target()(a, b, c, d, e, f, g, h, i); }                 \
+  int replace_profiling_##name(MULLION_WORDS) {                                                                   \
+    if (!symbol_##name.serves_profiling_call_from(__builtin_return_address(0))) {                                 \
+      return symbol_##name.mpis_own()(a, b, c, d, e, f, g, h, i);                                                 \
+    }                                                                                                             \
+    const int status = symbol_##name.target()(a, b, c, d, e, f, g, h, i);                                         \
+    __asm__ volatile("");  /* No tail call, or a later profiler's own PMPI_ call could seem to be this one. */    \
+    return status;                                                                                                \
+  }
+
+MULLION_REPLACE(Init, none)
+MULLION_REPLACE(Init_thread, none)
+MULLION_FOR_EACH_FUNCTION(MULLION_REPLACE)
+// clang-format on
+
+}  // namespace mullion::detail

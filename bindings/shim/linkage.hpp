@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+// What the dynamic linker can tell the shim about the program.
+namespace mullion::detail {
+
+/// A function that every MPI has, and that no profiler replaces.
+inline constexpr const char* mpi_landmark = "PMPI_Get_library_version";
+
+/// The function of that name in the next library in link order, which may be a profiler. Or else in an MPI that the
+/// program has loaded for itself alone, as Python does. Null if there is none.
+void* next_in_link_order(const char* name);
+
+/// Whether the program, or a library before this one, defines a function of that name.
+bool is_defined_earlier(const char* name);
+
+/// Empty for an address in no library.
+const char* library_of(const void* address);
+
+enum class Caller : std::uint8_t { fortran_layer, mpi_or_mullion, other };
+
+Caller caller_at(const void* code);
+
+}  // namespace mullion::detail

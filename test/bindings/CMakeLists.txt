@@ -1,0 +1,94 @@
+# The drop-in, by link order, in front of a profiler that counts what is forwarded to it.
+add_library(test_profiler SHARED profiler.cpp)
+mullion_configure_target(test_profiler)
+target_link_libraries(test_profiler PRIVATE MPI::MPI_CXX)
+target_compile_features(test_profiler PRIVATE cxx_std_20)
+add_test_program(test_pmpi communicators_test.cpp datatypes_test.cpp drop_in_test.cpp v_forms_test.cpp
+  c/collectives_test.cpp c/regions_test.cpp)
+target_link_libraries(test_pmpi PRIVATE mullion_pmpi test_profiler mullion test_support)
+
+set(drop_in test_pmpi --gtest_filter=-*InC.*)
+foreach(ranks 1 2 3 5)
+  mullion_add_mpi_test(drop_in.on.${ranks} RANKS ${ranks} COMMAND ${drop_in})
+endforeach()
+mullion_add_mpi_test(drop_in.always.4 RANKS 4 ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
+mullion_add_mpi_test(drop_in.always.2 RANKS 2 ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
+mullion_add_mpi_test(drop_in.reproducible.2 RANKS 2 ENVIRONMENT MULLION_REPRODUCIBLE=1 MULLION_RANKS_PER_NODE=1
+  COMMAND test_pmpi --gtest_filter=*Reproducible*)
+mullion_add_mpi_test(drop_in.threads.2 RANKS 2 COMMAND test_pmpi --threads --gtest_filter=*Threads*)
+foreach(layout 2,2 3,1,2)
+  mullion_add_mpi_test(drop_in.always.hosts_${layout} HOSTS ${layout} ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
+endforeach()
+foreach(mode on always)
+  mullion_add_mpi_test(drop_in.tuned.${mode}.2 RANKS 2
+    ENVIRONMENT MULLION_PMPI=${mode} MULLION_TUNE_FILE=${PROJECT_SOURCE_DIR}/test/lib/version_1.tuning
+    COMMAND test_pmpi --gtest_filter=*TuningFile*:*SameBits*)
+endforeach()
+
+function(add_report_test name expected)
+  mullion_add_mpi_test(drop_in.report.${name} RANKS 2 ENVIRONMENT MULLION_REPORT=1 ${ARGN} EXPECT "${expected}"
+    COMMAND test_pmpi --gtest_filter=DropIn.SumsRightWhoeverTakesTheCall)
+endfunction()
+add_report_test(on "mullion: MPI_Allreduce handled 3 forwarded 1
+mullion:   3 calls of 60 bytes in [0-9]+ us, handled
+mullion:   1 call in [0-9]+ us, forwarded: for their operator or type\n")
+add_report_test(off "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI=OFF)
+add_report_test(skip "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI_SKIP=bcast,MPI_Allreduce)
+add_report_test(bad_value "leaving all calls to MPI: MULLION_PMPI is .maybe.. use on, always or off" MULLION_PMPI=maybe)
+add_report_test(near_miss ".MULLION_TIMOUT. is not a setting. did you mean MULLION_TIMEOUT" MULLION_TIMOUT=1s)
+
+# The C API.
+foreach(ranks 1 2 3)
+  mullion_add_mpi_test(c.${ranks} RANKS ${ranks} COMMAND test_pmpi --gtest_filter=*InC.*)
+endforeach()
+mullion_add_mpi_test(c.hosts_2,1 HOSTS 2,1 WINDOWS COMMAND test_pmpi --gtest_filter=*InC.*)
+
+if(mullion_is_sanitized)
+  set(preloading "")
+else()
+  set(preloading run)
+
+  # plain_mpi makes 21 allreduces, and a barrier, a broadcast and a scatter.
+  function(add_profiler_test place first second seen)
+    mullion_add_mpi_test(drop_in.preloaded.profiler_${place} RANKS 2
+      ENVIRONMENT LD_PRELOAD=$<TARGET_FILE:${first}>:$<TARGET_FILE:${second}> MULLION_REPORT=1 MULLION_PMPI_SKIP=bcast
+                  PROFILER_SPEAKS=1
+      EXPECT "Bcast handled 0 forwarded 1\n.*Allreduce handled 21 forwarded 0.*the profiler saw ${seen} calls"
+      COMMAND plain_mpi 1)
+  endfunction()
+  add_profiler_test(first test_profiler mullion_pmpi 24)
+  add_profiler_test(last mullion_pmpi test_profiler 1)
+endif()
+
+foreach(binding 1977 1990 2008)
+  mullion_add_fortran_program(test_fortran_${binding} fortran/drop_in_test.F90 OPTIONS -DBINDING=${binding})
+  if(TARGET test_fortran_${binding})
+    mullion_add_mpi_test(drop_in.fortran_${binding}.3 RANKS 3
+      ENVIRONMENT LD_PRELOAD=$<TARGET_FILE:mullion_pmpi>:$<TARGET_FILE:test_profiler> MULLION_REPORT=1 MULLION_PMPI_SKIP=scan
+      EXPECT "Barrier handled 1 forwarded 0.*Allreduce handled 1 forwarded 0.*Scan handled 0 forwarded 1\n.*Allgatherv handled 1 forwarded 0"
+      COMMAND test_fortran_${binding})
+  endif()
+endforeach()
+
+mullion_add_fortran_program(test_fortran_module fortran/module_test.f90 USES_MODULE OPTIONS -Wno-compare-reals)
+if(TARGET test_fortran_module)
+  foreach(ranks 1 3)
+    mullion_add_mpi_test(fortran.${ranks} RANKS ${ranks} COMMAND test_fortran_module)
+  endforeach()
+endif()
+
+if(TARGET mullion_command)
+  foreach(subject usage explain info bench tune ${preloading})
+    add_test(NAME command.${subject} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command_test ${subject} ${MPIEXEC_EXECUTABLE}
+                                             ${PROJECT_BINARY_DIR}/bin)
+    set_tests_properties(command.${subject} PROPERTIES TIMEOUT 120 ENVIRONMENT "${mullion_launcher_environment}")
+  endforeach()
+  mullion_add_mpi_test(command.info.hosts_2,1 HOSTS 2,1 WINDOWS COMMAND mullion_command info
+    EXPECT "3 ranks on 2 nodes.*rank 1 +shared memory\nrank 2 +MPI's.*yes  atomics.*yes  the program's own memory")
+  mullion_add_mpi_test(command.tune.hosts_2,1 HOSTS 2,1 COMMAND mullion_command tune - --collectives bcast --max-bytes 8
+    EXPECT "version = 1\n\n.2 ranks on 1 node.*3 ranks on 2 nodes.*channel = (rma|message)\n.*(take|leave) = broadcast:0-")
+  if(mullion_window_environment)
+    mullion_add_mpi_test(command.info.no_flag.hosts_1,1 HOSTS 1,1 COMMAND mullion_command info
+      EXPECT "yes  collectives.*(no   windows[^\n]*\n[^\n]*--mca osc sm,pt2pt|yes  windows)")
+  endif()
+endif()
