@@ -16,6 +16,7 @@ struct Calls {
   decltype(&MPI_Barrier) barrier;
   decltype(&MPI_Bcast) broadcast;
   decltype(&MPI_Allreduce) allreduce;
+  decltype(&MPI_Reduce) reduce;
 };
 
 struct Workload {
@@ -31,6 +32,8 @@ struct Workload {
     int token = 7;
     calls.broadcast(&token, 1, MPI_INT, 0, communicator);
     calls.allreduce(MPI_IN_PLACE, &token, 1, MPI_INT, MPI_SUM, communicator);
+    double norm = 1;
+    calls.reduce(ones.data(), &norm, 1, MPI_DOUBLE, MPI_SUM, 0, communicator);
     for (int sum = 0; sum < 2; ++sum)
       calls.allreduce(MPI_IN_PLACE, ones.data(), doubles, MPI_DOUBLE, MPI_SUM, communicator);
     calls.barrier(communicator);
@@ -54,8 +57,9 @@ struct Workload {
 void add_workload(const std::string& name, Workload workload) {
   add_cell("communicators/" + name + "/" + std::to_string(workload.doubles), [=] {
     const auto state = std::make_shared<Workload>(workload);
-    const Calls ours{&MPI_Barrier, &MPI_Bcast, &MPI_Allreduce};
-    const Calls theirs{MULLION_MPIS_OWN(MPI_Barrier), MULLION_MPIS_OWN(MPI_Bcast), MULLION_MPIS_OWN(MPI_Allreduce)};
+    const Calls ours{&MPI_Barrier, &MPI_Bcast, &MPI_Allreduce, &MPI_Reduce};
+    const Calls theirs{MULLION_MPIS_OWN(MPI_Barrier), MULLION_MPIS_OWN(MPI_Bcast), MULLION_MPIS_OWN(MPI_Allreduce),
+                       MULLION_MPIS_OWN(MPI_Reduce)};
     return Match{[=] { return state->seconds_for_each(ours); }, [=] { return state->seconds_for_each(theirs); },
                  [=] { return state->is_right; }};
   });
@@ -66,7 +70,7 @@ void add_workload(const std::string& name, Workload workload) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  for (const int doubles : {1, 100, 1000}) {
+  for (const int doubles : {1, 1000, 30000}) {
     mullion::bench::add_workload("10000_in_turn", {10000, 1, doubles});
     mullion::bench::add_workload("1000_held", {1000, 1000, doubles});
   }

@@ -85,7 +85,7 @@ struct TeamChoice {
 inline TeamChoice choose_team(DropIn& drop_in, Teams::Record& record, const Signature& signature) {
   const bool must_take = drop_in.mode() == DropInMode::always || mpi_may_err(signature, record.size);
   const Teams::Need need = must_take || rounds(signature) ? Teams::Need::always : Teams::Need::if_earned;
-  TeamState* const team = drop_in.teams->team_for(record, signature.bytes, need);
+  TeamState* const team = drop_in.teams->team_for(record, signature, need);
   if (team == nullptr) return {nullptr, record.foreign ? Verdict::foreign : Verdict::newcomer};
   if (is_mpi_as_fast(drop_in, *team, signature) && !must_take &&
       !(rounds(signature) && team->roster.settings.reproducible == true)) {

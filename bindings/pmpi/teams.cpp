@@ -17,6 +17,10 @@ constexpr std::size_t bytes_per_point = 4096;
 // Each costs a rank 2 MiB, and MPI a few of its 2,000 or so contexts.
 constexpr std::size_t most_teams = 16;
 
+// A family earns a team only when several of its communicators have not.
+constexpr std::uint64_t merit_for_a_family = 4 * merit_for_a_team;
+constexpr std::size_t most_families = 64;
+
 constexpr int no_tags = -1;
 
 std::uint64_t points_for(std::size_t bytes) { return 1 + bytes / bytes_per_point; }
@@ -31,6 +35,10 @@ Teams::Teams(Team world)
   int known = 0;
   PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&bound), &known);
   last_tag_ = known != 0 ? *bound : std::numeric_limits<std::int16_t>::max();
+
+  int thread_level = MPI_THREAD_MULTIPLE;
+  PMPI_Query_thread(&thread_level);
+  has_families_ = on_all_ranks(world_record_.full->roster, thread_level < MPI_THREAD_MULTIPLE);
 
   const AllSettings& settings = world_record_.full->roster.settings;
   for (int size = 2; size <= std::min(world_.size(), Board::most_ranks); ++size) {
@@ -89,49 +97,79 @@ int Teams::forget(MPI_Comm /*communicator*/, int /*key*/, void* value, void* ext
 }
 
 bool Teams::goes_without(Record& record, Collective collective, std::size_t bytes) {
-  if (record.light || record.size > Board::most_ranks || record.merit + points_for(bytes) >= record.merit_needed ||
+  if ((collective == Collective::allreduce && has_families_) || record.light || record.size > Board::most_ranks ||
+      record.merit + points_for(bytes) >= record.merit_needed ||
       bytes >= teamless_limits_[at(record.size)][index_of(collective)]) {
     return false;
   }
-  if (!record.is_on_one_node) record.is_on_one_node = is_on_one_node(record);
-  if (record.is_on_one_node == false) return false;
+  const Roster& world = world_record_.full->roster;
+  const auto is_near = [&](int member) {
+    return member != MPI_UNDEFINED && world.shape.same_node(member, world.rank());
+  };
+  if (!std::ranges::all_of(members_of(record), is_near)) return false;
   ++record.calls;
   record.merit += points_for(bytes);
   return true;
 }
 
-bool Teams::is_on_one_node(const Record& record) const {
-  const Roster& roster = world_record_.full->roster;
-  const Group members{record.communicator};
-  for (int rank = 0; rank < record.size; ++rank) {
-    const int in_world = members.translate(rank, world_group_);
-    if (in_world == MPI_UNDEFINED || !roster.shape.same_node(in_world, roster.rank())) return false;
+const std::vector<int>& Teams::members_of(Record& record) const {
+  if (record.members.empty()) record.members = Group{record.communicator}.translate_all(world_group_);
+  return record.members;
+}
+
+TeamState* Teams::team_for_newcomer(Record& record, Collective collective, std::size_t bytes, Need need) {
+  ++record.calls;
+  record.merit += points_for(bytes);
+  if (record.size > 1 && record.merit >= record.merit_needed) {
+    make_light(record);
+    if (!record.foreign) promote(record);
   }
-  return true;
+  if (record.full != nullptr || need == Need::if_earned) return record.full;
+  if (collective == Collective::allreduce && has_families_) {
+    if (TeamState* const shared = familys_team(record, bytes)) return shared;
+  }
+  make_light(record);
+  return record.light.get();
 }
 
-TeamState* Teams::team_for_newcomer(Record& record, std::size_t bytes, Need need) {
-  ++record.calls;
-  record.merit += points_for(bytes);
-  const bool has_earned = record.size > 1 && record.merit >= record.merit_needed;
-  if (!has_earned && need == Need::if_earned) return nullptr;
+TeamState* Teams::familys_team(Record& record, std::size_t bytes) {
+  const auto team_of = [](const Record& family) { return family.full != nullptr ? family.full : family.light.get(); };
+  const auto serves = [&](const Record& family) { return !team_of(family)->roster.monitor.may_have_strays(); };
+  if (record.family == nullptr) {
+    const auto known = std::ranges::find_if(
+        families_, [&](const Record& family) { return family.members == members_of(record) && serves(family); });
+    record.family = known != families_.end() ? &*known : record.light ? nullptr : found_family(record);
+    if (record.family == nullptr) return nullptr;
+  }
+  Record& family = *record.family;
+  family.merit += points_for(bytes);
+  if (family.full == nullptr && family.size > 1 && family.merit >= family.merit_needed) {
+    family.communicator = record.communicator;
+    promote(family);
+  }
+  return team_of(family);
+}
 
-  if (!record.light && !record.foreign) make_light(record);
-  if (record.foreign) return nullptr;
-  if (has_earned) promote(record);
-  if (record.full != nullptr) return record.full;
-  return need == Need::always ? record.light.get() : nullptr;
+// It gets the light team. Families are never dropped, so all their ranks know them without a word.
+Teams::Record* Teams::found_family(Record& record) {
+  make_light(record);
+  if (record.foreign || !on_all_ranks(record.light->roster, families_.size() < most_families)) return nullptr;
+  Record& family = families_.emplace_back(Record{record.communicator, record.rank, record.size});
+  family.members = record.members;
+  family.light = std::move(record.light);
+  family.merit_needed = merit_for_a_family;
+  record.first_tag = 0;
+  return &family;
 }
 
 void Teams::make_light(Record& record) {
+  if (record.light || record.foreign) return;
   // Decided without a word, since another job's ranks may not have the drop-in at all.
-  const Group members{record.communicator};
-  std::vector<Address> addresses;
-  for (int rank = 0; rank < record.size && !record.foreign; ++rank) {
-    addresses.push_back({members.translate(rank, world_group_)});
-    record.foreign = addresses.back().rank == MPI_UNDEFINED;
-  }
+  record.foreign = std::ranges::count(members_of(record), MPI_UNDEFINED) > 0;
   if (record.foreign) return;
+  std::vector<Address> addresses;
+  addresses.reserve(record.members.size());
+  for (const int member : record.members) addresses.push_back({member});
 
   struct Offer {
     int first_tag;

@@ -14,6 +14,8 @@ namespace mullion::detail {
 
 /// Gives the program's communicators their teams. Those are costly and communicators may be many and brief, so each
 /// starts with none, gets a light team when it needs one, and a full one only once it has earned it.
+/// Until then, communicators with the same ranks are a family, and share one team for their allreduces. Those wait
+/// for all ranks, so without threads all reach them in one order.
 /// Every decision depends only on the calls made on the communicator, or is agreed, and so is the same on all its
 /// ranks.
 class Teams {
@@ -34,8 +36,9 @@ class Teams {
     std::unique_ptr<TeamState> light{};
     Pooled* pooled = nullptr;
     int first_tag = 0;  ///< of the light team
-    std::optional<bool> is_on_one_node{};
-    std::uint64_t calls = 0;  ///< before it had a full team
+    Record* family = nullptr;
+    std::vector<int> members{};  ///< their ranks in MPI_COMM_WORLD, once needed
+    std::uint64_t calls = 0;     ///< before it had a full team
     std::uint64_t merit = 0;
     std::uint64_t merit_needed = 0;
   };
@@ -53,9 +56,9 @@ class Teams {
     return communicator == MPI_COMM_WORLD ? &world_record_ : look_up(communicator);
   }
 
-  /// The team for a call of `bytes`, or null if the call is left to MPI. Collective.
-  TeamState* team_for(Record& record, std::size_t bytes, Need need) {
-    return record.full != nullptr ? record.full : team_for_newcomer(record, bytes, need);
+  /// The team for a call, or null if the call is left to MPI. Collective.
+  TeamState* team_for(Record& record, const Signature& call, Need need) {
+    return record.full != nullptr ? record.full : team_for_newcomer(record, call.collective, call.bytes, need);
   }
 
   /// Whether a reduce or allreduce of `bytes` is so small, and so early, that making even a light team would not pay.
@@ -65,8 +68,10 @@ class Teams {
   static int forget(MPI_Comm communicator, int key, void* value, void* extra);
 
   Record* look_up(MPI_Comm communicator);
-  TeamState* team_for_newcomer(Record& record, std::size_t bytes, Need need);
-  [[nodiscard]] bool is_on_one_node(const Record& record) const;
+  TeamState* team_for_newcomer(Record& record, Collective collective, std::size_t bytes, Need need);
+  TeamState* familys_team(Record& record, std::size_t bytes);
+  Record* found_family(Record& record);
+  const std::vector<int>& members_of(Record& record) const;
   void make_light(Record& record);
   void promote(Record& record);
   bool adopt_idle(Record& record);
@@ -77,6 +82,8 @@ class Teams {
   Group world_group_{MPI_COMM_WORLD};
   int key_ = MPI_KEYVAL_INVALID;
   int last_tag_ = 0;
+  bool has_families_ = false;  // unless some rank may use threads
+  std::list<Record> families_;
   std::array<std::array<std::size_t, basic_collective_count>, Board::most_ranks + 1> teamless_limits_{};  // by size
   std::atomic<std::uint64_t> communicators_freed_{0};
   std::atomic<int> light_teams_made_{0};

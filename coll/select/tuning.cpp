@@ -214,11 +214,11 @@ std::vector<Rule> read_rules(std::string_view typed, std::string_view place, Tun
 }  // namespace
 
 std::vector<Rule> parse_rules(std::string_view typed) {
-  return read_rules(typed, "MULLION_TUNE", TuningText::Fields::all);
+  return read_rules(trim(typed), "MULLION_TUNE", TuningText::Fields::all);
 }
 
 void TuningText::check(std::string_view words, std::string_view place, Fields fields) {
-  read_rules(words, place, fields);
+  read_rules(trim(words), place, fields);
 }
 
 bool TuningText::names_one_sided_algorithm(std::string_view words) {

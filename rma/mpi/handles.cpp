@@ -1,6 +1,7 @@
 #include "rma/mpi/handles.hpp"
 
 #include <array>
+#include <numeric>
 #include <thread>
 
 #include "lib/text.hpp"
@@ -74,6 +75,17 @@ Group::~Group() {
 int Group::translate(int rank, const Group& other) const {
   int translated = MPI_UNDEFINED;
   check_mpi(PMPI_Group_translate_ranks(group_, 1, &rank, other.group_, &translated), "MPI_Group_translate_ranks");
+  return translated;
+}
+
+std::vector<int> Group::translate_all(const Group& other) const {
+  int size = 0;
+  check_mpi(PMPI_Group_size(group_, &size), "MPI_Group_size");
+  std::vector<int> own(static_cast<std::size_t>(size));
+  std::vector<int> translated(own.size());
+  std::iota(own.begin(), own.end(), 0);
+  check_mpi(PMPI_Group_translate_ranks(group_, size, own.data(), other.group_, translated.data()),
+            "MPI_Group_translate_ranks");
   return translated;
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 // Mullion calls MPI by its PMPI_ names, so that neither the drop-in nor a profiler sees the library's own traffic.
 namespace mullion::detail {
@@ -46,6 +47,7 @@ class Group {
 
   /// The rank that this group's `rank` has in `other`, or MPI_UNDEFINED.
   [[nodiscard]] int translate(int rank, const Group& other) const;
+  [[nodiscard]] std::vector<int> translate_all(const Group& other) const;
 
   /// MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL.
   [[nodiscard]] int compare(const Group& other) const;

@@ -15,7 +15,7 @@ mullion_add_mpi_test(drop_in.always.4 RANKS 4 ENVIRONMENT MULLION_PMPI=always CO
 mullion_add_mpi_test(drop_in.always.2 RANKS 2 ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
 mullion_add_mpi_test(drop_in.reproducible.2 RANKS 2 ENVIRONMENT MULLION_REPRODUCIBLE=1 MULLION_RANKS_PER_NODE=1
   COMMAND test_pmpi --gtest_filter=*Reproducible*)
-mullion_add_mpi_test(drop_in.threads.2 RANKS 2 COMMAND test_pmpi --threads --gtest_filter=*Threads*)
+mullion_add_mpi_test(drop_in.threads.2 RANKS 2 COMMAND test_pmpi --threads --gtest_filter=*Threads*:*SameBits*)
 foreach(layout 2,2 3,1,2)
   mullion_add_mpi_test(drop_in.always.hosts_${layout} HOSTS ${layout} ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
 endforeach()

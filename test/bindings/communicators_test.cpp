@@ -40,15 +40,27 @@ TEST(Communicators, AFloatingPointSumHasTheSameBitsBeforeAndAfter) {
     std::vector<double> values(900);
     for (std::size_t i = 0; i < values.size(); ++i)
       values[i] = std::ldexp(1.0 / static_cast<double>(i + 3), rank_in() * 5 % 7);
-    for (double* next = values.data(); const int count : {10, 200, 690}) {  // without a team, and then on a light one
+    for (double* next = values.data(); const int count : {10, 200, 690}) {
       double* const data = std::exchange(next, next + count);
       EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_DOUBLE, MPI_SUM, comm); }), 0);
+      MPI_Reduce(rank_in() == 0 ? MPI_IN_PLACE : data, rank_in() == 0 ? data : nullptr, count, MPI_DOUBLE, MPI_SUM, 0,
+                 comm);
     }
     return values;
   };
   const std::vector<double> early = sums();
   earn_a_team(comm);
   EXPECT_TRUE(sums() == early);
+}
+
+TEST(Communicators, ThoseWithTheSameRanksKeepTheirSumsApart) {
+  const std::array<Comm, 3> comms{Comm{}, Comm{0, -rank_in()}, Comm{}};
+  for (int call = 0; call < 90; ++call) {
+    MPI_Comm comm = comms[static_cast<std::size_t>(call % 3)];
+    std::vector<double> values(2500, rank_in(comm) == 0 ? call + rank_in() : 0);
+    MPI_Allreduce(MPI_IN_PLACE, values.data(), 2500, MPI_DOUBLE, MPI_SUM, comm);
+    EXPECT_EQ(values.back(), call + (call % 3 == 1 ? ranks_in() - 1 : 0));
+  }
 }
 
 TEST(Communicators, AnUnsignedMaximumIsRightFromTheFirstCall) {

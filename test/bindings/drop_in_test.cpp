@@ -122,6 +122,12 @@ TEST(DropIn, HandsAMismatchToTheCommunicatorsErrorHandler) {
   std::array<double, 2> values{};
   EXPECT_EQ(MPI_Allreduce(MPI_IN_PLACE, values.data(), 1 + rank_in(), MPI_DOUBLE, MPI_SUM, comm), MPI_ERR_NOT_SAME);
   MPI_Comm_free(&comm);
+
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  values = {1, 1};
+  EXPECT_EQ(MPI_Allreduce(MPI_IN_PLACE, values.data(), 2, MPI_DOUBLE, MPI_SUM, comm), MPI_SUCCESS);
+  EXPECT_THAT(values, testing::Each(2));
+  MPI_Comm_free(&comm);
 }
 
 TEST(DropIn, ToleratesAnInputThatLiesInTheOutput) {
