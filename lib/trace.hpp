@@ -46,9 +46,9 @@ class Trace {
   int process_;
   std::mutex mutex_;  // for all below
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  int next_track_ = 1000;
   std::string gathered_;
   std::size_t spans_ = 0;
-  int next_track_ = 1000;
   std::chrono::nanoseconds last_write_{};
 };
 

@@ -99,12 +99,12 @@ struct ExplainOptions {
 
   [[nodiscard]] Question question() const {
     const Collective named = collective_from(collective.value, detail::collective_traits.size());
-    const Question asked{named,
-                         ranks_from("--ranks", ranks.value),
-                         ranks_per_node.option->count() > 0 ? ranks_from("--ranks-per-node", ranks_per_node.value) : 0,
-                         bytes_from("--bytes", bytes.value),
-                         algorithm.value,
-                         svg.file_or(text(named, ".svg"))};
+    Question asked{named,
+                   ranks_from("--ranks", ranks.value),
+                   ranks_per_node.option->count() > 0 ? ranks_from("--ranks-per-node", ranks_per_node.value) : 0,
+                   bytes_from("--bytes", bytes.value),
+                   algorithm.value,
+                   svg.file_or(text(named, ".svg"))};
     if (asked.bytes <= detail::largest_size / detail::at(asked.ranks)) return asked;
     throw CLI::ValidationError{"all ranks' blocks together may have 65536t bytes"};
   }

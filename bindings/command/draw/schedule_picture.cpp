@@ -142,7 +142,7 @@ std::string draw_schedule(const Selection& selection, const Shape& shape, std::s
   for (const auto& [spot, step] : timetable.steps) svg.dot(point_of(spot), 5.5, colour_of(*step));
   svg.label({16, top + row * shape.size() + 22},
             text("Time runs to the right. Lines are messages", shape.nodes() > 1 ? ", thick between nodes" : "",
-                 ", and pink on the second lane. Large blocks go slice by slice."),
+                 ", and pink on the second lane."),
             {12, Svg::Anchor::start, "#666"});
   return svg.text();
 }
