@@ -12,15 +12,20 @@ has_boost_context() {
   echo 'int main() {}' | "${CXX:-c++}" -x c++ - -lboost_context -o /dev/null &>/dev/null && has_header boost/context/fiber.hpp
 }
 
-# Chooses the MPI: openmpi or mpich for Debian's packages, or nothing for the one whose mpicxx is first on the PATH.
+# Chooses the MPI: openmpi or mpich for Debian's packages, openmpi5 or mpich5 for conda-forge's, or nothing
+# for the one whose mpicxx is first on the PATH.
 # Sets mpi, mpicxx, mpiexec and build.
 choose_mpi() {
   mpi=${1:-default}
   case $mpi in
     default) mpicxx=mpicxx mpiexec=mpiexec ;;
     openmpi | mpich) mpicxx=mpicxx.$mpi mpiexec=mpiexec.$mpi ;;
+    openmpi5 | mpich5)
+      mpicxx=$PWD/build/conda/$mpi/bin/mpicxx mpiexec=$PWD/build/conda/$mpi/bin/mpiexec
+      export OMPI_CXX=${CXX:-c++} MPICH_CXX=${CXX:-c++}  # in place of conda's own compilers
+      ;;
     *)
-      echo "unknown MPI '$mpi': use openmpi, mpich, or nothing for the one on the PATH" >&2
+      echo "unknown MPI '$mpi': use openmpi, mpich, openmpi5, mpich5, or nothing for the one on the PATH" >&2
       exit 2
       ;;
   esac

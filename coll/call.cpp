@@ -6,6 +6,7 @@
 #include "coll/engine.hpp"
 #include "lib/kernels/kernels.hpp"
 #include "lib/text.hpp"
+#include "rma/team/guard.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -58,6 +59,8 @@ class ArgumentChecker {
     if (traits.reduces && extras != nullptr && CustomReduction::is_needed(particulars.op.op)) {
       extras->element_size = measure.element_size;
       extras->custom = CustomReduction::make(particulars.op, measure.type, measure.element_size);
+      signature.operand = particulars.op.user != nullptr ? measure.element_size
+                                                         : std::bit_cast<std::uint64_t>(particulars.op.op.factor());
     }
 
     // The output was found writable above, if this rank uses it.
@@ -191,13 +194,6 @@ Call check_arguments(Collective collective, const Arguments& arguments, int rank
   return ArgumentChecker{collective, arguments, rank, ranks}.check(extras);
 }
 
-Error count_mismatch(const CallId& id, BlockEnd sender, BlockEnd receiver) {
-  return {ErrorCode::mismatch,
-          text(id, ": rank ", sender.rank, " and rank ", receiver.rank, " disagree on a count: rank ", sender.rank,
-               " sends ", sender.has_more ? "more than " : "", sender.bytes, " bytes where rank ", receiver.rank,
-               " expects ", receiver.bytes)};
-}
-
 Call admit(Collective collective, Roster& roster, const Arguments& arguments, Extras* extras) {
   try {
     return check_arguments(collective, arguments, roster.rank(), roster.size(), extras);
@@ -220,12 +216,14 @@ namespace {
 template <Collective C>
 [[gnu::flatten]] void run_collective(const Team& team, const Arguments& arguments) {
   TeamState& state = TeamAccess::state_of(team);
-  constexpr CollectiveTraits traits = traits_of(C);
-  if (traits.counts != Counts::equal || (traits.reduces && CustomReduction::is_needed(arguments.particulars.op.op))) {
-    return run_with_extras(C, state, arguments);
-  }
-  const Call call = admit(C, state.roster, arguments);
-  Engine::of(state).run<C>(call);
+  guarded(state, [&] {
+    constexpr CollectiveTraits traits = traits_of(C);
+    if (traits.counts != Counts::equal || (traits.reduces && CustomReduction::is_needed(arguments.particulars.op.op))) {
+      return run_with_extras(C, state, arguments);
+    }
+    const Call call = admit(C, state.roster, arguments);
+    Engine::of(state).run<C>(call);
+  });
 }
 
 template void run_collective<Collective::barrier>(const Team&, const Arguments&);

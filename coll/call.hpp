@@ -29,16 +29,6 @@ struct Extras {
   std::shared_ptr<const CustomReduction> custom{};
 };
 
-/// What one end of a block takes its size to be.
-struct BlockEnd {
-  int rank;
-  std::size_t bytes;
-  bool has_more = false;
-};
-
-/// For a block of a v form whose two ends disagree.
-Error count_mismatch(const CallId& id, BlockEnd sender, BlockEnd receiver);
-
 /// An Error if `arguments` do not fit each other or the team. `extras` may be null for a call that has none.
 Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks, Extras* extras = nullptr);
 

@@ -4,12 +4,17 @@
 #include <utility>
 
 #include "coll/execute/direct_uneven.hpp"
+#include "lib/limits.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
 namespace {
 
 constexpr std::string_view on_the_board = "on the board";
+
+class NothingToMove final : public Driver {
+  Progress advance(Executor& /*executor*/, const CallId& /*id*/) override { return Progress::finished; }
+};
 
 }  // namespace
 
@@ -44,6 +49,7 @@ Engine::Engine(TeamState& team)
       channels_(team.channels),
       rank_(team.roster.rank()),
       ranks_(team.roster.size()),
+      audits_(team.roster.settings.check == true),
       recorder_(team.roster.trace != nullptr ? std::optional<Recorder>{std::in_place, *team.roster.trace, rank_, ranks_}
                                              : std::nullopt),
       selector_(team.roster.shape, team.roster.settings, MemoryKind::host, team.roster.tuned),
@@ -52,7 +58,7 @@ Engine::Engine(TeamState& team)
   for (std::size_t i = 0; team.channels.board() != nullptr && i < direct_limits_.size(); ++i) {
     direct_limits_[i] = selector_.direct_limit(static_cast<Collective>(i));
   }
-  if (!recorder_) shortcut_limits_ = direct_limits_;
+  if (!recorder_ && !audits_) shortcut_limits_ = direct_limits_;
 }
 
 Engine& Engine::make(TeamState& team) {
@@ -69,13 +75,47 @@ std::shared_ptr<const StepGraph> Engine::plan_for(const Call& call, const Extras
   return is_direct ? nullptr : plans_.find(call, extras);
 }
 
+std::shared_ptr<const PairCounts> Engine::counts_to_audit(const Call& call, const Extras& extras) const {
+  const CollectiveTraits& traits = traits_of(call.signature.collective);
+  if (!audits_ || traits.counts != Counts::known_to_each_pair) return nullptr;
+  const int root = call.signature.root;
+  const auto blocks_of = [&](Extent extent, const Layout* layout) {
+    std::vector<BlockEnd> blocks;
+    if (extent == Extent::one && rank_ != root) blocks.push_back({root, extras.own * extras.element_size});
+    for (int peer = 0; has_all(extent) && layout != nullptr && peer < ranks_; ++peer) {
+      if (peer != rank_) blocks.push_back({peer, layout->counts()[at(peer)] * extras.element_size});
+    }
+    return blocks;
+  };
+  return std::make_shared<const PairCounts>(
+      PairCounts{blocks_of(traits.input, extras.input), blocks_of(traits.output, extras.output)});
+}
+
+void Engine::audit(const Call& call, const Extras& extras, const CallId& id) {
+  const Turn turn{*this};
+  enqueue(id, [&] {
+    return Task{
+        .call = call, .id = id, .counts = counts_to_audit(call, extras), .driver = std::make_unique<NothingToMove>()};
+  });
+  work_until(id.number);
+}
+
+void audit_now(TeamState& team, const Call& call, const Extras& extras, const CallId& id) {
+  Engine::of(team).audit(call, extras, id);
+}
+
 std::uint64_t Engine::start(Task task, Mode mode) {
   // It would never meet a blocking call that goes another way.
   if (task.call.signature.action == Action::collective) task.call.signature.action = Action::started_collective;
-  const CallId id = task.id = monitor_.enter(task.call.signature);
+  CallId id;
   bool is_left_over = false;
   {
     const Turn turn{*this};
+    if (queue_.size() - front_ == most_calls_in_flight) {
+      fail(ErrorCode::out_of_memory, task.call.signature.collective, " on rank ", rank_, ": ", most_calls_in_flight,
+           " collectives are unfinished, which is as many as a team can have; wait for some");
+    }
+    id = task.id = monitor_.enter(task.call.signature);
     enqueue(id, [&] { return std::move(task); });
     is_left_over = work_while_it_moves();
   }
@@ -86,7 +126,9 @@ std::uint64_t Engine::start(Task task, Mode mode) {
 }
 
 bool Engine::test(std::uint64_t number) {
-  if (!has_completed(number) && advance()) monitor_.progress();
+  if (has_completed(number)) return true;
+  awaited_for_.store(time_in_wait_for_any(), std::memory_order_relaxed);
+  if (advance()) monitor_.progress();
   return has_completed(number) || first_lost_ != 0;
 }
 
@@ -122,7 +164,7 @@ bool Engine::advance() noexcept {
 }
 
 void Engine::run(const Call& call, const Extras& extras) {
-  if (extras.custom || call.signature.bytes >= direct_limits_[index_of(call.signature.collective)]) {
+  if (extras.custom || audits_ || call.signature.bytes >= direct_limits_[index_of(call.signature.collective)]) {
     return run_queued(call, extras, monitor_.enter(call.signature));
   }
   const CallId id = enter_directly(call);
@@ -148,7 +190,7 @@ void Engine::run_queued(Call call) { run_queued(call, {}, monitor_.enter(call.si
 
 void Engine::run_queued(const Call& call, const Extras& extras, const CallId& id) {
   const Turn turn{*this};
-  enqueue(id, [&] { return Task{call, id, plan_for(call, extras), extras.custom}; });
+  enqueue(id, [&] { return Task{call, id, plan_for(call, extras), extras.custom, counts_to_audit(call, extras)}; });
   work_until(id.number);
 }
 
@@ -181,14 +223,23 @@ void Engine::watch_for_trouble() {
   if (++idle_looks_ % looks_per_inspection != 0) return;
   const auto now = std::chrono::steady_clock::now();
   if (idle_looks_ == looks_per_inspection) idle_since_ = now;
-  monitor_.inspect(awaited_, now - idle_since_, Monitor::Timeout::ignored);
+  const std::chrono::nanoseconds idle = now - idle_since_;
+  const std::chrono::nanoseconds awaited_for = awaited_for_.exchange({}, std::memory_order_relaxed);
+  awaited_for.count() > 0 ? monitor_.inspect(awaited_, std::min(idle, awaited_for))
+                          : monitor_.inspect(awaited_, idle, Monitor::Timeout::ignored);
 }
 
 void Engine::begin_front() {
-  Task& task = queue_[front_];
+  const Task& task = queue_[front_];
   monitor_.hold(task.id.number);
-  has_posted_ = false;
   if (recorder_) front_began_ = Recorder::Clock::now();
+  is_auditing_ = audits_;
+  is_auditing_ ? team_.audit.begin(task.id, task.counts.get()) : begin_moving_data();
+}
+
+void Engine::begin_moving_data() {
+  Task& task = queue_[front_];
+  has_posted_ = false;
   if (task.plan) return executor_.begin(task.call, task.id, *task.plan, task.custom.get());
   if (!task.driver && may_have_gpu()) task.call = stage_whole(task.call);
 }
@@ -213,6 +264,12 @@ Call Engine::stage_whole(const Call& call) {
 
 // True if anything moved.
 bool Engine::work() {
+  if (is_auditing_) [[unlikely]] {
+    is_auditing_ = !team_.audit.advance();
+    awaited_ = team_.audit.awaited();
+    if (is_auditing_) return false;
+    begin_moving_data();
+  }
   const Task& task = queue_[front_];
   const Progress progress = task.plan     ? executor_.advance()
                             : task.driver ? task.driver->advance(executor_, task.id)
@@ -284,6 +341,7 @@ void Engine::finish_front() {
 void Engine::give_up(std::uint64_t number) noexcept {
   monitor_.break_off_for_exception(number);
   if (recorder_ && !queue_.empty()) recorder_->add_failure(queue_[front_].id, front_began_);
+  team_.audit.abandon();
   channels_.abandon();
   executor_.staging().abandon();
   queue_.clear();

@@ -44,6 +44,12 @@ class Engine final : public CollectiveQueue {
   /// The plan for a call that is to be started. Null if it goes over the board.
   std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras);
 
+  /// Null unless MULLION_CHECK is on, and the call has counts that only pairs of ranks know.
+  [[nodiscard]] std::shared_ptr<const PairCounts> counts_to_audit(const Call& call, const Extras& extras) const;
+
+  /// Returns once a call that runs elsewhere has passed its audit.
+  void audit(const Call& call, const Extras& extras, const CallId& id);
+
   [[nodiscard]] PlanCache& plans() { return plans_; }
   [[nodiscard]] const Selector& selector() const { return selector_; }
 
@@ -89,6 +95,7 @@ class Engine final : public CollectiveQueue {
   bool work_while_it_moves() noexcept;
   void watch_for_trouble();
   void begin_front();
+  void begin_moving_data();
   bool work();
   Progress advance_on_board(const Task& task);
   template <Collective C>
@@ -99,24 +106,28 @@ class Engine final : public CollectiveQueue {
 
   TeamState& team_;
   Monitor& monitor_;
-  std::array<std::size_t, collective_traits.size()> shortcut_limits_{};  // as the direct ones, unless it is traced
+  std::array<std::size_t, collective_traits.size()>
+      shortcut_limits_{};  // as the direct ones, unless it is traced or checked
   std::atomic<bool> unfinished_{false};
   Channels& channels_;
   int rank_;
   int ranks_;
 
   std::array<std::size_t, collective_traits.size()> direct_limits_{};
+  bool audits_;
   std::optional<Recorder> recorder_;
   Selector selector_;
   PlanCache plans_;
   std::atomic<std::uint64_t> last_completed_{0};
   std::atomic<std::uint64_t> last_detached_{0};
-  std::atomic<std::uint64_t> first_lost_{0};  // 0 if none
+  std::atomic<std::uint64_t> first_lost_{0};             // 0 if none
+  std::atomic<std::chrono::nanoseconds> awaited_for_{};  // in wait_any(), if that has tested since the last inspection
 
   std::atomic<bool> busy_{false};  // held for all below, by a Turn
   Executor executor_;
   std::vector<Task> queue_;
   std::size_t front_ = 0;
+  bool is_auditing_ = false;                 // the front
   bool has_posted_ = false;                  // for the front, if that has no plan
   Recorder::Clock::time_point front_began_;  // if it is traced
   int awaited_ = any_rank;
@@ -124,5 +135,8 @@ class Engine final : public CollectiveQueue {
   std::uint64_t idle_looks_ = 0;  // by advance(), since anything moved
   std::chrono::steady_clock::time_point idle_since_;
 };
+
+/// Engine::audit(), for gpu/.
+void audit_now(TeamState& team, const Call& call, const Extras& extras, const CallId& id);
 
 }  // namespace mullion::detail

@@ -3,7 +3,8 @@ target_sources(mullion_code PRIVATE
   kernels/custom.cpp kernels/exact_total.cpp kernels/plain.cpp kernels/publisher.cpp kernels/strided.cpp
   kernels/wide.cpp
   settings/settings.cpp settings/tuning_file.cpp settings/values.cpp
-  system/arena.cpp system/cpu.cpp system/free_list.cpp system/pages.cpp system/topology.cpp
+  system/arena.cpp system/cpu.cpp system/free_list.cpp system/pages.cpp system/process.cpp
+  system/topology.cpp
   layout.cpp section.cpp shape.cpp signature.cpp text.cpp trace.cpp types.cpp)
 target_compile_definitions(mullion_code PRIVATE MULLION_SOVERSION="${PROJECT_VERSION_MAJOR}")
 

@@ -1,10 +1,24 @@
 #include "lib/signature.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "lib/text.hpp"
 
 namespace mullion::detail {
+namespace {
+
+std::string shortest(double number) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
+}
+
+std::string with_arguments(const std::string& name, const Signature& signature) {
+  const std::string arguments = arguments_of(signature);
+  return arguments.empty() ? name : text(name, " (", arguments, ")");
+}
+
+}  // namespace
 
 std::string name_of(const Signature& signature) {
   switch (signature.action) {
@@ -46,18 +60,11 @@ std::string arguments_of(const Signature& signature) {
   if (traits.counts == Counts::known_to_all)
     result += text(" in all (counts hashed to ", static_cast<std::uint32_t>(signature.root), ")");
   if (traits.reduces) result += text(" with ", Op{signature.op});
+  if (signature.op == Op::Kind::scaled_sum) result += text(" by ", shortest(std::bit_cast<double>(signature.operand)));
+  if (signature.op > Op::Kind::scaled_sum) result += text(" on elements of ", signature.operand, " bytes");
   if (traits.rooted) result += text(" and root ", signature.root);
   return result;
 }
-
-namespace {
-
-std::string with_arguments(const std::string& name, const Signature& signature) {
-  const std::string arguments = arguments_of(signature);
-  return arguments.empty() ? name : text(name, " (", arguments, ")");
-}
-
-}  // namespace
 
 std::string to_string(const CallId& call) {
   return call.number == 0 ? "team creation" : text(name_of(call.signature), " #", call.number);
@@ -67,8 +74,11 @@ std::string describe_mismatch(int rank, const CallId& call, int other_rank, cons
   const Signature& mine = call.signature;
   const Signature& theirs = other_call.signature;
   if (call.number != other_call.number) {
+    const bool skips_empty_blocks =
+        (call.number < other_call.number ? mine : theirs).collective == Collective::alltoallv;
     return text("rank ", rank, " is in ", with_arguments(to_string(call), mine), " but got data that rank ", other_rank,
-                " sent in ", with_arguments(to_string(other_call), theirs));
+                " sent in ", with_arguments(to_string(other_call), theirs),
+                skips_empty_blocks ? "; they disagree on whether a count of the alltoallv is 0" : "");
   }
   if (mine == theirs) {
     return text(call, ": rank ", rank, " and rank ", other_rank, " differed in an earlier call");
@@ -79,6 +89,13 @@ std::string describe_mismatch(int rank, const CallId& call, int other_rank, cons
   }
   return text("call #", call.number, ": rank ", rank, " called ", with_arguments(name_of(mine), mine), ", rank ",
               other_rank, " called ", with_arguments(name_of(theirs), theirs));
+}
+
+Error count_mismatch(const CallId& id, BlockEnd sender, BlockEnd receiver) {
+  return {ErrorCode::mismatch,
+          text(id, ": rank ", sender.rank, " and rank ", receiver.rank, " disagree on a count: rank ", sender.rank,
+               " sends ", sender.has_more ? "more than " : "", sender.bytes, " bytes where rank ", receiver.rank,
+               " expects ", receiver.bytes)};
 }
 
 }  // namespace mullion::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mullion/dtype.hpp>
+#include <mullion/error.hpp>
 #include <mullion/op.hpp>
 
 #include <array>
@@ -39,13 +40,16 @@ struct Signature {
   Collective collective = Collective::barrier;
   DType type = DType::byte;
   Op::Kind op = Op::Kind::sum;
+  std::uint64_t operand = 0;  ///< A scaled sum's factor, as bits. For a function, the bytes of one element.
 
   // By shifts and not through memory: a wide load of narrow stores waits for every earlier store, a peer's flag too.
-  using Words = std::array<std::uint64_t, 2>;
+  using Words = std::array<std::uint64_t, 3>;
   [[nodiscard]] Words words() const {
     const auto at_bit = [](auto field, unsigned bit) { return static_cast<std::uint64_t>(field) << bit; };
-    return {bytes, static_cast<std::uint32_t>(root) | at_bit(action, 32) | at_bit(collective, 40) | at_bit(type, 48) |
-                       at_bit(op, 56)};
+    return {bytes,
+            static_cast<std::uint32_t>(root) | at_bit(action, 32) | at_bit(collective, 40) | at_bit(type, 48) |
+                at_bit(op, 56),
+            operand};
   }
 
   static Signature from_words(Words words) {
@@ -55,7 +59,8 @@ struct Signature {
             Action{byte_at(32)},
             Collective{byte_at(40)},
             DType{byte_at(48)},
-            Op::Kind{byte_at(56)}};
+            Op::Kind{byte_at(56)},
+            words[2]};
   }
 
   friend bool operator==(const Signature&, const Signature&) = default;
@@ -76,8 +81,9 @@ struct CallId {
   Signature signature;
 
   [[nodiscard]] CallId next(const Signature& following) const {
-    const auto [bytes, rest] = following.words();
-    const std::uint64_t mixed = (digest + bytes * 0x9e3779b97f4a7c15U + std::rotl(rest, 29) + 1) * 0xd6e8feb86659fd93U;
+    const auto [bytes, rest, operand] = following.words();
+    const std::uint64_t sum = bytes * 0x9e3779b97f4a7c15U + std::rotl(rest, 29) + operand * 0xbf58476d1ce4e5b9U;
+    const std::uint64_t mixed = (digest + sum + 1) * 0xd6e8feb86659fd93U;
     return {number + 1, mixed ^ (mixed >> 32U), following};
   }
 };
@@ -87,5 +93,15 @@ std::string to_string(const CallId& call);
 
 /// "allreduce #412: rank 3 passed 1000 float32, rank 0 passed 1024 float32"
 std::string describe_mismatch(int rank, const CallId& call, int other_rank, const CallId& other_call);
+
+/// What one end of a block takes its size to be.
+struct BlockEnd {
+  int rank;
+  std::size_t bytes;
+  bool has_more = false;
+};
+
+/// For a block of a v form whose two ends disagree.
+Error count_mismatch(const CallId& id, BlockEnd sender, BlockEnd receiver);
 
 }  // namespace mullion::detail

@@ -4,7 +4,26 @@
 #include <numeric>
 #include <utility>
 
+#include "lib/immortal.hpp"
+
 namespace mullion::detail {
+
+namespace {
+
+struct SpareError : Error {
+  SpareError() : Error(ErrorCode::out_of_memory, "a rank ran out of ordinary memory inside Mullion") {}
+};
+const Immortal<SpareError> spare_error;  // a copy of it takes no memory
+
+}  // namespace
+
+Error lack_of_memory(int rank) noexcept {
+  try {
+    return {ErrorCode::out_of_memory, text("rank ", rank, " ran out of ordinary memory inside Mullion")};
+  } catch (const std::bad_alloc&) {
+    return spare_error.value;
+  }
+}
 
 std::string_view trim(std::string_view typed) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";

@@ -34,6 +34,9 @@ template <class... Pieces>
   throw Error{code, text(pieces...)};
 }
 
+/// What std::bad_alloc becomes.
+Error lack_of_memory(int rank) noexcept;
+
 /// Text as a person may have typed or saved it: without a byte order mark, or blanks and quotes around it.
 std::string_view trim(std::string_view typed);
 

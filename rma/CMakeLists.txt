@@ -7,6 +7,6 @@ target_sources(mullion_code PRIVATE
   memory/view.cpp
   mpi/datatype.cpp mpi/handles.cpp mpi/postbox.cpp mpi/window.cpp mpi/window_atomics.cpp mpi/window_transfers.cpp
   remote/lock.cpp remote/request.cpp remote/signal.cpp remote/traffic.cpp remote/transfer.cpp remote/update.cpp
-  team/agreement.cpp team/ids.cpp team/registry.cpp team/roster.cpp team/team.cpp team/team_state.cpp
-  team/team_window.cpp
-  watch/monitor.cpp watch/progress_thread.cpp watch/wait.cpp)
+  team/agreement.cpp team/audit.cpp team/guard.cpp team/ids.cpp team/registry.cpp team/roster.cpp team/team.cpp
+  team/team_state.cpp team/team_window.cpp
+  watch/directory.cpp watch/monitor.cpp watch/progress_thread.cpp watch/roll.cpp watch/stalls.cpp watch/wait.cpp)

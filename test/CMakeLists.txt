@@ -24,7 +24,8 @@ endfunction()
 add_test_program(test_serial
   lib/exact_total_test.cpp lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/section_test.cpp
   lib/settings_test.cpp lib/tuning_file_test.cpp
-  coll/checker_test.cpp coll/formulas_test.cpp coll/hierarchy_test.cpp coll/selection_test.cpp)
+  coll/checker_test.cpp coll/formulas_test.cpp coll/hierarchy_test.cpp coll/selection_test.cpp
+  rma/roll_test.cpp)
 target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs" MULLION_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_serial PRIVATE mullion_code GTest::gtest_main)
 add_test(NAME serial COMMAND test_serial --gtest_brief=1 --gtest_filter=-*Catalogue*)
@@ -32,8 +33,8 @@ add_test(NAME checker COMMAND test_serial --gtest_brief=1 --gtest_filter=*Catalo
 set_tests_properties(serial checker PROPERTIES TIMEOUT 300)
 
 # For ci/fuzz.
-mullion_add_program(fuzz_tuning EXCLUDE_FROM_ALL fuzz/tuning.cpp)
-target_link_libraries(fuzz_tuning PRIVATE mullion_code -fsanitize=fuzzer)
+mullion_add_program(fuzz_target EXCLUDE_FROM_ALL fuzz/target.cpp)
+target_link_libraries(fuzz_target PRIVATE mullion_code -fsanitize=fuzzer)
 
 add_library(test_support OBJECT support/main.cpp support/model.cpp)
 mullion_configure_target(test_support)
@@ -41,7 +42,8 @@ target_link_libraries(test_support PUBLIC mullion_headers GTest::gmock)
 
 # The C++ API.
 add_test_program(test_api
-  rma/failure_test.cpp rma/messages_test.cpp rma/team_test.cpp
+  chaos/chaos_test.cpp
+  rma/failure_test.cpp rma/limits_test.cpp rma/messages_test.cpp rma/stall_test.cpp rma/team_test.cpp
   coll/algorithms_test.cpp coll/arguments_test.cpp coll/collectives_test.cpp coll/deferred_test.cpp coll/files_test.cpp
   coll/numbers_test.cpp coll/one_sided_test.cpp coll/operators_test.cpp coll/uneven_test.cpp)
 target_link_libraries(test_api PRIVATE mullion_code test_support)
@@ -52,7 +54,7 @@ if(NOT mullion_is_sanitized)
 endif()
 
 set(collectives --gtest_filter=Collectives.*:Algorithms.*:Numbers.*)
-set(the_rest --gtest_filter=-Collectives.*:Algorithms.*:Numbers.*:Huge.*:Bound.*)
+set(the_rest --gtest_filter=-Collectives.*:Algorithms.*:Numbers.*:Huge.*:Bound.*:Chaos.*:Deaths.*:*Limits.*:Stalls.*)
 foreach(transport auto rma message)
   set(chosen ENVIRONMENT MULLION_TRANSPORT=${transport})
   set(counts 1 2 3 8)
@@ -82,8 +84,30 @@ mullion_add_mpi_test(teams.nodes_of_2.4 RANKS 4 WINDOWS ENVIRONMENT MULLION_RANK
 mullion_add_mpi_test(teams.auto.hosts_2,1 HOSTS 2,1 WINDOWS COMMAND test_api ${the_rest})
 mullion_add_mpi_test(no_flag.hosts_1,1 HOSTS 1,1 COMMAND test_api --gtest_filter=*NamesTheFlag*)
 mullion_add_mpi_test(threads.2 RANKS 2 COMMAND test_api --threads --gtest_filter=*Threads*)
+mullion_add_mpi_test(threads.hosts_1,1 HOSTS 1,1 COMMAND test_api --threads --gtest_filter=*Threads*)
+mullion_add_mpi_test(collectives.checked.3 RANKS 3 ENVIRONMENT MULLION_CHECK=1 COMMAND test_api --gtest_filter=Collectives.*:Failures.*)
+
+# Stalls, deaths and scarcity.
+set(stalls test_api --gtest_filter=Stalls.*)
+mullion_add_mpi_test(stalls.auto.3 RANKS 3 COMMAND ${stalls})
+mullion_add_mpi_test(stalls.hosts_3,1,2 HOSTS 3,1,2 WINDOWS COMMAND ${stalls})
+mullion_add_mpi_test(stalls.hosts_2,1 HOSTS 2,1 COMMAND test_api --gtest_filter=Stalls.*Timeout*:Stalls.*Once*)
+mullion_add_mpi_test(stalls.message.3 RANKS 3 ENVIRONMENT MULLION_TRANSPORT=message COMMAND test_api --gtest_filter=Stalls.*Timeout*)
+foreach(subject noticed tidy)
+  add_test(NAME deaths.${subject} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kill_test ${subject} ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:test_api>)
+  set_tests_properties(deaths.${subject} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77 ENVIRONMENT "${mullion_launcher_environment}")
+endforeach()
+mullion_add_mpi_test(limits.auto RANKS 2 COMMAND test_api --gtest_filter=*Limits.*)
+mullion_add_mpi_test(limits.hosts_2,2 HOSTS 2,2 COMMAND test_api --gtest_filter=LowLimits.*)
 mullion_add_mpi_test(small_shm.hosts_4 HOSTS 4 COMMAND test_api --gtest_filter=*Scarce*)
 set_property(TEST small_shm.hosts_4 APPEND PROPERTY ENVIRONMENT HOSTS_SHM=64m)
+
+# ci/chaos runs this for longer.
+set(chaos test_api --gtest_filter=Chaos.*)
+mullion_add_mpi_test(chaos.auto.3 RANKS 3 COMMAND ${chaos})
+mullion_add_mpi_test(chaos.rma.2 RANKS 2 WINDOWS ENVIRONMENT MULLION_TRANSPORT=rma CHAOS_SEED=2 COMMAND ${chaos})
+mullion_add_mpi_test(chaos.threads.2 RANKS 2 ENVIRONMENT CHAOS_SEED=3 COMMAND ${chaos} --threads)
+mullion_add_mpi_test(chaos.hosts_2,1 HOSTS 2,1 WINDOWS ENVIRONMENT CHAOS_SEED=4 COMMAND ${chaos})
 
 # Regions and their operations.
 add_test_program(test_regions
@@ -112,6 +136,8 @@ mullion_add_mpi_test(regions.threads.rma.2 RANKS 2 ${by_rma} COMMAND test_region
 
 add_subdirectory(bindings)
 add_subdirectory(docs)
+add_subdirectory(faults)
+add_subdirectory(threads)
 
 if(TARGET mullion_gpu)
   add_subdirectory(gpu)

@@ -25,6 +25,8 @@ void DropIn::set_up() {
   TeamState& state = TeamAccess::state_of(world);
   const AllSettings& settings = state.roster.settings;
   mode_ = settings.pmpi.value_or(DropInMode::on);
+  const bool is_watchful = settings.check == true || settings.timeout > std::chrono::nanoseconds{};
+  if (mode_ == DropInMode::on && is_watchful) mode_ = DropInMode::always;  // what MPI gets is neither checked nor timed
   skipped_ = mode_ == DropInMode::off ? CollectiveSet{}.set() : settings.pmpi_skip.value_or(CollectiveSet{});
   report.keep(settings.report == true && world.rank() == 0, state.roster.trace);
   settings_ = &settings;

@@ -134,11 +134,15 @@ Outcome try_run(DropIn& drop_in, Teams::Record& record, const MpiCall& mpi) {
 
   const Call call{signature, (in_place ? output : input).bytes().data(), output.bytes().data(), in_place};
   const bool sizes_agree = input.blocks == 0 || output.blocks == 0 || input.block_bytes == output.block_bytes;
-  if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes()) &&
-      !has_foreign_gpu()) [[likely]] {
-    Engine::of(*team).run<C>(call);
-  } else {
-    run_awkward(drop_in, *team, call, input, output, [](Engine& engine, const Call& plain) { engine.run<C>(plain); });
+  try {
+    if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes()) &&
+        !has_foreign_gpu()) [[likely]] {
+      Engine::of(*team).run<C>(call);
+    } else {
+      run_awkward(drop_in, *team, call, input, output, [](Engine& engine, const Call& plain) { engine.run<C>(plain); });
+    }
+  } catch (...) {
+    team->pass_on_failure();
   }
   return {Verdict::handled, std::max(input.bytes().size(), output.bytes().size())};
 }

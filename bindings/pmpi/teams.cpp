@@ -15,7 +15,7 @@ constexpr std::uint64_t merit_for_a_team = 100;
 constexpr std::size_t bytes_per_point = 4096;
 
 // Each costs a rank 2 MiB, and MPI a few of its 2,000 or so contexts.
-constexpr std::size_t most_teams = 16;
+constexpr std::size_t most_pooled_teams = 16;
 
 // A family earns a team only when several of its communicators have not.
 constexpr std::uint64_t merit_for_a_family = 4 * merit_for_a_team;
@@ -178,18 +178,19 @@ void Teams::make_light(Record& record) {
   record.first_tag = take_tags();
   const Offer mine{record.first_tag, light_teams_made_++};
   std::vector<Offer> offers(at(record.size));
-  MpiRequest request;
-  check_mpi(PMPI_Iallgather(&mine, 2, MPI_INT, offers.data(), 2, MPI_INT, record.communicator, request.out()),
-            "MPI_Iallgather");
-  wait_out([&] { return request.test(); });  // `offers` must outlive the request
+  TeamState& world = TeamAccess::state_of(world_);
+  await_strangers(record.communicator, world.roster.settings, [&](MpiRequest& request) {
+    check_mpi(PMPI_Iallgather(&mine, 2, MPI_INT, offers.data(), 2, MPI_INT, record.communicator, request.out()),
+              "MPI_Iallgather");
+  });
   record.foreign = std::ranges::count(offers, no_tags, &Offer::first_tag) > 0;
   if (record.foreign) return;
 
   // Tags are reused. What an erroneous call left under them must not pass for this team's data.
   const std::uint64_t seed = at(addresses.front().rank) << 32U | static_cast<std::uint32_t>(offers.front().serial);
   for (std::size_t rank = 0; rank < offers.size(); ++rank) addresses[rank].first_tag = offers[rank].first_tag;
-  record.light = make_light_team(TeamAccess::state_of(world_), record.rank, std::move(addresses));
-  record.light->roster.monitor.seed(seed * 0x9e3779b97f4a7c15U);
+  record.light = make_light_team(world, name_of_communicator(record.communicator), record.rank, std::move(addresses),
+                                 (seed + 1) * 0x9e3779b97f4a7c15U);
 }
 
 int Teams::take_tags() {
@@ -206,7 +207,7 @@ void Teams::promote(Record& record) {
   record.merit_needed = 4 * record.merit;  // should it fail
   if (!adopt_idle(record)) {
     std::unique_lock lock{mutex_};
-    const bool has_room = pool_.size() < most_teams;
+    const bool has_room = pool_.size() < most_pooled_teams;
     lock.unlock();
     if (!on_all_ranks(record.light->roster, has_room)) return;
 

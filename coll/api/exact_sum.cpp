@@ -5,6 +5,7 @@
 
 #include "lib/device/staging.hpp"
 #include "lib/kernels/exact_total.hpp"
+#include "rma/team/guard.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -27,7 +28,7 @@ ExactTotal<T> total_of(std::span<const T> values) {
 
 template <class T>
 T sum_over_team(const Team& team, std::span<const T> values) {
-  ExactTotal<T> total = total_of(values);
+  ExactTotal<T> total = guarded(team, [&] { return total_of(values); });
   allreduce(team, inplace(total.words()), Op::sum);
   return total.rounded();
 }

@@ -3,6 +3,7 @@
 #include <mullion/detail/region.hpp>
 
 #include "coll/api/pending.hpp"
+#include "rma/team/guard.hpp"
 
 namespace mullion::detail {
 
@@ -15,6 +16,7 @@ struct CheckedCall {
     call = admit(collective, state.roster, arguments, &extras);
     plan = Engine::of(state).plan_for(call, extras);
     custom = extras.custom;
+    counts = Engine::of(state).counts_to_audit(call, extras);
   }
 
   void check_regions() const {
@@ -26,7 +28,8 @@ struct CheckedCall {
 
   [[nodiscard]] std::uint64_t start(Mode mode) const {
     check_regions();
-    return Engine::of(*team).start({call, {}, plan, custom, Borrowing{{regions[0].get(), regions[1].get()}}}, mode);
+    return Engine::of(*team).start({call, {}, plan, custom, counts, Borrowing{{regions[0].get(), regions[1].get()}}},
+                                   mode);
   }
 
   std::shared_ptr<TeamState> team;
@@ -34,6 +37,7 @@ struct CheckedCall {
   Call call;
   std::shared_ptr<const StepGraph> plan;
   std::shared_ptr<const CustomReduction> custom;
+  std::shared_ptr<const PairCounts> counts;
 };
 
 /// It keeps its buffers exposed, if its algorithm is one-sided, so that no start has to expose them.
@@ -47,7 +51,8 @@ class PreparedCall final : public Prepared {
   }
 
   [[nodiscard]] std::unique_ptr<Pending> start(const std::shared_ptr<const Prepared>& self) const override {
-    return pending_unless_complete(*checked_.team, checked_.start(Mode::nonblocking), self);
+    TeamState& team = *checked_.team;
+    return guarded(team, [&] { return pending_unless_complete(team, checked_.start(Mode::nonblocking), self); });
   }
 
   // For a start on a stream, which has a plan of its own.

@@ -3,6 +3,7 @@
 #include <mullion/results.hpp>
 
 #include "coll/api/pending.hpp"
+#include "rma/team/guard.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -66,10 +67,8 @@ class CountFinder final : public Driver {
   Stage stage_ = Stage::fresh;
 };
 
-}  // namespace
-
-std::unique_ptr<Pending> alltoallv_into(const Team& team, const View& input, RegionBase* region, const Layout& sent,
-                                        const Destination& destination, Mode mode) {
+std::unique_ptr<Pending> find_counts_and_run(const Team& team, const View& input, RegionBase* region,
+                                             const Layout& sent, const Destination& destination, Mode mode) {
   TeamState& state = TeamAccess::state_of(team);
   View output{nullptr, 0, input.element_size, input.type};
   Extras extras;
@@ -96,6 +95,13 @@ std::unique_ptr<Pending> alltoallv_into(const Team& team, const View& input, Reg
                     .driver = std::make_unique<CountFinder>(state, call, extras, destination)});
   if (mode == Mode::blocking) engine.wait(number);
   return pending_unless_complete(state, number, std::pair{TeamAccess::handle_of(team), handle_to(region)});
+}
+
+}  // namespace
+
+std::unique_ptr<Pending> alltoallv_into(const Team& team, const View& input, RegionBase* region, const Layout& sent,
+                                        const Destination& destination, Mode mode) {
+  return guarded(team, [&] { return find_counts_and_run(team, input, region, sent, destination, mode); });
 }
 
 }  // namespace mullion::detail

@@ -10,7 +10,7 @@ namespace mullion::detail {
 
 inline Layout copy_of(const Layout* layout) { return layout != nullptr ? *layout : Layout{}; }
 
-/// Something for each of a team's recent calls, whatever their buffers.
+/// Something for each of a team's recent calls, whatever their buffers and factors.
 template <class T>
 class CallCache {
  public:
@@ -19,17 +19,25 @@ class CallCache {
   const std::shared_ptr<const T>& find(const Call& call, const Extras& extras, Make make) {
     const auto total = [](const Layout* layout) { return layout != nullptr ? layout->total() : 0; };
     const std::uint64_t salt = extras.own + 3 * total(extras.input) + 5 * total(extras.output);
-    std::array<Entry, ways>& set = entries_[CallId{0, salt, {}}.next(call.signature).digest % sets];
+    Signature signature = call.signature;
+    if (signature.op == Op::Kind::scaled_sum) signature.operand = 0;
+    std::array<Entry, ways>& set = entries_[CallId{0, salt, {}}.next(signature).digest % sets];
     auto* entry = std::ranges::find_if(set, [&](const Entry& other) {  // The signature says which layouts it has.
-      return other.signature == call.signature && other.in_place == call.in_place && other.value &&
+      return other.signature == signature && other.in_place == call.in_place && other.value &&
              other.own == extras.own && other.element_size == extras.element_size &&
              (extras.input == nullptr || *extras.input == other.input) &&
              (extras.output == nullptr || *extras.output == other.output);
     });
     if (entry == set.end()) {
       entry = std::ranges::min_element(set, {}, &Entry::last_use);
-      *entry = {call.signature,        call.in_place,         0, make(), extras.own, extras.element_size,
-                copy_of(extras.input), copy_of(extras.output)};
+      *entry = {signature,
+                call.in_place,
+                0,
+                make(),
+                extras.own,
+                extras.element_size,
+                copy_of(extras.input),
+                copy_of(extras.output)};
     }
     entry->last_use = ++uses_;
     return entry->value;

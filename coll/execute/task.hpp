@@ -4,6 +4,7 @@
 
 #include "coll/execute/executor.hpp"
 #include "rma/memory/borrowing.hpp"
+#include "rma/team/audit.hpp"
 
 namespace mullion::detail {
 
@@ -25,6 +26,7 @@ struct Task {
   CallId id{};
   std::shared_ptr<const StepGraph> plan{};
   std::shared_ptr<const CustomReduction> custom{};
+  std::shared_ptr<const PairCounts> counts{};  ///< null unless they are to be audited
   Borrowing borrowing{};
   std::unique_ptr<Driver> driver{};
 };

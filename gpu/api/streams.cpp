@@ -57,7 +57,9 @@ void enqueue(TeamState& team, Call call, const Extras& extras, Op op, gpu::Strea
     roster.monitor.refuse();
     fail(error.code(), call.signature.collective, " on a stream, on rank ", roster.rank(), ": ", error.what());
   }
-  DeviceTeam::of(team).run(call, extras, arithmetic, handle);
+  const CallId id = roster.monitor.enter(call.signature);
+  if (roster.settings.check == true) audit_now(team, call, extras, id);
+  DeviceTeam::of(team).run(call, extras, arithmetic, id, handle);
 }
 
 void enqueue(TeamState& team, const Errand& errand, gpu::Stream stream) {
@@ -84,24 +86,27 @@ void enqueue(TeamState& team, const Errand& errand, gpu::Stream stream) {
 
 void enqueue_collective(Collective collective, const Team& team, const Arguments& arguments, gpu::Stream stream) {
   TeamState& state = TeamAccess::state_of(team);
-  Extras extras;
-  const Call call = admit(collective, state.roster, arguments, &extras);
-  enqueue(state, call, extras, arguments.particulars.op.op, stream);
+  guarded(state, [&] {
+    Extras extras;
+    const Call call = admit(collective, state.roster, arguments, &extras);
+    enqueue(state, call, extras, arguments.particulars.op.op, stream);
+  });
 }
 
 void enqueue_messages(const Team& team, const Halves& halves, gpu::Stream stream) {
   TeamState& state = TeamAccess::state_of(team);
-  enqueue(state, errand_for(state.roster, halves), stream);
+  guarded(state, [&] { enqueue(state, errand_for(state.roster, halves), stream); });
 }
 
 void enqueue_plan(const Prepared& call, gpu::Stream stream) {
   if (const auto* const messages = dynamic_cast<const PreparedErrand*>(&call)) {
-    return enqueue(messages->team(), messages->errand(), stream);
+    return guarded(messages->team(), [&] { enqueue(messages->team(), messages->errand(), stream); });
   }
   const auto* const collective = dynamic_cast<const PreparedCall*>(&call);
   if (collective == nullptr) fail(ErrorCode::unsupported, "start: this plan's call cannot run on a stream");
-  collective->checked().check_regions();
-  enqueue(*collective->checked().team, collective->checked().call, collective->extras(), collective->op(), stream);
+  const CheckedCall& checked = collective->checked();
+  checked.check_regions();
+  guarded(*checked.team, [&] { enqueue(*checked.team, checked.call, collective->extras(), collective->op(), stream); });
 }
 
 }  // namespace mullion::detail
@@ -110,12 +115,15 @@ namespace mullion::gpu {
 
 TeamHandle connect(const Team& team) {
   detail::TeamState& state = detail::TeamAccess::state_of(team);
-  state.roster.monitor.enter({.action = detail::Action::gpu_connection});
-  return {detail::DeviceTeam::on_all_ranks(state).connect()};
+  return {guarded(state, [&] {
+    state.roster.monitor.enter({.action = detail::Action::gpu_connection});
+    return detail::DeviceTeam::on_all_ranks(state).connect();
+  })};
 }
 
 void synchronize(const Team& team, Stream stream) {
   detail::TeamState& state = detail::TeamAccess::state_of(team);
+  detail::admit_thread();
   auto* const gpu = static_cast<detail::DeviceTeam*>(state.device_annex.get());
   auto* const handle = static_cast<hipStream_t>(stream.handle());
   detail::wait_out([&] {

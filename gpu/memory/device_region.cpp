@@ -68,11 +68,12 @@ class DeviceRegionState final : public RegionState {
 }  // namespace
 
 RegionView allocate_on_device(const Team& team, Count count, std::size_t element_size) {
-  return {std::make_shared<DeviceRegionState>(team, count, element_size)};
+  return {guarded(team, [&] { return std::make_shared<DeviceRegionState>(team, count, element_size); })};
 }
 
 void close_on_device(const RegionView& view) {
-  if (view.region && view.region->open) DeviceRegionState::of(view.region, "close").close();
+  if (!view.region || !view.region->open) return;
+  guarded(*view.region->team, [&] { DeviceRegionState::of(view.region, "close").close(); });
 }
 
 RegionOnDevice region_on_device(const RegionView& view) {
@@ -81,12 +82,14 @@ RegionOnDevice region_on_device(const RegionView& view) {
 
 void put_on_device(const Part& part, Count offset, std::span<const std::byte> bytes) {
   check_range("put", part, offset, bytes.size() / part.element_size);
-  DeviceRegionState::of(part.region, "put").put(part, offset.value() * part.element_size, bytes);
+  guarded(part, "put",
+          [&] { DeviceRegionState::of(part.region, "put").put(part, offset.value() * part.element_size, bytes); });
 }
 
 void get_from_device(const Part& part, Count offset, std::span<std::byte> bytes) {
   check_range("get", part, offset, bytes.size() / part.element_size);
-  DeviceRegionState::of(part.region, "get").get(part, offset.value() * part.element_size, bytes);
+  guarded(part, "get",
+          [&] { DeviceRegionState::of(part.region, "get").get(part, offset.value() * part.element_size, bytes); });
 }
 
 }  // namespace mullion::detail

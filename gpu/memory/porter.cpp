@@ -32,7 +32,6 @@ void Porter::carry(Way way, Spot spot, std::byte* buffer, std::size_t bytes) {
       }
       Piece& oldest = asked_.front();
       wait_until(monitor, spot.rank, [&] { return oldest.receive.test() && oldest.is_sent(); });
-      --balance_;
       if (way == Way::get) gpu_runtime().copy(device_, buffer + done, {oldest.room.get(), oldest.order.bytes});
       done += oldest.order.bytes;
     }
@@ -47,10 +46,10 @@ void Porter::ask(int peer, const Order& order, const std::byte* buffer) {
                                                                   : gpu_runtime().take_pinned(device_, order.bytes)});
   const std::span room{piece.room.get(), order.bytes};
   piece.receive = roster_.postbox.receive(peer, Topic::answer, order.way == Way::get ? room : room.first(0));
-  piece.sends[0] = send(peer, Topic::order, bytes_in(piece.order));
+  piece.sends[0] = roster_.postbox.send(peer, Topic::order, bytes_in(piece.order));
   if (order.way == Way::get) return;
   gpu_runtime().copy(device_, room.data(), {buffer, order.bytes});
-  piece.sends[1] = send(peer, Topic::cargo, room);
+  piece.sends[1] = roster_.postbox.send(peer, Topic::cargo, room);
 }
 
 bool Porter::advance() noexcept {
@@ -68,7 +67,6 @@ bool Porter::advance() noexcept {
 }
 
 void Porter::accept(const Order& order) {
-  --balance_;
   const bool is_direct = mpi_takes_device_memory(roster_.settings);
   Piece& piece =
       accepted_.emplace_back(Piece{order, is_direct ? nullptr : gpu_runtime().take_pinned(device_, order.bytes)});
@@ -81,19 +79,14 @@ void Porter::answer(Piece& piece) {
   const Order& order = piece.order;
   const std::span<std::byte> target = target_of(order);
   const std::span<std::byte> carried = piece.room ? std::span{piece.room.get(), order.bytes} : target;
-  if (order.way == Way::put) --balance_;
   if (piece.room && order.way == Way::put) gpu_runtime().copy(device_, target.data(), carried);
   if (piece.room && order.way == Way::get) gpu_runtime().copy(device_, carried.data(), target);
-  piece.sends[0] = send(order.origin, Topic::answer, order.way == Way::get ? carried : carried.first(0));
+  piece.sends[0] =
+      roster_.postbox.send(order.origin, Topic::answer, order.way == Way::get ? carried : carried.first(0));
 }
 
 std::span<std::byte> Porter::target_of(const Order& order) const {
   return {find_region_(order.region) + order.offset, order.bytes};
-}
-
-MpiRequest Porter::send(int peer, Topic topic, std::span<const std::byte> bytes) {
-  ++balance_;
-  return roster_.postbox.send(peer, topic, bytes);
 }
 
 void Porter::close() noexcept {

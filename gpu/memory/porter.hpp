@@ -37,7 +37,6 @@ class Porter final : public PendingWork {
   bool advance() noexcept override;
 
   // As a DeviceAnnex does.
-  std::int64_t sends_less_receives() const { return balance_; }
   void close() noexcept;
   bool sends_finished();
 
@@ -67,12 +66,10 @@ class Porter final : public PendingWork {
   void accept(const Order& order);
   void answer(Piece& piece);
   [[nodiscard]] std::span<std::byte> target_of(const Order& order) const;
-  MpiRequest send(int peer, Topic topic, std::span<const std::byte> bytes);
 
   Roster& roster_;
   Device device_;
   std::function<std::byte*(std::uint64_t)> find_region_;
-  std::atomic<std::int64_t> balance_{0};
 
   std::mutex asking_;
   std::deque<Piece> asked_;

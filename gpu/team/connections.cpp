@@ -6,6 +6,7 @@
 #include "gpu/execute/mailbox.hpp"
 #include "gpu/runtime/runtime.hpp"
 #include "rma/team/agreement.hpp"
+#include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -74,7 +75,6 @@ void Connections::disconnect() noexcept {
 
 void Connections::tell(int peer, const Greeting& greeting) {
   outbox_.send(roster_.postbox, peer, Topic::greeting, bytes_in(greeting), Handshake::none);
-  ++unanswered_;
 }
 
 Connections::Peer& Connections::offer_to(int peer) {
@@ -90,7 +90,6 @@ Connections::Peer& Connections::offer_to(int peer) {
 
 void Connections::read_greetings() {
   for (Greeting greeting; roster_.postbox.try_receive(Topic::greeting, writable_bytes_in(greeting));) {
-    --unanswered_;
     Peer& peer = offer_to(greeting.rank);
     if (!greeting.is_offer) {
       open(greeting.rank, std::min(peer.verdict, greeting.verdict));

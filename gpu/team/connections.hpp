@@ -32,7 +32,6 @@ class Connections {
   const Passages& connect_nodes();
 
   // As a DeviceAnnex does.
-  std::int64_t sends_less_receives() { return unanswered_ + relay_.sends_less_receives(); }
   void disconnect() noexcept;
   bool sends_finished() { return outbox_.empty() && relay_.sends_finished(); }
 
@@ -67,7 +66,6 @@ class Connections {
   std::map<int, Peer> peers_;
   std::optional<Passages> passages_;
   Outbox outbox_;
-  std::int64_t unanswered_ = 0;  // greetings sent, less those read
 };
 
 }  // namespace mullion::detail

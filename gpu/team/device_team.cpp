@@ -4,6 +4,7 @@
 #include "coll/schedule/schedule.hpp"
 #include "gpu/runtime/runtime.hpp"
 #include "rma/team/agreement.hpp"
+#include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -52,8 +53,8 @@ DeviceTeam::DeviceTeam(Roster& roster, Device device)
 
 DeviceTeam::~DeviceTeam() { registry().withdraw(*this); }
 
-void DeviceTeam::run(const Call& call, const Extras& extras, const Arithmetic& arithmetic, hipStream_t stream) {
-  const CallId id = roster_.monitor.enter(call.signature);
+void DeviceTeam::run(const Call& call, const Extras& extras, const Arithmetic& arithmetic, const CallId& id,
+                     hipStream_t stream) {
   enqueue(id.number, [&] {
     return launch(programs_.find(call, extras, [&] { return make_program(call, extras, arithmetic); }),
                   {.input = call.input,
@@ -166,10 +167,6 @@ void DeviceTeam::let_go_of_all(Departure how) noexcept {
 }
 
 bool DeviceTeam::may_end_now() const { return !Launches::any_in_flight(); }
-
-std::int64_t DeviceTeam::sends_less_receives() {
-  return connections_.sends_less_receives() + heap_.porter().sends_less_receives();
-}
 
 void DeviceTeam::disconnect() noexcept {
   registry().withdraw(*this);

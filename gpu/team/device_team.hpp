@@ -32,7 +32,7 @@ class DeviceTeam final : public DeviceAnnex, public PendingWork {
   [[nodiscard]] DeviceHeap& heap() { return heap_; }
 
   /// These take calls that are known to be good. Any failure breaks the team.
-  void run(const Call& call, const Extras& extras, const Arithmetic& arithmetic, hipStream_t stream);
+  void run(const Call& call, const Extras& extras, const Arithmetic& arithmetic, const CallId& id, hipStream_t stream);
   void run(const Errand& errand, hipStream_t stream);
 
   /// Collective.
@@ -46,7 +46,6 @@ class DeviceTeam final : public DeviceAnnex, public PendingWork {
 
   void let_go_of_all(Departure how) noexcept override;
   [[nodiscard]] bool may_end_now() const override;
-  std::int64_t sends_less_receives() override;
   void disconnect() noexcept override;
   bool sends_finished() override;
 

@@ -135,12 +135,6 @@ void Relay::for_each_line(Visit visit) {
   for (auto& [rank, peer] : peers_) std::ranges::for_each(peer.lines, visit);
 }
 
-std::int64_t Relay::sends_less_receives() {
-  std::int64_t balance = 0;
-  for_each_line([&](const Line& line) { balance += static_cast<std::int64_t>(line.out.started - line.in.finished); });
-  return balance;
-}
-
 void Relay::cancel_receives() noexcept {
   for_each_line([](Line& line) {
     for (Transfer& transfer : line.in.transfers) {

@@ -27,7 +27,6 @@ class Relay {
   std::optional<int> advance();
 
   // As a DeviceAnnex does.
-  std::int64_t sends_less_receives();
   void cancel_receives() noexcept;
   bool sends_finished();
 

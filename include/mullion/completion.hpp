@@ -148,7 +148,7 @@ void wait_all(WaitableRange auto&& requests) {
 std::optional<std::size_t> wait_any(WaitableRange auto&& requests) {
   if (std::ranges::none_of(requests, [](const auto& request) { return static_cast<bool>(request); })) return {};
   std::size_t position = 0;
-  detail::wait_out([&] {
+  detail::wait_for_any([&] {
     position = 0;
     for (auto& request : requests) {
       if (request && request.test()) return true;

@@ -11,11 +11,11 @@ enum class ErrorCode : std::uint8_t {
   invalid_argument,  ///< Sizes, types or buffers that do not fit the call, or a handle that is empty or closed.
   out_of_range,      ///< A rank, root, offset or count outside its bounds.
   bad_setting,       ///< A setting that does not parse, or on which ranks disagree.
-  out_of_memory,     ///< Some rank could not allocate. In a collective all ranks get this. The team stays usable.
+  out_of_memory,     ///< Some rank could not allocate, or a limit was reached. For a region, all ranks get this.
   unsupported,       ///< The MPI underneath cannot do what was asked.
   mismatch,          ///< Ranks made different collective calls.
   timeout,           ///< A wait outlasted the timeout setting.
-  aborted,           ///< A rank aborted the team or left it early.
+  aborted,           ///< A rank aborted the team, left it early, or died.
   mpi,               ///< MPI reported a failure, or is not running.
   gpu,               ///< The GPU's runtime reported a failure, or there is no GPU.
 };

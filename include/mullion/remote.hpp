@@ -36,7 +36,7 @@ class Remote {
   [[nodiscard]] std::size_t size() const { return part_.count; }
 
   /// The part's first element, if plain loads and stores reach it, as they do within a node; otherwise null.
-  [[nodiscard]] T* direct() const { return part_.reaches(0, 0) ? element(0) : nullptr; }
+  [[nodiscard]] T* direct() const { return part_.has_mapped(0, 0) ? element(0) : nullptr; }
 
   // Put and get. `where` is an offset or a Section, and `values` a buffer or a section_of() one.
 

@@ -52,6 +52,12 @@ constexpr std::array table{
         "0 leaves nodes whole."),
     row<&Settings::timeout, Duration>("MULLION_TIMEOUT", Scope::team, "none",
                                       "A wait that sees no progress for this long is an Error, and breaks the team."),
+    row<&Settings::stall_warning, Duration>("MULLION_STALL_WARNING", Scope::team, "5min",
+                                            "After a wait has seen no progress for this long, one rank prints [whom it "
+                                            "waits for](troubleshooting.md#stalls)."),
+    row<&Settings::check, Flag>(
+        "MULLION_CHECK", Scope::team, "0",
+        "The ranks compare their arguments before any data moves. Every collective then costs a barrier more."),
     row<&Settings::heap_size, HeapSize>(
         "MULLION_HEAP_SIZE", Scope::team, "auto",
         "Fixes the bytes that each rank has for a team's symmetric regions, and likewise for its one-sided ones. Each "
@@ -86,7 +92,8 @@ constexpr std::array table{
                                     "name with its rank and `.json` added."),
     row<&AllSettings::pmpi, Choice<DropInMode, drop_in_modes>>(
         "MULLION_PMPI", Scope::process, "on",
-        "`on`: the drop-in may leave a call to MPI where that is faster. `always`: it takes every call that it can. "
+        "`on`: the drop-in may leave a call to MPI where that is faster. `always`: it takes every call that it can, as "
+        "it also does with a timeout or `MULLION_CHECK`. "
         "`off`: it takes none."),
     row<&AllSettings::pmpi_skip, FunctionList>("MULLION_PMPI_SKIP", Scope::process, "none",
                                                "Functions that the drop-in leaves to MPI, as in `allreduce,reduce`."),

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +13,12 @@
 #include <utility>
 
 namespace mullion::detail {
+
+/// Whether a file may grow to `bytes`. Beyond the limit the kernel sends a signal.
+inline bool may_have_file_of(std::size_t bytes) {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
+}
 
 /// An open file or directory. It tests false if it could not be opened.
 class File {
@@ -26,11 +34,13 @@ class File {
     if (descriptor_ >= 0) close(descriptor_);
   }
 
-  /// Zeros in memory. The file has no name, so nothing is left of it however the process ends.
+  /// Zeros in memory, for this user alone. The file has no name, so nothing is left of it however the process ends.
   static File in_memory(std::size_t bytes) {
     File file;
-    file.descriptor_ = memfd_create("mullion", MFD_CLOEXEC);
-    return file && ftruncate(file.descriptor_, static_cast<off_t>(bytes)) == 0 ? std::move(file) : File{};
+    if (may_have_file_of(bytes)) file.descriptor_ = memfd_create("mullion", MFD_CLOEXEC);
+    const bool is_made = file && fchmod(file.descriptor_, S_IRUSR | S_IWUSR) == 0 &&
+                         ftruncate(file.descriptor_, static_cast<off_t>(bytes)) == 0;
+    return is_made ? std::move(file) : File{};
   }
 
   /// Such a file of another process's. In another container its number may be a stranger's, whose files stay unopened.

@@ -58,11 +58,12 @@ struct Channels::Layout {
 };
 
 void Channels::open() {
-  if (roster_.size() == 1 || roster_.transport() == Transport::message) return open_messages(network_pool);
+  if (roster_.size() == 1 || roster_.transport() == Transport::message) return agree_on_messages();
 
   if (roster_.transport() == Transport::rma) {
     const Layout layout{roster_, network_pool, true};
-    if (!allocate(layout, Sharing::none)) fail(ErrorCode::out_of_memory, "there is no memory for a team's channels");
+    if (!allocate(layout, Sharing::none))
+      fail(ErrorCode::out_of_memory, "MULLION_TRANSPORT=rma: some rank has no memory for the team's channels");
     return open_remote(layout);
   }
 
@@ -74,16 +75,25 @@ void Channels::open() {
     if (is_remote) open_remote(layout);
     return;
   }
-  open_messages(network_pool);
+  agree_on_messages();
 }
 
-void Channels::open_light() { open_messages(small_pool); }
+void Channels::open_light() {
+  if (!open_messages(small_pool)) throw lack_of_memory(roster_.rank());
+}
 
-void Channels::open_messages(PoolGeometry geometry) {
+void Channels::agree_on_messages() {
+  if (on_all_ranks(roster_, open_messages(network_pool))) return;
+  all_or_none(roster_, [&] { open_light(); });
+}
+
+bool Channels::open_messages(PoolGeometry geometry) {
+  private_slots_ = {};
   private_slots_ = Mapping{geometry.bytes()};
-  if (private_slots_.data() == nullptr) fail(ErrorCode::out_of_memory, "there is no memory for a team's channels");
+  if (private_slots_.data() == nullptr) return false;
   pool_ = SlotPool{private_slots_.data(), geometry, Rotation::lowest_first};
   far_ = std::make_unique<MessageChannel>(roster_.postbox, roster_.monitor);
+  return true;
 }
 
 bool Channels::allocate(const Layout& layout, Sharing sharing) {
@@ -152,9 +162,7 @@ void Channels::close() {
   board_.reset();
   near_.reset();
   far_.reset();
-  pool_ = {};
-  segment_.free();
-  private_slots_ = {};
+  far_kind_ = ChannelKind::message;
 }
 
 Carriage Channels::carriage_for(std::span<const Link> links, std::size_t bytes, const std::byte* lendable) const {

@@ -28,7 +28,7 @@ class Channels {
   /// Not collective. Opens the message channel alone, with few and small slots.
   void open_light();
 
-  /// Collective, and all ranks must have arrived.
+  /// For the team's end, once all ranks have arrived: stops using node memory and MPI.
   void close();
 
   [[nodiscard]] Channel& to(int peer) const { return is_near(peer) ? static_cast<Channel&>(*near_) : *far_; }
@@ -75,7 +75,8 @@ class Channels {
   }
 
   bool allocate(const Layout& layout, Sharing sharing);
-  void open_messages(PoolGeometry geometry);
+  void agree_on_messages();
+  bool open_messages(PoolGeometry geometry);
   void open_shared(const Layout& layout);
   void open_remote(const Layout& layout);
 

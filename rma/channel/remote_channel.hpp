@@ -23,7 +23,7 @@ struct alignas(16) LetterHeader {
   CallId call;
   std::uint64_t bytes = 0;
   Contents contents{};
-  std::array<std::byte, 22> unused{};
+  std::array<std::byte, 14> unused{};
 };
 static_assert(sizeof(LetterHeader) == PoolGeometry::headroom);
 

@@ -16,20 +16,20 @@ std::size_t SharedChannel::flag_bytes(std::size_t node_size, std::size_t credits
 }
 
 SharedChannel::SharedChannel(int rank, const Shape& shape, std::span<const Member> members, std::size_t credits,
-                             const Heap& heap, Monitor& monitor)
+                             const NodeMemory& heap, Monitor& monitor)
     : shape_(shape),
       heap_(heap),
       monitor_(monitor),
       own_slots_(members[at(shape.local_rank(rank))].slots),
+      local_rank_(shape.local_rank(rank)),
       credits_(credits) {
-  const int me = shape.local_rank(rank);
   const auto flags = [&](int owner, int writer, Lane lane) {
     return members[at(owner)].flags + Link{writer, lane}.index() * flag_bytes(1, credits) / lane_count;
   };
   for (int peer = 0; peer < std::ssize(members); ++peer) {
     for (const Lane lane : {Lane::first, Lane::second}) {
-      std::byte* const theirs = flags(peer, me, lane);
-      const std::byte* const mine = flags(me, peer, lane);
+      std::byte* const theirs = flags(peer, local_rank_, lane);
+      const std::byte* const mine = flags(local_rank_, peer, lane);
       links_.push_back({reinterpret_cast<Envelope*>(theirs + sizeof(Flags)),
                         reinterpret_cast<const Envelope*>(mine + sizeof(Flags)), reinterpret_cast<Flags*>(theirs),
                         reinterpret_cast<const Flags*>(mine), members[at(peer)]});
@@ -88,7 +88,7 @@ const Arrival* SharedChannel::peek(Link link, const CallId& call) {
   const Ticket ticket = ends.received + 1;
   const Envelope& envelope = ends.incoming[scattered_place(ticket, credits_)];
   if (envelope.ticket.load(std::memory_order_acquire) != ticket) return nullptr;  // pairs with the store in post()
-  if (envelope.digest != call.digest) monitor_.diverged(call, link.peer, std::nullopt);
+  if (envelope.digest != call.digest) monitor_.diverged(call, link.peer, ends.peer.status->find(envelope.digest));
 
   ends.arrival.bytes = envelope.bytes;
   ends.arrival.contents = envelope.contents;
@@ -98,9 +98,8 @@ const Arrival* SharedChannel::peek(Link link, const CallId& call) {
   } else if (envelope.place == Place::senders_slot) {
     ends.arrival.data = ends.peer.slots + envelope.offset;
   } else {
-    const Segment& segment = heap_.segment(envelope.segment);
-    ends.arrival.data =
-        (ends.borrowed ? segment.mapped(shape_.local_rank(link.peer)) : segment.local().data()) + envelope.offset;
+    const int owner = ends.borrowed ? shape_.local_rank(link.peer) : local_rank_;
+    ends.arrival.data = heap_.mapped(owner, {envelope.segment, envelope.offset});
   }
   return &ends.arrival;
 }
@@ -139,8 +138,7 @@ bool SharedChannel::write_invited(Link link, std::span<const std::byte> bytes, c
   ends.theirs->is_putting.store(true);
   const bool invited = ends.mine->invited.load() && ends.mine->invited_bytes == placing.block_bytes;
   if (invited) {
-    const auto [segment, offset] = ends.mine->invited_to;
-    std::byte* const to = heap_.segment(segment).mapped(shape_.local_rank(link.peer)) + offset + placing.offset;
+    std::byte* const to = heap_.mapped(shape_.local_rank(link.peer), ends.mine->invited_to) + placing.offset;
     placing.stores == Stores::streaming ? kernels().stream(to, bytes.data(), bytes.size())
                                         : putter_.copy(to, bytes.data(), bytes.size());
   }

@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "lib/kernels/publisher.hpp"
+#include "lib/shape.hpp"
 #include "rma/channel/channel.hpp"
-#include "rma/memory/heap.hpp"
+#include "rma/memory/node_memory.hpp"
 #include "rma/watch/monitor.hpp"
 
 namespace mullion::detail {
@@ -25,8 +26,8 @@ class SharedChannel final : public Channel {
   static std::size_t flag_bytes(std::size_t node_size, std::size_t credits);
 
   /// `credits` is a power of two.
-  SharedChannel(int rank, const Shape& shape, std::span<const Member> members, std::size_t credits, const Heap& heap,
-                Monitor& monitor);
+  SharedChannel(int rank, const Shape& shape, std::span<const Member> members, std::size_t credits,
+                const NodeMemory& heap, Monitor& monitor);
 
   [[nodiscard]] Carriage carriage_for(std::size_t bytes, const std::byte* lendable) const override;
   bool has_credit(Link link) override;
@@ -94,9 +95,10 @@ class SharedChannel final : public Channel {
   Ticket post(Ends& ends, const Parcel& parcel, Place place, HeapAddress address, const CallId& call) const;
 
   const Shape& shape_;
-  const Heap& heap_;
+  const NodeMemory& heap_;
   Monitor& monitor_;
   const std::byte* own_slots_;
+  int local_rank_;
   std::size_t credits_;
   std::vector<Ends> links_;
   Publisher putter_;  // of its own, since outputs are in other caches than slots

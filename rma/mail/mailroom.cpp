@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/limits.hpp"
 #include "lib/text.hpp"
 #include "rma/mail/pipes.hpp"
 #include "rma/mpi/awareness.hpp"
+#include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -32,6 +34,7 @@ std::optional<Mailroom::Slip> Mailroom::start(const Errand& errand, Mode mode) {
   Slip slip;
   {
     const std::lock_guard lock{mutex_};
+    if (!busy_.empty()) check_room(errand);
     try {
       if (errand.send) slip.places[0] = enqueue(queue_to(errand.send->peer), *errand.send, mode);
       if (errand.receive) slip.places[1] = enqueue(queue_from(errand.receive->peer), *errand.receive, mode);
@@ -46,9 +49,24 @@ std::optional<Mailroom::Slip> Mailroom::start(const Errand& errand, Mode mode) {
   return slip;
 }
 
+void Mailroom::check_room(const Errand& errand) const {
+  const auto check = [&](const std::map<int, Queue>& queues, const std::optional<Delivery>& delivery,
+                         const char* what) {
+    const auto queue = delivery ? queues.find(delivery->peer) : queues.end();
+    if (queue == queues.end() || queue->second.entries.size() < most_calls_in_flight) return;
+    fail(ErrorCode::out_of_memory, "rank ", roster_.rank(), " has ", most_calls_in_flight, " unfinished ", what,
+         " rank ", queue->first, ", which is as many as it can have; wait for some");
+  };
+  check(outgoing_, errand.send, "sends to");
+  check(incoming_, errand.receive, "receives from");
+}
+
 bool Mailroom::test(const Slip& slip) {
   const std::lock_guard lock{mutex_};
-  if (queue_behind(slip) != nullptr) look(nullptr, Monitor::Timeout::ignored);
+  if (const Queue* const queue = queue_behind(slip)) {
+    const std::chrono::nanoseconds waited = time_in_wait_for_any();
+    waited.count() > 0 ? look(queue, waited) : look(nullptr);
+  }
   return queue_behind(slip) == nullptr || is_lost_;
 }
 
@@ -76,7 +94,7 @@ void Mailroom::wait_while(Awaited awaited) {
   wait_out([&] {
     const std::lock_guard lock{mutex_};
     if (!std::exchange(has_begun, true)) idle_looks_ = 0;
-    if (const Queue* queue = awaited()) look(queue, Monitor::Timeout::heeded);
+    if (const Queue* queue = awaited()) look(queue);
     has_failed = awaited() != nullptr;
     return !has_failed || is_lost_;
   });
@@ -122,21 +140,13 @@ void Mailroom::let_go_of_all(Departure how) noexcept {
 bool Mailroom::advance() noexcept {
   const std::unique_lock lock{mutex_, std::try_to_lock};
   if (!lock) return true;
-  look(nullptr, Monitor::Timeout::ignored);
+  look(nullptr);
   return !busy_.empty() && !is_lost_;
 }
 
 bool Mailroom::sends_finished() {
   const std::lock_guard lock{mutex_};
   return std::ranges::all_of(outgoing_, [](auto& entry) { return entry.second.outlet->is_clear(); });
-}
-
-std::int64_t Mailroom::sends_less_receives() {
-  const std::lock_guard lock{mutex_};
-  std::uint64_t balance = 0;
-  for (const auto& [peer, queue] : outgoing_) balance += queue.started;
-  for (const auto& [peer, queue] : incoming_) balance -= queue.completed;
-  return static_cast<std::int64_t>(balance);
 }
 
 // The queues stay, since a request may still ask about one.
@@ -169,6 +179,7 @@ Mailroom::Queue& Mailroom::queue_from(int peer) {
 }
 
 Mailroom::Slip::Place Mailroom::enqueue(Queue& queue, const Delivery& delivery, Mode mode) {
+  if (busy_.size() == busy_.capacity()) busy_.reserve(2 * busy_.size() + 1);  // so that no entry is left unknown
   queue.entries.push_back({delivery, Borrowing{{delivery.region}}});
   if (queue.entries.size() == 1) busy_.push_back(&queue);
   ++queue.started;
@@ -243,22 +254,27 @@ bool Mailroom::pull(Queue& queue, Entry& entry) {
   return entry.done == label.bytes;
 }
 
-// Works, and now and then asks the monitor why nothing moves. Without `awaited` it asks about each queue in turn.
-void Mailroom::look(const Queue* awaited, Monitor::Timeout timeout) noexcept {
+// Works, and now and then asks the monitor why nothing moves. Without `awaited` it asks about each queue in turn, and
+// cannot time out.
+void Mailroom::look(const Queue* awaited, std::chrono::nanoseconds most_waited) noexcept {
   constexpr std::uint64_t looks_per_progress = 32;
   constexpr std::uint64_t looks_per_inspection = 256;
   try {
     if (is_lost_ || busy_.empty()) return;
     if (roster_.monitor.is_broken()) roster_.monitor.check();
     idle_looks_ = work() ? 0 : idle_looks_ + 1;
-    if (idle_looks_ == 0 || idle_looks_ % looks_per_progress != 0) return;
+    // In wait_any(), looks with and without `awaited` alternate, so a count could always fall to the same kind.
+    const bool is_overdue = most_waited > std::chrono::milliseconds{1} &&
+                            most_waited < std::chrono::nanoseconds::max() && idle_looks_ > looks_per_progress;
+    if (idle_looks_ == 0 || (idle_looks_ % looks_per_progress != 0 && !is_overdue)) return;
     roster_.monitor.progress();
     const auto now = std::chrono::steady_clock::now();
     if (idle_looks_ == looks_per_progress) idle_since_ = now;
     if (awaited == nullptr && idle_looks_ % looks_per_inspection != 0) return;
+    const auto timeout = awaited != nullptr ? Monitor::Timeout::heeded : Monitor::Timeout::ignored;
     if (awaited == nullptr) awaited = busy_[idle_looks_ / looks_per_inspection % busy_.size()];
     roster_.monitor.inspect_wait_for_mail(awaited->outlet ? "send to" : "receive from", awaited->peer,
-                                          now - idle_since_, timeout);
+                                          std::min<std::chrono::nanoseconds>(now - idle_since_, most_waited), timeout);
   } catch (...) {
     give_up();
   }

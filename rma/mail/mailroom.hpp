@@ -73,9 +73,6 @@ class Mailroom final : public PendingWork {
   /// Whether MPI has done with all that this rank sent, read or not.
   bool sends_finished();
 
-  /// Summed over the team, this is how many sends had no receive.
-  std::int64_t sends_less_receives();
-
   /// For the team's end, once all sends have finished. Gives the pipes back.
   void close();
 
@@ -112,7 +109,8 @@ class Mailroom final : public PendingWork {
   std::span<const std::byte> unsent(const Outlet& outlet, Entry& entry) const;
   bool push(Queue& queue, Entry& entry);
   bool pull(Queue& queue, Entry& entry);
-  void look(const Queue* awaited, Monitor::Timeout timeout) noexcept;
+  void look(const Queue* awaited, std::chrono::nanoseconds most_waited = std::chrono::nanoseconds::max()) noexcept;
+  void check_room(const Errand& errand) const;
   void give_up() noexcept;
 
   Roster& roster_;

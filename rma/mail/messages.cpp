@@ -2,6 +2,7 @@
 #include "rma/mail/messages.hpp"
 
 #include "lib/kernels/kernels.hpp"
+#include "rma/team/guard.hpp"
 #include "rma/team/pending_call.hpp"
 
 namespace mullion::detail {
@@ -30,10 +31,12 @@ std::array<std::shared_ptr<RegionBase>, 2> regions_of(const Errand& errand) {
 }
 
 std::unique_ptr<Pending> run(const std::shared_ptr<TeamState>& team, const Errand& errand, Mode mode) {
-  const std::optional<Mailroom::Slip> slip = team->mail.start(errand, mode);
-  if (slip && mode == Mode::blocking) team->mail.wait(*slip);
-  if (!slip || mode != Mode::nonblocking) return nullptr;
-  return make_pending(*team, team->mail, *slip, std::pair{team, regions_of(errand)});
+  return guarded(*team, [&]() -> std::unique_ptr<Pending> {
+    const std::optional<Mailroom::Slip> slip = team->mail.start(errand, mode);
+    if (slip && mode == Mode::blocking) team->mail.wait(*slip);
+    if (!slip || mode != Mode::nonblocking) return nullptr;
+    return make_pending(*team, team->mail, *slip, std::pair{team, regions_of(errand)});
+  });
 }
 
 }  // namespace
@@ -73,7 +76,8 @@ std::unique_ptr<Pending> start_messages(const Team& team, const Halves& halves, 
 }
 
 Plan plan_messages(const Team& team, const Halves& halves) {
-  return Plan{std::make_shared<const PreparedErrand>(team, errand_for(TeamAccess::state_of(team).roster, halves))};
+  const Errand errand = errand_for(TeamAccess::state_of(team).roster, halves);
+  return Plan{guarded(team, [&] { return std::make_shared<const PreparedErrand>(team, errand); })};
 }
 
 }  // namespace mullion::detail

@@ -64,9 +64,7 @@ void Heap::drop(std::uint64_t id) noexcept {
 void Heap::free(std::uint64_t id) {
   roster_.monitor.enter({.bytes = id, .action = Action::closing});
   meet(roster_);
-  const std::lock_guard lock{mutex_};
-  leases_.at(id).region->open = false;
-  end_lease(id);
+  end_leases(std::span{&id, 1});
 }
 
 void Heap::close() {
@@ -75,8 +73,6 @@ void Heap::close() {
     if (lease.region != nullptr) lease.region->open = false;
   }
   leases_.clear();
-  for (auto& [id, segment] : sole_segments_) segment.free();
-  for (std::uint32_t i = 0; i < pool_count_; ++i) pools_[i]->segment.free();
   pool_count_ = 0;
 }
 
@@ -106,19 +102,22 @@ void Heap::reclaim_dropped() {
     const std::vector<Batch> batches = gather_all(roster_, mine);
     more = std::ranges::any_of(batches, [](const Batch& batch) { return batch.back() != 0; });
 
-    const std::lock_guard lock{mutex_};
+    std::vector<std::uint64_t> ended;
+    std::unique_lock lock{mutex_};
     for (const Batch& batch : batches) {
       for (const std::uint64_t id : batch) {
         const auto lease = leases_.find(id);
-        if (lease != leases_.end() && ++lease->second.ranks_dropped == roster_.size()) end_lease(id);
+        if (lease != leases_.end() && ++lease->second.ranks_dropped == roster_.size()) ended.push_back(id);
       }
     }
+    lock.unlock();
+    end_leases(ended);
   }
 }
 
 void Heap::refuse(int rank, std::size_t bytes) const {
   fail_for_room("SharedRegion", rank, bytes, fixed_size(),
-                "a node's parts must fit in its free memory and in /dev/shm");
+                "a node's parts must fit in its free memory, in /dev/shm, and within each process's limits (ulimit)");
 }
 
 Heap::Placement Heap::carve(std::size_t bytes, std::size_t alignment, Pages pages) {
@@ -205,11 +204,16 @@ Heap::Allocation Heap::lease(const Placement& mine, std::optional<Segment> sole,
   return allocation;
 }
 
-// Collective, and all ranks must have arrived.
-void Heap::end_lease(std::uint64_t id) {
-  const Placement part = leases_.extract(id).mapped().part;
-  if (auto sole = sole_segments_.extract(id)) return sole.mapped().free();
-  give_back(part);
+// Collective, after a meeting.
+void Heap::end_leases(std::span<const std::uint64_t> ids) {
+  if (std::ranges::any_of(ids, [&](std::uint64_t id) { return sole_segments_.contains(id); })) meet_again(roster_);
+  const std::lock_guard lock{mutex_};
+  for (const std::uint64_t id : ids) {
+    const Lease lease = leases_.extract(id).mapped();
+    if (lease.region != nullptr) lease.region->open = false;
+    auto sole = sole_segments_.extract(id);
+    sole ? sole.mapped().free() : give_back(lease.part);
+  }
 }
 
 }  // namespace mullion::detail

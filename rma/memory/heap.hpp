@@ -13,22 +13,17 @@
 
 #include "lib/system/arena.hpp"
 #include "rma/memory/location.hpp"
+#include "rma/memory/node_memory.hpp"
 #include "rma/memory/segment.hpp"
 
 namespace mullion::detail {
-
-/// A place in one rank's part of the heap.
-struct HeapAddress {
-  std::uint32_t segment = 0;
-  std::size_t offset = 0;
-};
 
 /// The memory from which a team's symmetric regions are carved: a few segments, each as large as all before it. Every
 /// rank places its own part of a region, and tells the others where.
 ///
 /// Some regions have a segment to themselves: the program's own memory, and a large one behind a window, whose pages
 /// can go back only with the window.
-class Heap {
+class Heap final : public NodeMemory {
  public:
   struct Allocation {
     std::uint64_t id = 0;
@@ -52,13 +47,15 @@ class Heap {
   /// Collective. Takes a region's memory back now.
   void free(std::uint64_t id);
 
-  /// Collective, and all ranks must have arrived.
+  /// For the team's end: marks every region as closed.
   void close();
 
   [[nodiscard]] const Segment& segment(std::uint32_t index) const { return pools_[index]->segment; }
 
-  /// Where the node's other ranks can read these bytes of this rank's, if they can.
-  [[nodiscard]] std::optional<HeapAddress> locate(std::span<const std::byte> bytes) const;
+  [[nodiscard]] std::optional<HeapAddress> locate(std::span<const std::byte> bytes) const override;
+  [[nodiscard]] std::byte* mapped(int local_rank, HeapAddress address) const override {
+    return segment(address.segment).mapped(local_rank) + address.offset;
+  }
 
  private:
   struct Pool {
@@ -88,7 +85,7 @@ class Heap {
   void grow(std::size_t needed);
   std::unique_ptr<Pool> make_pool(std::size_t bytes);
   Allocation lease(const Placement& mine, std::optional<Segment> sole, RegionBase& region);
-  void end_lease(std::uint64_t id);
+  void end_leases(std::span<const std::uint64_t> ids);
 
   Roster& roster_;
   std::vector<std::unique_ptr<Pool>> pools_;  // sized once, so that other threads can read while it fills

@@ -43,7 +43,7 @@ bool OneSidedHeap::neighbours_can_map() {
     pid_t process;
     int descriptor;
   };
-  const File own = File::in_memory(0);
+  const File own = File::in_memory(sizeof roster_.id);
   const bool written = write(own.descriptor(), &roster_.id, sizeof roster_.id) == sizeof roster_.id;
   const std::vector<Offer> offers = gather_all(roster_, Offer{getpid(), own.descriptor()});
 
@@ -58,9 +58,6 @@ void OneSidedHeap::close() {
   const std::lock_guard lock{mutex_};
   for (RegionBase* region : regions_) region->open = false;
   regions_.clear();
-  window_.free();
-  chunks_.clear();
-  neighbours_chunks_.clear();
 }
 
 Plot OneSidedHeap::allocate(Count count, ElementLayout element, Pages pages, RegionBase& region) {
@@ -81,13 +78,14 @@ Plot OneSidedHeap::allocate(Count count, ElementLayout element, Pages pages, Reg
   }
   if (!plot || !chunks_[plot->chunk.index].arena.zero(plot->offset, bytes, pages)) {
     if (plot) chunks_[plot->chunk.index].arena.give_back(plot->offset, bytes);
-    fail_for_room("OneSidedRegion", roster_.rank(), bytes, fixed_size(), "it must fit in the node's free memory");
+    fail_for_room("OneSidedRegion", roster_.rank(), bytes, fixed_size(),
+                  "it must fit in the node's free memory, and within the process's limits (ulimit)");
   }
 
-  regions_.insert(&region);
   plot->serial = ++last_serial_;
   tally_in(chunks_[plot->chunk.index].mapping, *plot).store(plot->serial << holder_bits | 1U);
   if (window_) window_.sync();
+  regions_.insert(&region);
   return *plot;
 }
 
@@ -139,17 +137,18 @@ void OneSidedHeap::grow(std::size_t needed) {
 }
 
 bool OneSidedHeap::add_chunk(std::size_t bytes) {
+  chunks_.reserve(Window::most_attachments);  // so that nothing fails once the memory is attached
   Chunk chunk{.bytes = bytes, .rank = roster_.rank(), .index = static_cast<std::uint32_t>(chunks_.size())};
   File file = maps_ ? File::in_memory(whole_bytes(chunk)) : File{};
   Mapping mapping = maps_ ? Mapping{file, whole_bytes(chunk)} : Mapping{whole_bytes(chunk)};
   if (mapping.data() == nullptr) return false;
-  const Arena arena{{mapping.data() + table_bytes(chunk), bytes}, window_ ? Pinning::possible : Pinning::none};
+  Arena arena{{mapping.data() + table_bytes(chunk), bytes}, window_ ? Pinning::possible : Pinning::none};
   if (window_ && !window_.attach({mapping.data(), whole_bytes(chunk)})) return false;
 
   chunk.address = reinterpret_cast<std::uintptr_t>(mapping.data());
   chunk.process = getpid();
   chunk.descriptor = file.descriptor();
-  chunks_.push_back({chunk, std::move(file), std::move(mapping), arena});
+  chunks_.push_back({chunk, std::move(file), std::move(mapping), std::move(arena)});
   return true;
 }
 

@@ -31,7 +31,7 @@ class OneSidedHeap {
   /// Collective. If MPI refuses a window that is needed, allocate() says so.
   void open();
 
-  /// Collective, and all ranks must have arrived.
+  /// For the team's end: marks every region as closed.
   void close();
 
   /// Whether this rank and `peer` can map each other's memory files.

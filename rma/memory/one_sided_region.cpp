@@ -10,7 +10,12 @@ class OneSidedState final : public RegionState {
       : RegionState(owner, RegionKind::one_sided),
         holder_(Holder::owner),
         plot_(team->one_sided_heap.allocate(count, element, pages, *this)) {
-    find_plot();
+    try {
+      find_plot();
+    } catch (...) {
+      team->one_sided_heap.release(plot_, holder_, *this);
+      throw;
+    }
   }
   OneSidedState(const Team& visitor, const Plot& plot)
       : RegionState(visitor, RegionKind::one_sided), holder_(Holder::visitor), plot_(plot) {
@@ -40,7 +45,7 @@ class OneSidedState final : public RegionState {
 }  // namespace
 
 RegionView allocate_one_sided(const Team& team, Count count, ElementLayout element, Pages pages) {
-  return {std::make_shared<OneSidedState>(team, count, element, pages)};
+  return {guarded(team, [&] { return std::make_shared<OneSidedState>(team, count, element, pages); })};
 }
 
 RegionKey key_of(const RegionView& view, DType type, std::size_t element_size) {
@@ -63,7 +68,8 @@ Part open_key(const Team& team, const RegionKey& sealed, DType type, ElementLayo
          describe_elements(held, key->element_size), ", not ", describe_elements(type, element.size),
          "; take the key of as<U>()");
   }
-  const RegionView view{std::make_shared<OneSidedState>(team, key->plot), key->begin, key->end};
+  const RegionView view{guarded(team, [&] { return std::make_shared<OneSidedState>(team, key->plot); }), key->begin,
+                        key->end};
   check_layout("Remote", view, element, key->plot.chunk.rank);
   return part_of(view, key->plot.chunk.rank, element.size);
 }

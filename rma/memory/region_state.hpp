@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "rma/memory/location.hpp"
-#include "rma/team/team_state.hpp"
+#include "rma/team/guard.hpp"
+#include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
 
@@ -69,6 +70,12 @@ class RegionState : public RegionBase {
   std::size_t largest_part_ = 0;
   std::uint64_t id_ = 0;
 };
+
+/// For an operation called `what`.
+template <class Action>
+decltype(auto) guarded(const Part& part, std::string_view what, Action action) {
+  return guarded(*RegionState::of(part.region.get(), what).team, action);
+}
 
 /// "float64", or "elements of 24 bytes"
 std::string describe_elements(DType type, std::size_t element_size);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/system/process.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/team_window.hpp"
 
@@ -9,7 +10,7 @@ namespace mullion::detail {
 namespace {
 
 // Asked for more than /dev/shm holds, Open MPI 4 and 5 fail on one rank and hang on the others, and MPICH 4 and 5
-// succeed and raise SIGBUS later. So the ranks first agree that it fits.
+// succeed and raise SIGBUS later. They do likewise at a process's limits. So the ranks first agree that it fits.
 bool fits_on_every_node(Roster& roster, std::size_t bytes, bool shared, std::size_t headroom) {
   constexpr std::size_t kept_for_mpi = std::size_t{256} << 10U;
   const std::vector<std::size_t> wanted = gather_all(roster, bytes);
@@ -18,11 +19,13 @@ bool fits_on_every_node(Roster& roster, std::size_t bytes, bool shared, std::siz
   room = (room - std::min(room, kept_for_mpi)) / headroom;
 
   bool fits = true;
+  std::size_t total = 0;
   for (const int rank : roster.shape.node_ranks(roster.rank())) {
     fits = fits && wanted[at(rank)] <= room;
     room -= wanted[at(rank)];
+    total += wanted[at(rank)];
   }
-  return on_all_ranks(roster, fits);
+  return on_all_ranks(roster, fits && (!shared || may_map_shared_file_of(total)));
 }
 
 }  // namespace
@@ -36,7 +39,7 @@ std::optional<Segment> Segment::allocate(Roster& roster, std::size_t bytes, Shar
 
   Segment segment;
   if (shared) {
-    segment.shared_ = Window::allocate_shared(roster.node.get(), padded);
+    segment.shared_ = Window::allocate_shared(roster.windows, roster.node.get(), padded);
   } else {
     segment.private_ = Mapping{bytes};
   }
@@ -44,6 +47,7 @@ std::optional<Segment> Segment::allocate(Roster& roster, std::size_t bytes, Shar
   if (std::ranges::count(made, 0) > 0) {
     const auto has_made = [&](int rank) { return made[at(rank)] != 0; };
     if (std::ranges::all_of(roster.shape.node_ranks(roster.rank()), has_made)) segment.free();
+    segment.shared_.disown();
     return std::nullopt;
   }
 

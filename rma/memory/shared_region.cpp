@@ -37,15 +37,16 @@ class SharedState final : public RegionState {
 }  // namespace
 
 RegionView allocate_shared(const Team& team, Count count, ElementLayout element, Pages pages) {
-  return {std::make_shared<SharedState>(team, count, element, pages)};
+  return {guarded(team, [&] { return std::make_shared<SharedState>(team, count, element, pages); })};
 }
 
 RegionView expose_bytes(const Team& team, std::span<std::byte> memory, ElementLayout element) {
-  return {std::make_shared<SharedState>(team, memory, element)};
+  return {guarded(team, [&] { return std::make_shared<SharedState>(team, memory, element); })};
 }
 
 void close_region(const RegionView& view) {
-  if (view.region && view.region->open) static_cast<const SharedState&>(*view.region).close();
+  if (!view.region || !view.region->open) return;
+  guarded(*view.region->team, [&] { static_cast<const SharedState&>(*view.region).close(); });
 }
 
 }  // namespace mullion::detail

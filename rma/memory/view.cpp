@@ -65,6 +65,7 @@ Part part_of(const RegionView& view, int rank, std::size_t element_size) {
 // Counting a handle would delay the end of every wait by an atomic.
 Part borrow_own_part(const RegionView& view, std::size_t element_size) {
   const int rank = RegionState::of(view.region.get(), "wait_until or test").roster().rank();
+  admit_thread();
   return part_of({{std::shared_ptr<void>{}, view.region.get()}, view.begin, view.end}, rank, element_size);
 }
 

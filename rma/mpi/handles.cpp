@@ -31,21 +31,40 @@ int thread_level() {
   return level;
 }
 
+// MPI may be out of communicators, and by default ends the job for a failure on one of the program's.
+class FailuresReturn {
+ public:
+  explicit FailuresReturn(MPI_Comm communicator) : communicator_(communicator) {
+    check_mpi(PMPI_Comm_get_errhandler(communicator, &handler_), "MPI_Comm_get_errhandler");
+    PMPI_Comm_set_errhandler(communicator, MPI_ERRORS_RETURN);
+  }
+  FailuresReturn(const FailuresReturn&) = delete;
+  FailuresReturn& operator=(const FailuresReturn&) = delete;
+  ~FailuresReturn() {
+    PMPI_Comm_set_errhandler(communicator_, handler_);
+    PMPI_Errhandler_free(&handler_);
+  }
+
+ private:
+  MPI_Comm communicator_;
+  MPI_Errhandler handler_ = MPI_ERRHANDLER_NULL;
+};
+
 }  // namespace
 
 bool mpi_allows_threads() { return thread_level() == MPI_THREAD_MULTIPLE; }
 
 bool mpi_allows_this_thread() {
   int is_main = 0;
-  PMPI_Is_thread_main(&is_main);
-  return is_main != 0 || thread_level() >= MPI_THREAD_SERIALIZED;
+  return PMPI_Is_thread_main(&is_main) != MPI_SUCCESS || is_main != 0 || thread_level() >= MPI_THREAD_SERIALIZED;
 }
 
 void call_in_finalize(MPI_Comm_delete_attr_function* callback, void* value) {
   int key = MPI_KEYVAL_INVALID;
   check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, callback, &key, nullptr), "MPI_Comm_create_keyval");
-  check_mpi(PMPI_Comm_set_attr(MPI_COMM_SELF, key, value), "MPI_Comm_set_attr");
+  const int status = PMPI_Comm_set_attr(MPI_COMM_SELF, key, value);
   PMPI_Comm_free_keyval(&key);
+  check_mpi(status, "MPI_Comm_set_attr");
 }
 
 int rank_in(MPI_Comm communicator) {
@@ -64,6 +83,13 @@ bool is_intercommunicator(MPI_Comm communicator) {
   int answer = 0;
   check_mpi(PMPI_Comm_test_inter(communicator, &answer), "MPI_Comm_test_inter");
   return answer != 0;
+}
+
+std::string name_of_communicator(MPI_Comm communicator) {
+  std::array<char, MPI_MAX_OBJECT_NAME> name{};
+  int length = 0;
+  PMPI_Comm_get_name(communicator, name.data(), &length);
+  return name.data();
 }
 
 Group::Group(MPI_Comm communicator) { check_mpi(PMPI_Comm_group(communicator, &group_), "MPI_Comm_group"); }
@@ -106,12 +132,14 @@ Communicator::~Communicator() {
 
 Communicator Communicator::copy_of(MPI_Comm parent) {
   MPI_Comm made = MPI_COMM_NULL;
+  const FailuresReturn meanwhile{parent};
   check_mpi(PMPI_Comm_create(parent, Group{parent}.get(), &made), "MPI_Comm_create");
   return Communicator{made};
 }
 
 Communicator Communicator::among(std::span<const int> world_ranks) {
   constexpr int tag = 0x4d75;
+  const FailuresReturn meanwhile{MPI_COMM_WORLD};
   MPI_Group members = MPI_GROUP_NULL;
   check_mpi(
       PMPI_Group_incl(Group{MPI_COMM_WORLD}.get(), static_cast<int>(world_ranks.size()), world_ranks.data(), &members),
@@ -138,7 +166,9 @@ Communicator Communicator::split_by_node() const {
 bool MpiRequest::test() {
   if (handle_ == MPI_REQUEST_NULL) return true;
   int done = 0;
-  check_mpi(PMPI_Test(&handle_, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  const int status = PMPI_Test(&handle_, &done, MPI_STATUS_IGNORE);
+  if (status != MPI_SUCCESS) handle_ = MPI_REQUEST_NULL;
+  check_mpi(status, "MPI_Test");
   return done != 0;
 }
 
@@ -147,8 +177,12 @@ void MpiRequest::await() {
 }
 
 void MpiRequest::cancel() noexcept {
-  if (handle_ != MPI_REQUEST_NULL) PMPI_Cancel(&handle_);
-  finish();
+  if (handle_ == MPI_REQUEST_NULL) return;
+  PMPI_Cancel(&handle_);
+  MPI_Status status;
+  int was_cancelled = 0;
+  if (PMPI_Wait(&handle_, &status) == MPI_SUCCESS) PMPI_Test_cancelled(&status, &was_cancelled);
+  if (was_cancelled != 0 && balance_ != nullptr) ++*balance_;
 }
 
 void MpiRequest::finish() noexcept {

@@ -2,7 +2,10 @@
 
 #include <mpi.h>
 
+#include <atomic>
+#include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -34,6 +37,9 @@ void call_in_finalize(MPI_Comm_delete_attr_function* callback, void* value);
 int rank_in(MPI_Comm communicator);
 int ranks_in(MPI_Comm communicator);
 bool is_intercommunicator(MPI_Comm communicator);
+
+/// Empty if it has none.
+std::string name_of_communicator(MPI_Comm communicator);
 
 /// The processes of a communicator.
 class Group {
@@ -90,13 +96,21 @@ class Communicator {
   MPI_Comm handle_ = MPI_COMM_NULL;
 };
 
+/// Messages that one rank has sent on a communicator, less those that it has received or is receiving.
+using MessageBalance = std::atomic<std::int64_t>;
+
 /// A nonblocking MPI operation. Dropping an unfinished one lets it run on, so its buffer must outlive it.
 class MpiRequest {
  public:
   MpiRequest() = default;
-  MpiRequest(MpiRequest&& other) noexcept : handle_(std::exchange(other.handle_, MPI_REQUEST_NULL)) {}
+
+  /// For a receive that has been counted in `balance`.
+  explicit MpiRequest(MessageBalance& balance) : balance_(&balance) {}
+
+  MpiRequest(MpiRequest&& other) noexcept { *this = std::move(other); }
   MpiRequest& operator=(MpiRequest&& other) noexcept {
     std::swap(handle_, other.handle_);
+    std::swap(balance_, other.balance_);
     return *this;
   }
   ~MpiRequest() = default;
@@ -104,7 +118,7 @@ class MpiRequest {
   /// For the call that starts the operation.
   MPI_Request* out() { return &handle_; }
 
-  /// Whether it has finished. Drives MPI's progress.
+  /// Whether it has finished. Drives MPI's progress. One that has failed throws once, and then counts as finished.
   bool test();
 
   /// Returns once it has, and does nothing else meanwhile. Unlike MPICH's own waits, it yields the core.
@@ -118,6 +132,7 @@ class MpiRequest {
 
  private:
   MPI_Request handle_ = MPI_REQUEST_NULL;
+  MessageBalance* balance_ = nullptr;
 };
 
 }  // namespace mullion::detail

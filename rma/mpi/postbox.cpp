@@ -1,5 +1,8 @@
 #include "rma/mpi/postbox.hpp"
 
+#include <mutex>
+
+#include "lib/immortal.hpp"
 #include "lib/shape.hpp"
 
 namespace mullion::detail {
@@ -12,10 +15,17 @@ int tag_of(Address receiver, Topic topic) { return receiver.first_tag + static_c
 }  // namespace
 
 Postbox::Postbox(MPI_Comm communicator)
-    : carrier_(communicator), rank_(rank_in(communicator)), size_(ranks_in(communicator)) {}
+    : carrier_(communicator),
+      rank_(rank_in(communicator)),
+      size_(ranks_in(communicator)),
+      balance_(std::make_shared<MessageBalance>()) {}
 
-Postbox::Postbox(MPI_Comm carrier, int rank, std::vector<Address> addresses)
-    : carrier_(carrier), rank_(rank), size_(static_cast<int>(addresses.size())), addresses_(std::move(addresses)) {}
+Postbox::Postbox(const Postbox& carrier, int rank, std::vector<Address> addresses)
+    : carrier_(carrier.carrier_),
+      rank_(rank),
+      size_(static_cast<int>(addresses.size())),
+      addresses_(std::move(addresses)),
+      balance_(carrier.balance_) {}
 
 Address Postbox::address_of(int peer) const { return addresses_.empty() ? Address{peer, 0} : addresses_[at(peer)]; }
 
@@ -26,24 +36,27 @@ MpiRequest Postbox::send(int peer, Topic topic, std::span<const std::byte> bytes
   check_mpi(start(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, to.rank, tag_of(to, topic), carrier_,
                   request.out()),
             "MPI_Isend");
+  ++*balance_;
   return request;
 }
 
 MpiRequest Postbox::receive(int peer, Topic topic, std::span<std::byte> bytes) const {
-  MpiRequest request;
+  MpiRequest request{*balance_};
   check_mpi(PMPI_Irecv(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, address_of(peer).rank,
                        tag_of(address_of(rank_), topic), carrier_, request.out()),
             "MPI_Irecv");
+  --*balance_;
   return request;
 }
 
+// A probe that fails has lost nothing, and counts as one that found nothing.
 bool Postbox::try_receive(Topic topic, std::span<std::byte> bytes) const {
   int found = 0;
   MPI_Message message = MPI_MESSAGE_NULL;
-  check_mpi(
-      PMPI_Improbe(MPI_ANY_SOURCE, tag_of(address_of(rank_), topic), carrier_, &found, &message, MPI_STATUS_IGNORE),
-      "MPI_Improbe");
-  if (found == 0) return false;
+  const int status =
+      PMPI_Improbe(MPI_ANY_SOURCE, tag_of(address_of(rank_), topic), carrier_, &found, &message, MPI_STATUS_IGNORE);
+  if (status != MPI_SUCCESS || found == 0) return false;
+  --*balance_;
   check_mpi(PMPI_Mrecv(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, &message, MPI_STATUS_IGNORE),
             "MPI_Mrecv");
   return true;
@@ -52,21 +65,30 @@ bool Postbox::try_receive(Topic topic, std::span<std::byte> bytes) const {
 // MPI_Win_sync, and a probe of MPI_COMM_SELF, drive progress on Open MPI only; this does on MPICH 4 and 5 too.
 void Postbox::progress() const {
   int found = 0;
-  check_mpi(PMPI_Iprobe(MPI_ANY_SOURCE, unused_tag, carrier_, &found, MPI_STATUS_IGNORE), "MPI_Iprobe");
+  PMPI_Iprobe(MPI_ANY_SOURCE, unused_tag, carrier_, &found, MPI_STATUS_IGNORE);
 }
 
 void Postbox::discard_arrivals() const {
   for (;;) {
     int found = 0;
     int bytes = 0;
-    MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
-    check_mpi(PMPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, carrier_, &found, &message, &status), "MPI_Improbe");
-    if (found == 0) return;
+    if (PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, carrier_, &found, &status) != MPI_SUCCESS || found == 0) return;
     PMPI_Get_count(&status, MPI_BYTE, &bytes);
     std::vector<std::byte> bin(static_cast<std::size_t>(bytes));
-    PMPI_Mrecv(bin.data(), bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    PMPI_Recv(bin.data(), bytes, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, carrier_, MPI_STATUS_IGNORE);
+    --*balance_;
   }
+}
+
+Outbox::~Outbox() {
+  try {
+    if (pending_.empty() || !mpi_is_running() || empty()) return;
+  } catch (...) {  // Then it is unknown how far they have got.
+  }
+  static Immortal<std::pair<std::mutex, std::list<Copy>>> unsent;
+  const std::lock_guard lock{unsent.value.first};
+  unsent.value.second.splice(unsent.value.second.end(), pending_);
 }
 
 void Outbox::send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> head, Handshake handshake,

@@ -23,7 +23,8 @@ enum class Topic : std::uint8_t {
   letter,
   body = letter + 2,
   mail_body = body + 2,
-  greeting = 12,
+  audit,
+  greeting = 13,
   order,
   cargo,
   answer,
@@ -56,7 +57,7 @@ class Postbox {
   explicit Postbox(MPI_Comm communicator);
 
   /// For a team that borrows some tags of another team's communicator.
-  Postbox(MPI_Comm carrier, int rank, std::vector<Address> addresses);
+  Postbox(const Postbox& carrier, int rank, std::vector<Address> addresses);
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
@@ -73,6 +74,9 @@ class Postbox {
   /// Receives and drops whatever has arrived on the communicator.
   void discard_arrivals() const;
 
+  /// Once no receive is open, the sum of this over the communicator's ranks is how many messages are under way.
+  [[nodiscard]] std::int64_t balance() const { return *balance_; }
+
  private:
   [[nodiscard]] Address address_of(int peer) const;
 
@@ -80,11 +84,19 @@ class Postbox {
   int rank_;
   int size_;
   std::vector<Address> addresses_;  // empty if ranks are the carrier's, and tags start at 0
+  std::shared_ptr<MessageBalance> balance_;
 };
 
 /// Sends copies of small messages, so that the sender need not stay to see them off.
 class Outbox {
  public:
+  Outbox() = default;
+  Outbox(Outbox&&) = default;
+  Outbox& operator=(Outbox&&) = default;
+
+  /// Copies that MPI may still read are kept for good.
+  ~Outbox();
+
   /// Sends `head` and `body` as one message.
   void send(const Postbox& postbox, int peer, Topic topic, std::span<const std::byte> head, Handshake handshake,
             std::span<const std::byte> body = {});

@@ -27,41 +27,60 @@ std::string name_of(MPI_Win window) {
 
 }  // namespace
 
+std::shared_ptr<WindowLedger::Entry> WindowLedger::add() {
+  std::erase_if(entries_, [](const auto& entry) { return entry->handle == MPI_WIN_NULL; });
+  return entries_.emplace_back(std::make_shared<Entry>());
+}
+
+// A window may lie over the memory of an earlier one.
+void WindowLedger::free_all() {
+  for (; !entries_.empty(); entries_.pop_back()) entries_.back()->free();
+}
+
+void WindowLedger::Entry::free() {
+  if (handle == MPI_WIN_NULL) return;
+  if (std::exchange(locked, false)) PMPI_Win_unlock_all(handle);
+  for (std::byte* memory : std::exchange(attached, {})) PMPI_Win_detach(handle, memory);
+  PMPI_Win_free(&handle);
+  handle = MPI_WIN_NULL;
+}
+
 Window& Window::operator=(Window&& other) noexcept {
   std::swap(handle_, other.handle_);
-  std::swap(locked_, other.locked_);
   std::swap(maker_, other.maker_);
-  std::swap(attached_, other.attached_);
+  std::swap(entry_, other.entry_);
   std::swap(guards_, other.guards_);
   return *this;
 }
 
-Window Window::allocate_shared(MPI_Comm node, std::size_t bytes) {
+template <class Make>
+Window Window::made_by(WindowLedger& ledger, Make make) {
   Window window;
-  void* base = nullptr;
-  if (PMPI_Win_allocate_shared(static_cast<MPI_Aint>(bytes), 1, MPI_INFO_NULL, node, &base, &window.handle_) !=
-      MPI_SUCCESS) {
-    return {};
-  }
+  window.entry_ = ledger.add();
+  if (make(&window.handle_) != MPI_SUCCESS) return {};
+  window.entry_->handle = window.handle_;
   PMPI_Win_set_errhandler(window.handle_, MPI_ERRORS_RETURN);
   return window;
 }
 
-Window Window::create(MPI_Comm team, std::span<std::byte> memory) {
-  Window window;
-  const int status =
-      PMPI_Win_create(memory.data(), static_cast<MPI_Aint>(memory.size()), 1, MPI_INFO_NULL, team, &window.handle_);
-  return status == MPI_SUCCESS && window.open_epoch() ? std::move(window) : Window{};
+Window Window::allocate_shared(WindowLedger& ledger, MPI_Comm node, std::size_t bytes) {
+  void* base = nullptr;
+  return made_by(ledger, [&](MPI_Win* handle) {
+    return PMPI_Win_allocate_shared(static_cast<MPI_Aint>(bytes), 1, MPI_INFO_NULL, node, &base, handle);
+  });
 }
 
-Window Window::create_dynamic(MPI_Comm team) {
-  Window window;
-  const int status = PMPI_Win_create_dynamic(MPI_INFO_NULL, team, &window.handle_);
-  return status == MPI_SUCCESS && window.open_epoch() ? std::move(window) : Window{};
+Window Window::create(WindowLedger& ledger, MPI_Comm team, std::span<std::byte> memory) {
+  return made_by(ledger, [&](MPI_Win* handle) {
+    return PMPI_Win_create(memory.data(), static_cast<MPI_Aint>(memory.size()), 1, MPI_INFO_NULL, team, handle);
+  });
+}
+
+Window Window::create_dynamic(WindowLedger& ledger, MPI_Comm team) {
+  return made_by(ledger, [&](MPI_Win* handle) { return PMPI_Win_create_dynamic(MPI_INFO_NULL, team, handle); });
 }
 
 bool Window::open_epoch() {
-  PMPI_Win_set_errhandler(handle_, MPI_ERRORS_RETURN);
   if (library_version().starts_with("MPICH")) maker_ = Maker::mpich;
   if (library_version().starts_with("Open MPI")) maker_ = Maker::open_mpi;
   if (is_old_open_mpi() && name_of(handle_).starts_with("pt2pt")) maker_ = Maker::open_mpi_4_pt2pt;
@@ -72,17 +91,19 @@ bool Window::open_epoch() {
   int known = 0;
   PMPI_Win_get_attr(handle_, MPI_WIN_MODEL, static_cast<void*>(&model), &known);
   if (known == 0 || *model != MPI_WIN_UNIFIED) return false;
-  locked_ = PMPI_Win_lock_all(MPI_MODE_NOCHECK, handle_) == MPI_SUCCESS;
-  return locked_;
+  entry_->locked = PMPI_Win_lock_all(MPI_MODE_NOCHECK, handle_) == MPI_SUCCESS;
+  return entry_->locked;
 }
 
 void Window::free() {
-  if (handle_ == MPI_WIN_NULL) return;
-  if (std::exchange(locked_, false)) PMPI_Win_unlock_all(handle_);
-  for (std::byte* memory : std::exchange(attached_, {})) PMPI_Win_detach(handle_, memory);
-  PMPI_Win_free(&handle_);
-  handle_ = MPI_WIN_NULL;
-  if (const std::unique_ptr<Window> guards = std::move(guards_)) guards->free();
+  if (entry_) entry_->free();
+  if (guards_) guards_->free();
+  *this = {};
+}
+
+void Window::disown() {
+  if (entry_) entry_->handle = MPI_WIN_NULL;
+  *this = {};
 }
 
 std::byte* Window::shared_part(int local_rank) const {
@@ -94,13 +115,14 @@ std::byte* Window::shared_part(int local_rank) const {
 }
 
 bool Window::attach(std::span<std::byte> memory) {
+  entry_->attached.reserve(most_attachments);
   if (PMPI_Win_attach(handle_, memory.data(), static_cast<MPI_Aint>(memory.size())) != MPI_SUCCESS) return false;
-  attached_.push_back(memory.data());
+  entry_->attached.push_back(memory.data());
   return true;
 }
 
 void Window::detach(std::byte* memory) noexcept {
-  if (std::erase(attached_, memory) > 0) PMPI_Win_detach(handle_, memory);
+  if (entry_ && std::erase(entry_->attached, memory) > 0) PMPI_Win_detach(handle_, memory);
 }
 
 void Window::flush(int rank) const { check_mpi(PMPI_Win_flush(rank, handle_), "MPI_Win_flush"); }

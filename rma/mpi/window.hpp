@@ -46,8 +46,31 @@ struct Accumulation {
   }
 };
 
+/// Owns a team's windows. Freeing one is collective, and a failure can leave ranks with different ideas of which they
+/// hold. But they have all made the same ones in the same order, and so the ledger can free what is left.
+class WindowLedger {
+ public:
+  /// Collective, and all ranks must have arrived.
+  void free_all();
+
+ private:
+  friend class Window;
+
+  struct Entry {
+    MPI_Win handle = MPI_WIN_NULL;
+    bool locked = false;
+    std::vector<std::byte*> attached;
+
+    void free();
+  };
+
+  std::shared_ptr<Entry> add();
+
+  std::vector<std::shared_ptr<Entry>> entries_;
+};
+
 /// An MPI window, and with it every RMA call of the library. Making and freeing one is collective and cannot time out.
-/// The destructor therefore leaves to MPI_Finalize a window that was not freed.
+/// The destructor therefore leaves to its ledger a window that was not freed.
 class Window {
  public:
   Window() = default;
@@ -56,20 +79,26 @@ class Window {
   ~Window() = default;
 
   /// Memory that all ranks of `node` map. Tests false if MPI refuses.
-  static Window allocate_shared(MPI_Comm node, std::size_t bytes);
+  static Window allocate_shared(WindowLedger& ledger, MPI_Comm node, std::size_t bytes);
 
-  /// Opens `memory` to all ranks of `team`, in one passive-target epoch. Tests false if MPI refuses.
-  static Window create(MPI_Comm team, std::span<std::byte> memory);
+  /// Opens `memory` to all ranks of `team`. Tests false if MPI refuses.
+  static Window create(WindowLedger& ledger, MPI_Comm team, std::span<std::byte> memory);
 
   /// The same for whatever is attached later. Its offsets are addresses.
-  static Window create_dynamic(MPI_Comm team);
+  static Window create_dynamic(WindowLedger& ledger, MPI_Comm team);
+
+  /// Begins the one passive-target epoch of such a window. False if it cannot serve.
+  [[nodiscard]] bool open_epoch();
 
   /// Collective, for a new window whose ranks all share one machine. The ranks must meet before they use it.
-  [[nodiscard]] bool mend_for_one_machine(MPI_Comm team);
+  [[nodiscard]] bool mend_for_one_machine(WindowLedger& ledger, MPI_Comm team);
 
   explicit operator bool() const { return handle_ != MPI_WIN_NULL; }
 
   void free();
+
+  /// For a window that MPI has refused on another rank: it can never be freed.
+  void disown();
 
   /// Where this process sees a rank's part of a shared window.
   [[nodiscard]] std::byte* shared_part(int local_rank) const;
@@ -115,15 +144,16 @@ class Window {
   enum class Maker : std::uint8_t { other, mpich, open_mpi, open_mpi_4_pt2pt, open_mpi_4_rdma };
   class Guard;
 
-  [[nodiscard]] bool open_epoch();
+  template <class Make>
+  static Window made_by(WindowLedger& ledger, Make make);
+
   [[nodiscard]] bool saturates(const Accumulation& what) const;
   void accumulate_consecutive(Target target, std::size_t count, const Accumulation& what) const;
   void accumulate_once(Target target, int count, MPI_Datatype layout, const Accumulation& what) const;
 
   MPI_Win handle_ = MPI_WIN_NULL;
-  bool locked_ = false;
   Maker maker_ = Maker::other;
-  std::vector<std::byte*> attached_;
+  std::shared_ptr<WindowLedger::Entry> entry_;
   std::unique_ptr<Window> guards_;  // see Guard
 };
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "rma/team/agreement.hpp"
-#include "rma/team/team_state.hpp"
+#include "rma/team/guard.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion {
@@ -104,9 +104,11 @@ class Lock::State {
   std::atomic<std::thread::id> holder_{};
 };
 
-Lock::Lock(const Team& team, int home) : state_(std::make_shared<State>(team, home)) {}
+Lock::Lock(const Team& team, int home)
+    : state_(detail::guarded(team, [&] { return std::make_shared<State>(team, home); })) {}
 
 Lock::State& Lock::state() const {
+  detail::admit_thread();
   if (!state_) detail::fail(ErrorCode::invalid_argument, "this lock is empty: made without a team, or moved from");
   return *state_;
 }

@@ -52,10 +52,6 @@ class Joined final : public Pending {
 std::unique_ptr<Pending> perform(const Part& part, const std::shared_ptr<Operation>& operation, Mode mode,
                                  RegionBase* buffer, RegionBase* flags) {
   Traffic& traffic = part.region->team->traffic;
-  if (!mpi_allows_this_thread()) {
-    fail(ErrorCode::unsupported, "rank ", part.region->team->roster.rank(),
-         " used a remote from a second thread; ask MPI_Init_thread for MPI_THREAD_MULTIPLE");
-  }
   if (mode == Mode::blocking) {
     traffic.run(part.rank, *operation);
     return nullptr;

@@ -1,7 +1,7 @@
 // Waiting for other ranks to update this one's part.
 #include <mullion/detail/watch.hpp>
 
-#include "rma/team/team_state.hpp"
+#include "rma/team/guard.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
@@ -23,8 +23,8 @@ void wait_for_signal(const Part& own, Condition arrived) {
     if (own.processor_atomics) return wait_until(monitor, any_signaller, arrived);
     wait_until(monitor, any_signaller,
                [&] { return look_with_progress(monitor, arrived); });  // it may arrive only inside MPI
-  } catch (const Error&) {
-    if (!arrived()) throw;
+  } catch (...) {
+    if (!arrived()) own.region->team->pass_on_failure();
   }
 }
 
@@ -32,7 +32,7 @@ bool test_signal(const Part& own, Condition arrived) {
   constexpr unsigned misses_per_check = 64;
   Monitor& monitor = own.region->team->roster.monitor;
   if (look_with_progress(monitor, arrived)) return true;
-  if (++own.region->misses % misses_per_check == 0) monitor.check_signallers();
+  if (++own.region->misses % misses_per_check == 0) guarded(*own.region->team, [&] { monitor.check_signallers(); });
   return false;
 }
 

@@ -150,12 +150,13 @@ class PutSignal final : public Operation {
 template <class Byte>
 std::unique_ptr<Pending> transfer(std::string_view what, const Part& part, const Where& where,
                                   const Local<Byte>& values, Mode mode) {
-  const Route<Byte> route{what, part, where, values};
-  if (!route.needs_mpi()) {
+  return guarded(part, what, [&]() -> std::unique_ptr<Pending> {
+    const Route<Byte> route{what, part, where, values};
+    if (route.needs_mpi())
+      return perform(part, std::make_shared<Transfer<Byte>>(route, values, mode), mode, values.region);
     route.copy_directly();
     return nullptr;
-  }
-  return perform(part, std::make_shared<Transfer<Byte>>(route, values, mode), mode, values.region);
+  });
 }
 
 }  // namespace
@@ -199,13 +200,16 @@ std::unique_ptr<Pending> put_signal(const Part& part, const Where& where, const 
          ": the data goes to rank ", part.rank, " and the flag to rank ", flag.part.rank,
          "; both must be one rank of one team");
   }
-  auto data = route.needs_mpi() ? std::make_unique<Put>(route, values, mode) : nullptr;
-  if (!data) route.copy_directly();
-  if (!data && flag.part.processor_atomics) {
-    PutSignal{nullptr, flag}.next_stage();
-    return nullptr;
-  }
-  return perform(part, std::make_shared<PutSignal>(std::move(data), flag), mode, values.region, flag.part.region.get());
+  return guarded(part, "put_signal", [&]() -> std::unique_ptr<Pending> {
+    auto data = route.needs_mpi() ? std::make_unique<Put>(route, values, mode) : nullptr;
+    if (!data) route.copy_directly();
+    if (!data && flag.part.processor_atomics) {
+      PutSignal{nullptr, flag}.next_stage();
+      return nullptr;
+    }
+    return perform(part, std::make_shared<PutSignal>(std::move(data), flag), mode, values.region,
+                   flag.part.region.get());
+  });
 }
 
 }  // namespace mullion::detail

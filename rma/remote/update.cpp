@@ -105,12 +105,14 @@ std::size_t Update::size() const {
 }
 
 std::unique_ptr<Pending> update(const Part& part, const Update& update, Mode mode) {
-  const std::size_t count = update.size();
-  const std::vector<std::size_t> indices = check(part, update, count);
-  if (count == 0) return nullptr;
-  const std::shared_ptr<Operation> operation =
-      preparation_for(update.type)(locate(part, update.where.offset.value()), update, count, indices);
-  return operation ? perform(part, operation, mode, update.results.region) : nullptr;
+  return guarded(part, name_of(update), [&]() -> std::unique_ptr<Pending> {
+    const std::size_t count = update.size();
+    const std::vector<std::size_t> indices = check(part, update, count);
+    if (count == 0) return nullptr;
+    const std::shared_ptr<Operation> operation =
+        preparation_for(update.type)(locate(part, update.where.offset.value()), update, count, indices);
+    return operation ? perform(part, operation, mode, update.results.region) : nullptr;
+  });
 }
 
 Exchanged<std::uint64_t> compare_exchange_word(Traffic& traffic, const Location& word, std::uint64_t expected,

@@ -30,6 +30,10 @@ inline bool on_all_ranks(Roster& roster, bool condition) { return minimum(roster
 
 inline void meet(Roster& roster) { minimum(roster, no_opinion); }
 
+/// Between a meeting and one of MPI's blocking collectives. A late rank can pass the first with what others sent before
+/// they gave up, and would then wait in MPI for ever.
+inline void meet_again(Roster& roster) { meet(roster); }
+
 /// All ranks' records of equal size, in rank order.
 std::vector<std::byte> gather_all_bytes(Roster& roster, std::span<const std::byte> record);
 
@@ -46,7 +50,7 @@ std::string broadcast_text(Roster& roster, const std::string& message, int root)
 /// If any rank has an error, all throw the lowest such rank's.
 void throw_if_any(Roster& roster, const std::optional<Error>& error);
 
-/// Runs `action`, which does not communicate. If it throws an Error on any rank, all ranks do.
+/// Runs `action`, which does not communicate. If it fails on any rank, all ranks throw.
 template <class Action>
 void all_or_none(Roster& roster, Action action) {
   std::optional<Error> error;
@@ -54,6 +58,8 @@ void all_or_none(Roster& roster, Action action) {
     action();
   } catch (const Error& caught) {
     error = caught;
+  } catch (const std::bad_alloc&) {
+    error = lack_of_memory(roster.rank());
   }
   throw_if_any(roster, error);
 }

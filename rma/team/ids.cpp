@@ -9,7 +9,7 @@
 #include <random>
 
 #include "lib/text.hpp"
-#include "rma/mpi/handles.hpp"
+#include "rma/team/guard.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -60,8 +60,9 @@ std::string member_id() {
 }
 
 // The members meet in the order of MPI_COMM_WORLD first, so that lists in different orders are an Error and no hang.
-Team Team::from_ids(std::span<const std::string> ids, const Settings& settings) {
+Team Team::from_ids(std::span<const std::string> ids, const Settings& settings) try {
   using namespace detail;
+  admit_thread();
   const std::string own = member_id();
   std::vector<int> members;
   std::string list;
@@ -83,6 +84,8 @@ Team Team::from_ids(std::span<const std::string> ids, const Settings& settings) 
   check_mpi(PMPI_Allreduce(MPI_IN_PLACE, extremes.data(), 2, MPI_UINT32_T, MPI_BOR, sorted.get()), "MPI_Allreduce");
   if (extremes[0] != ~extremes[1]) fail(ErrorCode::mismatch, "Team::from_ids: the members passed different lists");
   return Team{sorted.split(0, rank).get(), settings};
+} catch (const std::bad_alloc&) {
+  throw detail::lack_of_memory(detail::rank_in(MPI_COMM_WORLD));
 }
 
 }  // namespace mullion

@@ -29,6 +29,12 @@ void Registry::add(std::shared_ptr<TeamState> team) {
   teams_.emplace(id, std::move(team));
 }
 
+std::size_t Registry::live_teams() {
+  const std::lock_guard lock{mutex_};
+  return static_cast<std::size_t>(
+      std::ranges::count_if(teams_, [](const auto& entry) { return !entry.second->is_dropped(); }));
+}
+
 void Registry::reclaim(Roster& roster) {
   constexpr std::size_t batch = 16;
 
@@ -36,9 +42,14 @@ void Registry::reclaim(Roster& roster) {
 
   // Taken out of the registry meanwhile, so that no other thread ends them too.
   decltype(teams_) dropped;
-  {
-    const Group ranks{roster.all.get()};
+  const auto put_back = [&] {
     const std::lock_guard lock{mutex_};
+    teams_.merge(dropped);
+  };
+
+  try {
+    const Group ranks{roster.all.get()};
+    std::unique_lock lock{mutex_};
     for (auto entry = teams_.begin(); entry != teams_.end();) {
       const TeamState& team = *entry->second;
       const bool eligible = team.is_dropped() && (!team.device_annex || team.device_annex->may_end_now()) &&
@@ -47,13 +58,8 @@ void Registry::reclaim(Roster& roster) {
       const auto examined = entry++;
       if (eligible) dropped.insert(teams_.extract(examined));
     }
-  }
-  const auto put_back = [&] {
-    const std::lock_guard lock{mutex_};
-    teams_.merge(dropped);
-  };
+    lock.unlock();
 
-  try {
     std::array<std::uint64_t, batch> ids{};
     std::array<std::uint64_t, batch> dropped_everywhere{};
     do {  // Rank 0 proposes the next few.
@@ -64,7 +70,9 @@ void Registry::reclaim(Roster& roster) {
       std::ranges::transform(ids, dropped_everywhere.begin(), [&](std::uint64_t id) { return dropped.count(id); });
       minimum(roster, dropped_everywhere);
       for (std::size_t i = 0; i < batch; ++i) {
-        if (dropped_everywhere[i] != 0) dropped.extract(ids[i]).mapped()->end();
+        if (dropped_everywhere[i] == 0) continue;
+        dropped.at(ids[i])->end();
+        dropped.erase(ids[i]);
       }
     } while (ids.back() != no_opinion);
   } catch (...) {
@@ -89,6 +97,10 @@ int Registry::end_all_teams(MPI_Comm /*communicator*/, int /*key*/, void* value,
     for (const auto& [id, team] : teams) team->end();
   } catch (...) {  // MPI itself has failed, and MPI_Finalize may as well go on.
   }
+  // MPI may still use the memory of those that could not end.
+  std::erase_if(teams, [](const auto& entry) { return entry.second->has_ended(); });
+  for (const auto& [id, team] : teams) team->close();
+  self.teams_.swap(teams);
   return MPI_SUCCESS;
 }
 

@@ -37,6 +37,9 @@ class Registry {
 
   void add(std::shared_ptr<TeamState> team);
 
+  /// How many this process has not dropped.
+  [[nodiscard]] std::size_t live_teams();
+
   /// Collective. Ends the teams over the same ranks as `roster` that all of them have dropped.
   void reclaim(Roster& roster);
 

@@ -12,18 +12,27 @@
 namespace mullion::detail {
 namespace {
 
+constexpr std::chrono::minutes usual_stall_warning{5};
+
+Monitor::Patience patience_of(const Settings& settings) {
+  return {settings.timeout.value_or(std::chrono::nanoseconds{}), settings.stall_warning.value_or(usual_stall_warning)};
+}
+
 // Until the ranks have agreed, each waits as long as it was told to. A bad value is reported when they agree.
-Monitor::Patience first_patience(const Settings& given) {
+Settings own_settings(const Settings& given) {
   try {
-    return {read_settings(given, environment()).timeout.value_or(std::chrono::nanoseconds{})};
+    return static_cast<Settings>(read_settings(given, environment()));
   } catch (const Error&) {
     return {};
   }
 }
 
+void start_barrier(MPI_Comm communicator, MpiRequest& request) {
+  check_mpi(PMPI_Ibarrier(communicator, request.out()), "MPI_Ibarrier");
+}
+
 Communicator copy_when_all_arrive(MPI_Comm parent, const Settings& given) {
-  Monitor monitor{rank_in(parent), first_patience(given)};
-  await_all(parent, monitor);
+  await_strangers(parent, own_settings(given), [&](MpiRequest& request) { start_barrier(parent, request); });
   return Communicator::copy_of(parent);
 }
 
@@ -85,48 +94,77 @@ void note_crowding(MPI_Comm machine) {
   if (ranks_in(machine) > count_cpus(cpus)) registry().note_crowding();
 }
 
-Communicator find_node(Roster& roster) {
+void find_places(Roster& roster, std::string name) {
+  const auto leader_of = [&](const Communicator& part) {
+    return Group{part.get()}.translate(0, Group{roster.all.get()});
+  };
   Communicator machine = roster.all.split_by_node();
   note_crowding(machine.get());
   roster.on_one_machine = ranks_in(machine.get()) == roster.size();
+  const Residence residence = Residence::own(rank_in(MPI_COMM_WORLD), leader_of(machine));
   const int ranks_per_node = roster.settings.ranks_per_node.value_or(0);
-  return ranks_per_node == 0 ? std::move(machine) : machine.split(rank_in(MPI_COMM_WORLD) / ranks_per_node, 0);
+  roster.node = ranks_per_node == 0 ? std::move(machine) : machine.split(residence.world_rank / ranks_per_node, 0);
+
+  Seat seat = own_seat();
+  seat.node = leader_of(roster.node);
+  roster.shape = Shape{gather_all(roster, seat)};
+  roster.monitor.use_directory({std::move(name), roster.shape, gather_all(roster, residence), roster.rank()});
 }
 
-std::uint64_t random_word() {
+// All ranks have just arrived.
+std::uint64_t agree_on_id(MPI_Comm communicator) {
   std::random_device source;
-  return std::uniform_int_distribution<std::uint64_t>{}(source);
+  std::uint64_t id =
+      rank_in(communicator) == 0 ? std::uniform_int_distribution<std::uint64_t>{1, no_opinion - 1}(source) : 0;
+  MpiRequest request;
+  check_mpi(PMPI_Iallreduce(MPI_IN_PLACE, &id, 1, MPI_UINT64_T, MPI_BOR, communicator, request.out()),
+            "MPI_Iallreduce");
+  wait_out([&] { return request.test(); });
+  return id;
 }
 
 }  // namespace
 
 Roster::Roster(MPI_Comm parent, const AllSettings& given)
-    : all(copy_when_all_arrive(parent, given)), postbox(all.get()), monitor(rank(), first_patience(given)) {
+    : all(copy_when_all_arrive(parent, given)),
+      postbox(all.get()),
+      monitor(rank(), patience_of(own_settings(given))),
+      id(agree_on_id(all.get())) {
+  monitor.use_messages(postbox);
+}
+
+void Roster::convene(const AllSettings& given, std::string name) {
   settings = agree_on_settings(*this, given);
-  monitor.patience().timeout = settings.timeout.value_or(std::chrono::nanoseconds{});
+  monitor.patience() = patience_of(settings);
   const std::string tune_file = settings.tune_file.value_or("");
   settings.tuning = given.tuning || tune_file.empty() ? given.tuning : share_tuning_file(*this, tune_file);
   if (!settings.trace.value_or("").empty()) all_or_none(*this, [&] { trace = trace_for(settings); });
-  node = find_node(*this);
-  Seat seat = own_seat();
-  seat.node = Group{node.get()}.translate(0, Group{all.get()});
-  shape = Shape{gather_all(*this, seat)};
+  find_places(*this, std::move(name));
   tuned = settings.section_for(shape);
-  id = minimum(*this, rank() == 0 ? random_word() : no_opinion);
-  monitor.use_messages(postbox);
 }
 
 Roster::Roster(Postbox borrowed, Shape known_shape, const AllSettings& agreed)
     : postbox(std::move(borrowed)),
-      monitor(rank(), {agreed.timeout.value_or(std::chrono::nanoseconds{})}),
+      monitor(rank(), patience_of(agreed)),
       shape(std::move(known_shape)),
       settings(agreed),
       tuned(settings.section_for(shape)),
       trace(trace_for(settings)) {}
 
-void await_all(MPI_Comm communicator, Monitor& monitor) {
+// Without messages the ranks cannot choose who warns, so the first and the last do. There are two barriers, since a
+// rank that comes after the others have given up passes the first.
+void await_strangers(MPI_Comm communicator, const Settings& settings, const std::function<void(MpiRequest&)>& start) {
+  const int rank = rank_in(communicator);
+  Monitor::Patience patience = patience_of(settings);
+  if (rank != 0 && rank != ranks_in(communicator) - 1) patience.stall_warning = {};
+  Monitor monitor{rank, patience};
   MpiRequest request;
-  check_mpi(PMPI_Ibarrier(communicator, request.out()), "MPI_Ibarrier");
+  for (int barrier = 0; barrier < 2 && patience.timeout.count() > 0; ++barrier) {
+    start_barrier(communicator, request);
+    wait_for(monitor, request);
+  }
+  monitor.patience().timeout = {};
+  start(request);
   wait_for(monitor, request);
 }
 

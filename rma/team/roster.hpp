@@ -1,20 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string>
 
 #include "lib/settings/settings.hpp"
 #include "lib/shape.hpp"
 #include "lib/text.hpp"
 #include "lib/trace.hpp"
 #include "rma/mpi/postbox.hpp"
+#include "rma/mpi/window.hpp"
 #include "rma/watch/monitor.hpp"
 
 namespace mullion::detail {
 
 /// Who is in a team, where they are, and what they have agreed on. All else that a team has is built on this.
 struct Roster {
-  /// Collective over `parent`.
+  /// Collective over `parent`. It has only what a team needs to send messages and to end.
   Roster(MPI_Comm parent, const AllSettings& given);
+
+  /// Collective. Agrees on the settings, and finds out where the ranks are.
+  void convene(const AllSettings& given, std::string name);
 
   /// For a team that makes no MPI object of its own, and so can only send messages.
   Roster(Postbox borrowed, Shape known_shape, const AllSettings& agreed);
@@ -37,6 +43,7 @@ struct Roster {
   bool on_one_machine = false;  ///< which MULLION_RANKS_PER_NODE may treat as several nodes
   Communicator all;
   Communicator node;
+  WindowLedger windows;
   Postbox postbox;
   Monitor monitor;
   Outbox outbox;  ///< of the agreements
@@ -47,7 +54,8 @@ struct Roster {
   std::uint64_t id = 0;                        ///< The same on all ranks, and no other team's. Teams end in this order.
 };
 
-/// Returns once all ranks of `communicator` have called it.
-void await_all(MPI_Comm communicator, Monitor& monitor);
+/// Waits for a collective of MPI's on one of the program's communicators, which `start(request)` starts. With a timeout
+/// it first waits for all ranks, since that cannot be abandoned.
+void await_strangers(MPI_Comm communicator, const Settings& settings, const std::function<void(MpiRequest&)>& start);
 
 }  // namespace mullion::detail

@@ -1,10 +1,21 @@
 #include "rma/team/team_state.hpp"
 
+#include <thread>
+
+#include "lib/immortal.hpp"
 #include "lib/settings/values.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
+namespace {
+
+struct EndOfTeam : Error {
+  EndOfTeam() : Error(ErrorCode::mpi, "this team has ended, because MPI_Finalize was called") {}
+};
+const Immortal<EndOfTeam> end_of_team;  // so that closing takes no memory
+
+}  // namespace
 
 void TeamState::open_window_if_tuned_for() {
   if (TuningText::names_one_sided_algorithm(roster.settings.tune.value_or("")) ||
@@ -18,6 +29,20 @@ void TeamState::abandon_detached_calls() noexcept {
   mail.abandon_detached();
 }
 
+void TeamState::pass_on_failure() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::mpi || roster.monitor.is_broken()) throw;
+  } catch (const std::bad_alloc&) {  // as below
+  }
+  const Error cause = roster.monitor.break_off_for_exception(roster.monitor.current().number);
+  if (CollectiveQueue* const queue = started_collectives.load()) queue->let_go_of_all(Departure::by_exception);
+  mail.let_go_of_all(Departure::by_exception);
+  traffic.drain();
+  throw Error{cause};
+}
+
 void TeamState::drop() noexcept {
   if (is_forked()) return;
   traffic.drain();
@@ -29,51 +54,90 @@ void TeamState::drop() noexcept {
   dropped_.store(true);
 }
 
-// A rank enters the barrier once its notices have been received, and answers others' until all have entered. Then none
-// is under way, which MPICH over UCX would complain of.
 void TeamState::end() {
-  wait_out([&] { return roster.monitor.wind_down(); });
-  MpiRequest barrier;
-  std::int64_t unreceived = mail.sends_less_receives() + (device_annex ? device_annex->sends_less_receives() : 0);
-  check_mpi(PMPI_Iallreduce(MPI_IN_PLACE, &unreceived, 1, MPI_INT64_T, MPI_SUM, roster.all.get(), barrier.out()),
-            "MPI_Iallreduce");
-  wait_out([&] {
-    roster.monitor.wind_down();
-    return barrier.test();
-  });
-  if (device_annex) device_annex->disconnect();
-
-  // Messages are left over if the team went wrong, or a send had no receive. Their senders wait here until they are
-  // taken.
-  const bool has_strays = roster.monitor.may_have_strays() || unreceived != 0;
-  wait_out([&] {
-    roster.postbox.discard_arrivals();
-    return channels.sends_finished() && mail.sends_finished() && census.is_delivered() && roster.outbox.empty() &&
-           (!device_annex || device_annex->sends_finished());
-  });
-  check_mpi(PMPI_Ibarrier(roster.all.get(), barrier.out()), "MPI_Ibarrier");
-  wait_out([&] {
-    roster.postbox.discard_arrivals();
-    return barrier.test();
-  });
-
-  mail.close();
-  roster.monitor.close(Error{ErrorCode::mpi, "this team has ended, because MPI_Finalize was called"});
-  device_annex.reset();
-  channels.close();
-  heap.close();
-  one_sided_heap.close();
-  if (has_strays) roster.all.retire();
+  if (!is_closed_) {
+    if (!come_to_rest()) return;
+    mail.close();
+    device_annex.reset();
+    channels.close();
+    close();
+  }
+  roster.windows.free_all();
+  if (!has_no_message_under_way()) roster.all.retire();
   roster.all = {};
   roster.node = {};
 }
 
-std::unique_ptr<TeamState> make_light_team(TeamState& carrier, int rank, std::vector<Address> addresses) {
-  std::vector<Seat> seats;
-  seats.reserve(addresses.size());
-  for (const Address& address : addresses) seats.push_back(carrier.roster.shape.seat_of(address.rank));
-  auto team = std::make_unique<TeamState>(Postbox{carrier.roster.all.get(), rank, std::move(addresses)},
+void TeamState::close() {
+  roster.monitor.close(end_of_team.value);
+  heap.close();
+  one_sided_heap.close();
+  is_closed_ = true;
+}
+
+// Returns once no rank needs another any more. False if one has died.
+bool TeamState::come_to_rest() {
+  Monitor& monitor = roster.monitor;
+  const auto await = [&](auto done) {
+    wait_out([&] {
+      try {
+        return done() || monitor.is_beyond_repair();
+      } catch (const std::exception&) {  // A message was lost, and the other ranks still count on this one.
+        return false;
+      }
+    });
+    return !monitor.is_beyond_repair();
+  };
+  const auto meet_while = [&](auto work) {
+    MpiRequest barrier;
+    check_mpi(PMPI_Ibarrier(roster.all.get(), barrier.out()), "MPI_Ibarrier");
+    return await([&] {
+      work();
+      return barrier.test();
+    });
+  };
+
+  // A rank enters the barrier once its notices have been received, and answers others' until all have entered.
+  if (!await([&] { return monitor.wind_down(); }) || !meet_while([&] { monitor.wind_down(); })) return false;
+  if (device_annex) device_annex->disconnect();
+
+  // Messages are left over if the team went wrong, or a send had no receive. Their senders wait here until they are
+  // taken.
+  const auto discard = [&] { roster.postbox.discard_arrivals(); };
+  const auto sends_finished = [&] {
+    discard();
+    return channels.sends_finished() && mail.sends_finished() && census.is_delivered() && audit.sends_finished() &&
+           roster.outbox.empty() && (!device_annex || device_annex->sends_finished());
+  };
+  return await(sends_finished) && meet_while(discard);
+}
+
+// Collective. A later communicator could inherit such a message, and MPICH over UCX complains of one.
+bool TeamState::has_no_message_under_way() {
+  constexpr int most_tries = 100;
+  for (int tries = 0; tries < most_tries; ++tries) {
+    if (tries > 1) std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    roster.postbox.discard_arrivals();
+    std::int64_t under_way = roster.postbox.balance();
+    MpiRequest sum;
+    check_mpi(PMPI_Iallreduce(MPI_IN_PLACE, &under_way, 1, MPI_INT64_T, MPI_SUM, roster.all.get(), sum.out()),
+              "MPI_Iallreduce");
+    wait_out([&] { return sum.test(); });
+    if (under_way <= 0) return under_way == 0;
+  }
+  return false;
+}
+
+std::unique_ptr<TeamState> make_light_team(TeamState& carrier, std::string name, int rank,
+                                           std::vector<Address> addresses, std::uint64_t identity) {
+  std::vector<int> members(addresses.size());
+  std::vector<Seat> seats(addresses.size());
+  std::ranges::transform(addresses, members.begin(), &Address::rank);
+  std::ranges::transform(members, seats.begin(), [&](int member) { return carrier.roster.shape.seat_of(member); });
+  auto team = std::make_unique<TeamState>(Postbox{carrier.roster.postbox, rank, std::move(addresses)},
                                           Shape{std::move(seats)}, carrier.roster.settings);
+  team->roster.monitor.use_borrowed_messages(team->roster.postbox, identity);
+  team->roster.monitor.use_directory(carrier.roster.monitor.directory().subset(std::move(name), members));
   team->channels.open_light();
   return team;
 }

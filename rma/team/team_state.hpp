@@ -12,6 +12,7 @@
 #include "rma/memory/heap.hpp"
 #include "rma/memory/one_sided_heap.hpp"
 #include "rma/remote/traffic.hpp"
+#include "rma/team/audit.hpp"
 #include "rma/team/census.hpp"
 #include "rma/team/registry.hpp"
 #include "rma/team/roster.hpp"
@@ -42,10 +43,7 @@ class DeviceAnnex {
   /// Freeing a GPU's memory waits for all its kernels, and another team's may be waiting for a later call of a peer's.
   [[nodiscard]] virtual bool may_end_now() const = 0;
 
-  // The team's end, in this order. All ranks have let go before the second, and have disconnected before it is freed.
-
-  /// Summed over the team, this is how many of its messages were not received.
-  virtual std::int64_t sends_less_receives() = 0;
+  // The team's end, in this order. All ranks have let go before the first, and have disconnected before it is freed.
   virtual void disconnect() noexcept = 0;
   virtual bool sends_finished() = 0;
 };
@@ -62,13 +60,18 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
         traffic(roster),
         one_sided_heap(roster, traffic),
         mail(roster, one_sided_heap),
-        census(roster) {}
+        census(roster),
+        audit(roster) {}
 
   /// Collective. Makes the window of the one-sided algorithms, if a rule names one.
   void open_window_if_tuned_for();
 
   /// Gives up the detached collectives, sends and receives. If there are any, that breaks the team.
   void abandon_detached_calls() noexcept;
+
+  /// Throws the exception being handled again. If it is a failure of MPI, or std::bad_alloc, that first breaks the team
+  /// and gives up all its calls, and what is thrown is an Error.
+  [[noreturn]] void pass_on_failure();
 
   /// This rank has let go of its last handle. Waits only for its detached calls.
   void drop() noexcept;
@@ -77,8 +80,13 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   /// Whether this process is a rank's forked child, which shares its node memory but must leave it alone.
   [[nodiscard]] bool is_forked() const { return getpid() != process_; }
 
-  /// Collective, once dropped: gives back the team's windows and communicators.
+  /// Collective, once dropped: gives back the team's windows and communicators, unless a rank has died. If it throws,
+  /// it may be called again.
   void end();
+  [[nodiscard]] bool has_ended() const { return roster.all.get() == MPI_COMM_NULL; }
+
+  /// Has every later call fail, and every region count as closed.
+  void close();
 
   Roster roster;
   Heap heap;
@@ -87,12 +95,17 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   OneSidedHeap one_sided_heap;  ///< opened by the public constructor only
   Mailroom mail;
   Census census;
+  Audit audit;
   std::unique_ptr<CollectiveQueue> collectives;                ///< made by coll/ on first use
   std::atomic<CollectiveQueue*> started_collectives{nullptr};  ///< the same for any thread, once it has deferred a call
   std::unique_ptr<DeviceAnnex> device_annex;                   ///< made by gpu/ on first use
 
  private:
+  [[nodiscard]] bool come_to_rest();
+  [[nodiscard]] bool has_no_message_under_way();
+
   std::atomic<bool> dropped_{false};
+  bool is_closed_ = false;
   pid_t process_ = getpid();
 };
 
@@ -116,8 +129,9 @@ struct TeamAccess {
 
 /// A team of some ranks of `carrier` that sends its messages on the carrier's communicator. It takes no communication
 /// to make and nothing from MPI, and its results have the same bits as an ordinary team's. It has no regions, and
-/// notices a mismatch only in the data that it receives. `addresses` holds each rank's rank in `carrier`, and tags that
-/// are free there.
-std::unique_ptr<TeamState> make_light_team(TeamState& carrier, int rank, std::vector<Address> addresses);
+/// never ends. `addresses` holds each rank's rank in `carrier`, and tags that are free there. `identity` is the same on
+/// all its ranks, and unlike that of any team that has had those tags.
+std::unique_ptr<TeamState> make_light_team(TeamState& carrier, std::string name, int rank,
+                                           std::vector<Address> addresses, std::uint64_t identity);
 
 }  // namespace mullion::detail

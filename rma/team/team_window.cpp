@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "lib/system/file.hpp"
+#include "lib/system/process.hpp"
 #include "lib/text.hpp"
 #include "rma/team/agreement.hpp"
 
@@ -31,25 +32,32 @@ void take_turns_with_siblings(Roster& roster, const File& lock) {
 template <class Create>
 Window agree_on_window(Roster& roster, Create create) {
   const File lock{"/dev/shm"};
+  if (!on_all_ranks(roster, may_map_shared_file_of(0))) return {};  // an MPI keeps a window's state in such a file
   if (is_old_open_mpi()) take_turns_with_siblings(roster, lock);
   Window window = create();
-  if (!on_all_ranks(roster, static_cast<bool>(window))) return {};
-  if (roster.on_one_machine && !on_all_ranks(roster, window.mend_for_one_machine(roster.all.get()))) window.free();
+  if (!on_all_ranks(roster, static_cast<bool>(window))) {
+    window.disown();
+  } else if (!on_all_ranks(roster, window.open_epoch()) ||
+             (roster.on_one_machine &&
+              !on_all_ranks(roster, window.mend_for_one_machine(roster.windows, roster.all.get())))) {
+    window.free();
+  }
   return window;
 }
 
 }  // namespace
 
 Window make_window(Roster& roster, std::span<std::byte> memory) {
-  return agree_on_window(roster, [&] { return Window::create(roster.all.get(), memory); });
+  return agree_on_window(roster, [&] { return Window::create(roster.windows, roster.all.get(), memory); });
 }
 
 Window make_dynamic_window(Roster& roster) {
-  return agree_on_window(roster, [&] { return Window::create_dynamic(roster.all.get()); });
+  return agree_on_window(roster, [&] { return Window::create_dynamic(roster.windows, roster.all.get()); });
 }
 
 void fail_for_window(std::string_view what) {
-  fail(ErrorCode::unsupported, what, ": MPI cannot make a window over this team's ranks; ", window_advice());
+  fail(ErrorCode::unsupported, what, ": MPI cannot make a window over this team's ranks; ", window_advice(),
+       ". Low limits on open files, file size or address space also prevent it");
 }
 
 }  // namespace mullion::detail

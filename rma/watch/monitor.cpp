@@ -18,7 +18,6 @@ constexpr int every_rank = std::numeric_limits<int>::max();
 // learn when their wait asks.
 constexpr int nearest_ranks = 64;
 
-constexpr auto wait_before_asking = 100ms;
 constexpr auto wait_for_diagnosis = 1s;
 
 }  // namespace
@@ -43,47 +42,72 @@ void Monitor::refuse() {
   enter({.action = Action::refusal});
   const std::lock_guard lock{mutex_};
   has_refused_ = true;
-  tell_remote_ranks(Notice::Kind::in_call, nearest_ranks);
+  tell_remote_ranks({Notice::Kind::in_call, rank_, current()}, nearest_ranks);
 }
 
 void Monitor::inspect(int awaited, std::chrono::nanoseconds waited, Timeout timeout) {
   const std::lock_guard lock{mutex_};
   const std::uint64_t number = status_->entered();
   survey(number);
-
-  if (timeout == Timeout::heeded && patience_.timeout > 0ns && waited > patience_.timeout) {
-    const auto absent = std::ranges::find_if(neighbours_, [&](const auto& n) { return n.status->entered() < number; });
-    const std::string whom = absent != neighbours_.end() ? text("rank ", absent->rank, ", which has not arrived")
-                             : awaited != any_rank       ? text("rank ", awaited)
-                                                         : text("the other ranks");
-    const Error error{ErrorCode::timeout, text(current(), ": rank ", rank_, " waited ",
-                                               duration_text(patience_.timeout), " (MULLION_TIMEOUT) for ", whom)};
-    publish({error, number});
-  }
+  note_waiting(waited);
+  inspect_stalled_call(awaited, waited, timeout);
   if (status_->is_broken()) throw_cause();
+  if (waited <= wait_before_asking() || awaited == any_rank) return;
 
-  if (waited > wait_before_asking && awaited != any_rank && status_of(awaited) == nullptr &&
-      std::exchange(last_call_told_, number) != number) {
+  if (status_of(awaited) == nullptr && std::exchange(last_call_told_, number) != number) {
     tell(awaited, Notice::Kind::in_call, current());
   }
+  const CallId call = recall(status_->reached());
+  if (call.signature.collective == Collective::alltoallv && waited > 5 * wait_for_diagnosis && has_long_left(awaited)) {
+    publish({Error{ErrorCode::mismatch, text(call, ": rank ", rank_, " and rank ", awaited,
+                                             " disagree on whether a count is 0, and the latter has left the team")},
+             call.number});
+    throw_cause();
+  }
+}
+
+// A question that finds no reader is left over, which only a team that ends can tidy up.
+std::chrono::nanoseconds Monitor::wait_before_asking() const { return handshake_ == Handshake::none ? 2s : 100ms; }
+
+// What a rank sent before it left may arrive after the news of that, so the news counts only once it is stale.
+bool Monitor::has_long_left(int peer) {
+  const Moment now = Moment::clock::now();
+  std::optional<Moment>& gone_since = correspondents_[peer];
+  if (!gone_since && departures().contains(peer)) gone_since = now;
+  return gone_since && now - *gone_since > wait_for_diagnosis;
+}
+
+void Monitor::look_for_the_dead() {
+  constexpr auto between_looks = 250ms;
+  const Moment now = Moment::clock::now();
+  if (now < next_look_for_the_dead_ || postbox_ == nullptr) return;
+  next_look_for_the_dead_ = now + between_looks;
+  const std::optional<int> dead = is_beyond_repair() ? std::nullopt : directory_.find_dead();
+  if (!dead) return;
+  Cause cause{Error{ErrorCode::aborted, text("rank ", *dead, " has died, as rank ", rank_, " found; it was ",
+                                             directory_.whereabouts(*dead))},
+              0};
+  cause.is_beyond_repair = true;
+  publish(cause);
 }
 
 void Monitor::inspect_wait_for_signal(std::chrono::nanoseconds waited) {
   check_signallers();
   const std::lock_guard lock{mutex_};
+  note_waiting(waited);
+  inspect_other_stall("for a signal or a lock", waited);
   if (patience_.timeout > 0ns && waited > patience_.timeout) {
     publish({Error{ErrorCode::timeout, text("rank ", rank_, " waited ", duration_text(patience_.timeout),
                                             " (MULLION_TIMEOUT) for a signal or a lock")},
              status_->entered() + 1});
-    throw_cause();
   }
+  if (status_->is_broken()) throw_cause();
   const std::map<int, Departure> gone = departures();
   if (!gone.empty() && std::ssize(gone) == postbox_->size() - 1 && !mpi_allows_threads()) {
     fail(ErrorCode::aborted, "rank ", rank_, " waits for a signal or a lock, but all other ranks have left the team");
   }
 }
 
-// What a rank sent before it left may arrive after the news of that, so the news counts only once it is stale.
 void Monitor::inspect_wait_for_mail(std::string_view what, int peer, std::chrono::nanoseconds waited, Timeout timeout) {
   if (waited < 200us) return;
   const std::lock_guard lock{mutex_};
@@ -94,14 +118,16 @@ void Monitor::inspect_wait_for_mail(std::string_view what, int peer, std::chrono
   if (timeout == Timeout::heeded && patience_.timeout > 0ns && waited > patience_.timeout) {
     give_up(ErrorCode::timeout, " for ", duration_text(patience_.timeout), " (MULLION_TIMEOUT)");
   }
-  if (waited > wait_before_asking) {
-    const auto [entry, is_new] = correspondents_.try_emplace(peer);
+  note_waiting(waited);
+  if (timeout == Timeout::heeded && waited > patience_.stall_warning) {
+    inspect_other_stall(text("to ", what, " rank ", peer), waited);
+  }
+  if (waited > wait_before_asking()) {
     // A call that never comes keeps the question open until the peer has left.
-    if (is_new && peer != rank_ && status_of(peer) == nullptr) tell(peer, Notice::Kind::in_call, {every_call, 0, {}});
-    const auto now = std::chrono::steady_clock::now();
-    std::optional<std::chrono::steady_clock::time_point>& gone_since = entry->second;
-    if (!gone_since && departures().contains(peer)) gone_since = now;
-    if (gone_since && now - *gone_since > wait_for_diagnosis) give_up(ErrorCode::aborted, ", which has left the team");
+    if (!correspondents_.contains(peer) && peer != rank_ && status_of(peer) == nullptr) {
+      tell(peer, Notice::Kind::in_call, {every_call, 0, {}});
+    }
+    if (has_long_left(peer)) give_up(ErrorCode::aborted, ", which has left the team");
   }
   if (status_->is_broken()) throw_cause();
 }
@@ -109,6 +135,7 @@ void Monitor::inspect_wait_for_mail(std::string_view what, int peer, std::chrono
 void Monitor::check_signallers() {
   const std::lock_guard lock{mutex_};
   survey(every_call);
+  look_for_the_dead();
   for (const auto& [peer, departure] : departures()) {
     if (departure != Departure::by_exception || status_->is_broken()) continue;
     publish(
@@ -134,6 +161,7 @@ std::map<int, Departure> Monitor::departures() const {
 void Monitor::check() {
   const std::lock_guard lock{mutex_};
   survey(every_call);
+  look_for_the_dead();
   if (status_->is_broken()) throw_cause();
 }
 
@@ -159,13 +187,13 @@ void Monitor::break_off(const Error& error, std::uint64_t first_lost_call) noexc
 }
 
 Error Monitor::break_off_for_exception(std::uint64_t first_lost_call) noexcept {
-  Error error = [] {
+  Error error = [&] {
     try {
       throw;
     } catch (const Error& ours) {
       return ours;
-    } catch (const std::bad_alloc& other) {
-      return Error{ErrorCode::out_of_memory, other.what()};
+    } catch (const std::bad_alloc&) {
+      return lack_of_memory(rank_);
     } catch (const std::exception& other) {
       return Error{ErrorCode::aborted, other.what()};
     } catch (...) {
@@ -182,7 +210,7 @@ void Monitor::leave() noexcept {
   status_->leave(departure_now());
   try {
     if (!status_->is_broken()) {
-      tell_remote_ranks(Notice::Kind::left,
+      tell_remote_ranks({Notice::Kind::left, rank_, current()},
                         status_->departure() == Departure::by_exception ? every_rank : nearest_ranks);
     }
   } catch (...) {  // Peers that wait will ask.
@@ -192,6 +220,7 @@ void Monitor::leave() noexcept {
 bool Monitor::wind_down() {
   const std::lock_guard lock{mutex_};
   survey(status_->entered());
+  look_for_the_dead();
   for (auto entry = heard_.begin(); entry != heard_.end(); entry = heard_.erase(entry)) {
     if (entry->second.kind == Notice::Kind::in_call && !status_->is_broken()) {
       tell(entry->second.rank, Notice::Kind::left, current());
@@ -218,20 +247,22 @@ const Status* Monitor::status_of(int rank) const {
   return found != neighbours_.end() && found->rank == rank ? found->status : nullptr;
 }
 
-// With a handshake, so that the team's end can tell when no notice is under way any more.
-void Monitor::tell(int peer, Notice::Kind kind, const CallId& call) {
+void Monitor::tell(int peer, Notice::Kind kind, const CallId& call) { tell(peer, {kind, rank_, call}); }
+
+void Monitor::tell(int peer, Notice notice) {
   if (postbox_ == nullptr) return;
-  const Notice notice{kind, rank_, call, kind == Notice::Kind::broken ? status_->cause() : Cause{},
-                      status_->departure()};
-  outbox_.send(*postbox_, peer, Topic::notice, bytes_in(notice), Handshake::on_receipt);
+  if (notice.kind == Notice::Kind::broken) notice.cause = status_->cause();
+  notice.departure = status_->departure();
+  notice.identity = identity_;
+  outbox_.send(*postbox_, peer, Topic::notice, bytes_in(notice), handshake_);
 }
 
-void Monitor::tell_remote_ranks(Notice::Kind kind, int most) {
+void Monitor::tell_remote_ranks(const Notice& notice, int most) {
   if (postbox_ == nullptr) return;
   for (int hops = 1; hops < postbox_->size() && most > 0; ++hops) {
     const int peer = (rank_ + hops) % postbox_->size();
     if (status_of(peer) != nullptr) continue;
-    tell(peer, kind, current());
+    tell(peer, notice);
     --most;
   }
   outbox_.empty();
@@ -241,21 +272,29 @@ void Monitor::read_notices() {
   if (postbox_ == nullptr) return;
   Notice notice;
   while (postbox_->try_receive(Topic::notice, writable_bytes_in(notice))) {
-    heard_.emplace(notice.kind == Notice::Kind::broken ? 0 : notice.call.number, notice);
+    if (notice.identity != identity_) continue;
+    if (notice.kind == Notice::Kind::roll_call) {
+      hear_roll_call(notice);
+    } else if (notice.kind == Notice::Kind::answer) {
+      hear_answer(notice);
+    } else {
+      heard_.emplace(notice.kind == Notice::Kind::broken ? 0 : notice.call.number, notice);
+    }
   }
   outbox_.empty();
 }
 
 void Monitor::publish(const Cause& cause) {
-  if (status_->is_broken() && status_->cause().first_lost_call <= cause.first_lost_call) return;
+  if (status_->is_broken() && status_->cause().first_lost_call <= cause.first_lost_call && !cause.is_beyond_repair)
+    return;
   status_->break_off(cause);
   if (sentinel_ != nullptr) sentinel_->stop();
-  tell_remote_ranks(Notice::Kind::broken, every_rank);
+  tell_remote_ranks({Notice::Kind::broken, rank_, current()}, every_rank);
 }
 
 // The rank that broke the team has done its share of the earlier calls, so those are left to complete.
 void Monitor::adopt(const Cause& cause, std::uint64_t horizon) {
-  if (status_->is_broken() || cause.first_lost_call > horizon) return;
+  if ((status_->is_broken() && !cause.is_beyond_repair) || cause.first_lost_call > horizon) return;
   status_->break_off(cause);
   if (sentinel_ != nullptr) sentinel_->stop();
 }
@@ -311,7 +350,7 @@ void Monitor::survey(std::uint64_t horizon) {
     compare(rank, *status);
     if (status->has_left() && !status->is_broken()) notice_departure(rank, status->entered());
   }
-  if (is_alarmed() && !status_->is_broken()) publish(sentinel_->cause());
+  if (is_alarmed() && !status_->is_broken()) publish(with_absentees(sentinel_->cause()));
 }
 
 }  // namespace mullion::detail

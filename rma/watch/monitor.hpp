@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <map>
@@ -10,6 +11,7 @@
 
 #include "lib/signature.hpp"
 #include "rma/mpi/postbox.hpp"
+#include "rma/watch/roll.hpp"
 #include "rma/watch/status.hpp"
 
 namespace mullion::detail {
@@ -32,14 +34,15 @@ class Sentinel {
   virtual void stop() noexcept = 0;
 };
 
-/// Numbers a team's calls, and finds out why one does not finish: another rank made a different call, left, or broke
-/// the team, or time ran out. It learns of the node's ranks from their Status, and of all others by messages.
+/// Numbers a team's calls, and finds out why one does not finish: another rank made a different call, left, broke
+/// the team or died, or time ran out. It learns of the node's ranks from their Status, and of all others by messages.
 class Monitor {
  public:
   /// How this team's waits should behave.
   struct Patience {
-    std::chrono::nanoseconds timeout{};  ///< zero for none
-    bool polls_mpi = true;               ///< a look at a channel may be an MPI call
+    std::chrono::nanoseconds timeout{};        ///< zero for none
+    std::chrono::nanoseconds stall_warning{};  ///< likewise
+    bool polls_mpi = true;                     ///< a look at a channel may be an MPI call
   };
 
   /// A rank of this node.
@@ -52,6 +55,18 @@ class Monitor {
 
   /// From now on, tells peers of trouble by messages.
   void use_messages(const Postbox& postbox) { postbox_ = &postbox; }
+
+  /// The same for a team that never ends, and whose tags a later one may get. `identity` tells the two apart, in
+  /// notices and in digests.
+  void use_borrowed_messages(const Postbox& postbox, std::uint64_t identity) {
+    postbox_ = &postbox;
+    identity_ = digest_ = identity;
+    handshake_ = Handshake::none;
+  }
+
+  /// From now on, can call the roll and notice deaths.
+  void use_directory(Directory directory) { directory_ = std::move(directory); }
+  [[nodiscard]] const Directory& directory() const { return directory_; }
 
   /// From now on, keeps this rank's status in node memory. `neighbours` are in rank order.
   void use_node_memory(Status& own, std::vector<Neighbour> neighbours);
@@ -90,10 +105,10 @@ class Monitor {
   /// Whether some call went wrong here, so that messages of it may be left over.
   [[nodiscard]] bool may_have_strays() const { return has_refused_ || is_broken(); }
 
-  /// Before the first call: makes this team's digests unlike those of teams with another seed.
-  void seed(std::uint64_t seed) { digest_ = seed; }
-
   [[nodiscard]] Patience& patience() { return patience_; }
+
+  /// Whether a rank has died, so that the team cannot end.
+  [[nodiscard]] bool is_beyond_repair() const { return status_->is_broken() && status_->cause().is_beyond_repair; }
 
   /// Drives MPI's progress.
   void progress() const {
@@ -102,14 +117,14 @@ class Monitor {
 
   enum class Timeout : std::uint8_t { heeded, ignored };
 
-  /// For a wait that has grown long: throws if it may never end.
+  /// For a wait that has grown long: warns of a stall, and throws if it may never end.
   void inspect(int awaited, std::chrono::nanoseconds waited, Timeout timeout = Timeout::heeded);
 
   /// The same for a wait that any rank may end, outside the order of calls. If all others have left in good order, the
   /// Error leaves the team whole, since their signal may have come since the last look.
   void inspect_wait_for_signal(std::chrono::nanoseconds waited);
 
-  /// The same for a wait to do `what` `peer`, as in "receive from".
+  /// The same for a wait to do `what` `peer`, as in "receive from". One that ignores the timeout gives no warning.
   void inspect_wait_for_mail(std::string_view what, int peer, std::chrono::nanoseconds waited, Timeout timeout);
 
   /// Throws if the team is broken, or an exception has taken out a rank from which a signal might be due.
@@ -118,7 +133,7 @@ class Monitor {
   /// Throws if the team is broken, as far as this rank can know.
   void check();
 
-  /// Data for `mine` came with another digest. `theirs` is empty if it is to be found in the peer's status.
+  /// Data for `mine` came with another digest. `theirs` is empty if the peer has forgotten it.
   [[noreturn]] void diverged(const CallId& mine, int peer, const std::optional<CallId>& theirs);
 
   /// Breaks the team, unless an earlier cause already has, and tells the other ranks.
@@ -138,13 +153,27 @@ class Monitor {
 
  private:
   struct Notice {
-    enum class Kind : std::uint8_t { in_call, left, broken };
+    enum class Kind : std::uint8_t { in_call, left, broken, roll_call, answer };
 
     Kind kind = Kind::in_call;
     int rank = 0;
     CallId call;
-    Cause cause;
+    Cause cause{};
     Departure departure = Departure::none;
+    std::uint64_t identity = 0;
+    Occasion occasion{};
+    Attendance attendance{};
+  };
+
+  struct OpenRoll {
+    RollCall call;
+    Roll roll;
+  };
+
+  // Of the roll calls by other nodes.
+  struct HeardRollCall {
+    RollCall call;
+    int lowest_caller = 0;
   };
 
   static constexpr std::atomic<std::uint32_t> no_alarm{0};
@@ -156,7 +185,8 @@ class Monitor {
   [[nodiscard]] const Status* status_of(int rank) const;
   [[nodiscard]] std::map<int, Departure> departures() const;
   void tell(int peer, Notice::Kind kind, const CallId& call);
-  void tell_remote_ranks(Notice::Kind kind, int most);
+  void tell(int peer, Notice notice);
+  void tell_remote_ranks(const Notice& notice, int most);
   void read_notices();
   void publish(const Cause& cause);
   void adopt(const Cause& cause, std::uint64_t horizon);
@@ -164,6 +194,25 @@ class Monitor {
   void compare(int peer, const CallId& theirs);
   void notice_departure(int peer, std::uint64_t last_call);
   void survey(std::uint64_t horizon);
+  void look_for_the_dead();
+  [[nodiscard]] bool has_long_left(int peer);
+  [[nodiscard]] std::chrono::nanoseconds wait_before_asking() const;
+
+  // In stalls.cpp.
+  void note_waiting(std::chrono::nanoseconds waited);
+  void inspect_stalled_call(int awaited, std::chrono::nanoseconds waited, Timeout timeout);
+  void inspect_other_stall(std::string_view what, std::chrono::nanoseconds waited);
+  std::optional<Roll> call_roll(Occasion occasion, std::uint64_t call, std::chrono::nanoseconds waited,
+                                std::chrono::nanoseconds limit);
+  [[nodiscard]] int lowest_caller(Occasion occasion, RollCall since) const;
+  void hear_roll_call(const Notice& notice);
+  void hear_answer(const Notice& notice);
+  [[nodiscard]] Attendance attendance_at(std::uint64_t call) const;
+  [[nodiscard]] std::string findings(const Roll& roll, int awaited) const;
+  [[nodiscard]] Cause with_absentees(const Cause& timeout) const;
+  [[nodiscard]] bool has_remote_ranks() const {
+    return postbox_ != nullptr && postbox_->size() > std::ssize(neighbours_) + 1;
+  }
 
   std::uint64_t number_ = 0;
   std::uint64_t digest_ = 0;
@@ -174,13 +223,18 @@ class Monitor {
   const Postbox* postbox_ = nullptr;
   std::unique_ptr<Status> private_status_;
   std::vector<Neighbour> neighbours_;
+  Directory directory_;
+  std::uint64_t identity_ = 0;
+  Handshake handshake_ = Handshake::on_receipt;  // so that the team's end can tell when no notice is under way
 
   std::mutex mutex_;  // for all below, and all but enter()'s writes to the status
   Sentinel* sentinel_ = nullptr;
   Outbox outbox_;
-  std::multimap<std::uint64_t, Notice> heard_;  // by the first call of ours to which each matters
-  std::map<int, std::optional<std::chrono::steady_clock::time_point>>
-      correspondents_;  // awaited for long; when each was seen gone
+  std::multimap<std::uint64_t, Notice> heard_;           // by the first call of ours to which each matters
+  std::map<int, std::optional<Moment>> correspondents_;  // awaited for long; when each was seen gone
+  std::array<std::optional<OpenRoll>, occasion_count> open_rolls_;
+  std::array<HeardRollCall, occasion_count> heard_rolls_{};
+  Moment next_look_for_the_dead_;
   std::uint64_t last_call_told_ = 0;
   bool has_told_history_ = false;
   bool has_refused_ = false;

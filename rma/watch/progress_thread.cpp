@@ -1,10 +1,8 @@
 #include "rma/watch/progress_thread.hpp"
 
 #include <chrono>
-#include <system_error>
 
 #include "lib/text.hpp"
-#include "rma/mpi/postbox.hpp"
 #include "rma/team/registry.hpp"
 
 namespace mullion::detail {
@@ -22,10 +20,10 @@ ProgressThread::ProgressThread() {
   }
   // Testing a receive that nobody answers drives every MPI, and needs no team's communicator.
   self_ = Communicator::copy_of(MPI_COMM_SELF);
-  endless_ = Postbox{self_.get()}.receive(0, Topic::notice, {});
+  check_mpi(PMPI_Irecv(nullptr, 0, MPI_BYTE, 0, 0, self_.get(), endless_.out()), "MPI_Irecv");
   try {
     thread_ = std::thread{[this] { run(); }};
-  } catch (const std::system_error& error) {
+  } catch (const std::exception& error) {
     endless_.cancel();
     fail(ErrorCode::out_of_memory, "MULLION_PROGRESS_THREAD: the thread could not be started: ", error.what());
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <optional>
@@ -27,7 +28,8 @@ struct Cause {
 
   std::uint64_t first_lost_call = 0;  ///< Earlier calls can still complete.
   ErrorCode code = ErrorCode::aborted;
-  std::array<char, 375> message{};
+  bool is_beyond_repair = false;  ///< Some rank will never take part in the team's end.
+  std::array<char, 758> message{};
 };
 
 /// How a rank left its team.
@@ -38,6 +40,19 @@ inline Departure departure_now() {
   return std::uncaught_exceptions() > 0 ? Departure::by_exception : Departure::orderly;
 }
 
+/// Why a rank calls the roll. Ranks with the same reason let one of them speak.
+enum class Occasion : std::uint8_t { stalled_call, other_stall, timeout };
+inline constexpr std::size_t occasion_count = 3;
+
+/// The same on all of a machine's processes.
+using Moment = std::chrono::steady_clock::time_point;
+
+/// When a rank last called the roll, and for which call. That is 0 for a wait outside the order of calls.
+struct RollCall {
+  Moment time;
+  std::uint64_t call = 0;
+};
+
 /// What a rank shows the other ranks of its node: its last calls, and whether it has left or broken the team. Only that
 /// rank writes it, and others read it only once they have waited, so the writes stay in the rank's own cache. All
 /// zeros is its initial state.
@@ -47,12 +62,13 @@ class Status {
 
   void record(const CallId& call) {
     Entry& entry = log_[call.number % calls_kept];
-    const auto [bytes, rest] = call.signature.words();
+    const auto [bytes, rest, operand] = call.signature.words();
     // A sequence lock: each release here pairs with the acquire of the same word in recall().
     entry.number.store(0, std::memory_order_relaxed);
     entry.digest.store(call.digest, std::memory_order_release);
     entry.signature[0].store(bytes, std::memory_order_release);
     entry.signature[1].store(rest, std::memory_order_release);
+    entry.signature[2].store(operand, std::memory_order_release);
     entry.number.store(call.number, std::memory_order_release);
     entered_.store(call.number, std::memory_order_release);  // pairs with entered()
   }
@@ -70,15 +86,41 @@ class Status {
     return held != 0 ? held : last;
   }
 
+  [[nodiscard]] bool has_unfinished(std::uint64_t number) const {
+    const std::uint64_t held = held_.load(std::memory_order_acquire);
+    return held != 0 && held <= number;
+  }
+
   /// A recent call.
   [[nodiscard]] std::optional<CallId> recall(std::uint64_t number) const {
     const Entry& entry = log_[number % calls_kept];
     if (number == 0 || entry.number.load(std::memory_order_acquire) != number) return std::nullopt;
     const std::uint64_t digest = entry.digest.load(std::memory_order_acquire);
-    const Signature::Words words{entry.signature[0].load(std::memory_order_acquire),
-                                 entry.signature[1].load(std::memory_order_acquire)};
+    Signature::Words words{};
+    for (std::size_t i = 0; i < words.size(); ++i) words[i] = entry.signature[i].load(std::memory_order_acquire);
     if (entry.number.load(std::memory_order_relaxed) != number) return std::nullopt;
     return CallId{number, digest, Signature::from_words(words)};
+  }
+
+  /// The recent call with this digest.
+  [[nodiscard]] std::optional<CallId> find(std::uint64_t digest) const {
+    for (const Entry& entry : log_) {
+      const std::optional<CallId> call = recall(entry.number.load(std::memory_order_relaxed));
+      if (call && call->digest == digest) return call;
+    }
+    return std::nullopt;
+  }
+
+  // These only inform messages, and order nothing.
+  void note_waiting(Moment now) { waiting_at_.store(now, std::memory_order_relaxed); }
+  [[nodiscard]] Moment last_seen_waiting() const { return waiting_at_.load(std::memory_order_relaxed); }
+  void note(Occasion occasion, RollCall roll_call) {
+    rolls_[static_cast<std::size_t>(occasion)].call.store(roll_call.call);
+    rolls_[static_cast<std::size_t>(occasion)].time.store(roll_call.time);
+  }
+  [[nodiscard]] RollCall last_roll_call(Occasion occasion) const {
+    const auto& [time, call] = rolls_[static_cast<std::size_t>(occasion)];
+    return {time.load(), call.load()};
   }
 
   void leave(Departure how) { departure_.store(how, std::memory_order_release); }  // pairs with departure()
@@ -89,6 +131,7 @@ class Status {
   void break_off(const Cause& cause) {
     if (!is_broken()) cause_ = cause;
     first_lost_call_.store(cause.first_lost_call, std::memory_order_relaxed);
+    if (cause.is_beyond_repair) beyond_repair_.store(true, std::memory_order_relaxed);
     broken_.store(true, std::memory_order_release);  // pairs with is_broken()
   }
   [[nodiscard]] bool is_broken() const { return broken_.load(std::memory_order_acquire); }
@@ -97,6 +140,7 @@ class Status {
   [[nodiscard]] Cause cause() const {
     Cause cause = cause_;
     cause.first_lost_call = first_lost_call_.load(std::memory_order_relaxed);
+    cause.is_beyond_repair = beyond_repair_.load(std::memory_order_relaxed);
     return cause;
   }
 
@@ -104,7 +148,12 @@ class Status {
   struct Entry {
     std::atomic<std::uint64_t> number;
     std::atomic<std::uint64_t> digest;
-    std::array<std::atomic<std::uint64_t>, 2> signature;
+    std::array<std::atomic<std::uint64_t>, 3> signature;
+  };
+
+  struct AtomicRollCall {
+    std::atomic<Moment> time;
+    std::atomic<std::uint64_t> call;
   };
 
   alignas(flag_spacing) std::atomic<std::uint64_t> entered_;
@@ -112,8 +161,11 @@ class Status {
   alignas(flag_spacing) std::array<Entry, calls_kept> log_;
   alignas(flag_spacing) std::atomic<Departure> departure_;
   std::atomic<bool> broken_;
+  std::atomic<bool> beyond_repair_;
   std::atomic<std::uint64_t> first_lost_call_;
   Cause cause_;
+  alignas(flag_spacing) std::atomic<Moment> waiting_at_;
+  std::array<AtomicRollCall, occasion_count> rolls_;
 };
 
 }  // namespace mullion::detail

@@ -19,6 +19,8 @@ constexpr auto wait_before_yielding = 10us;
 constexpr auto first_inspection = 200us;
 constexpr auto between_inspections = 1ms;
 
+thread_local std::optional<Moment> waits_for_any_since;
+
 }  // namespace
 
 void Wait::take_turn(int awaited) {
@@ -54,6 +56,22 @@ void wait_out(Condition done) {
   };
   static Immortal<Unhurried> unhurried;
   wait_until(unhurried.value, any_rank, done);
+}
+
+void wait_for_any(Condition done) {
+  struct Episode {
+    Episode() { waits_for_any_since = Moment::clock::now(); }
+    Episode(const Episode&) = delete;
+    Episode& operator=(const Episode&) = delete;
+    ~Episode() { waits_for_any_since.reset(); }
+  };
+  if (done()) return;
+  const Episode episode;
+  wait_out(done);
+}
+
+std::chrono::nanoseconds time_in_wait_for_any() {
+  return waits_for_any_since ? Moment::clock::now() - *waits_for_any_since : 0ns;
 }
 
 }  // namespace mullion::detail

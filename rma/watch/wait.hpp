@@ -54,6 +54,13 @@ void wait_until(Monitor& monitor, int awaited, Ready ready) {
   } while (!ready());
 }
 
+/// Waits for what cannot be abandoned, such as MPI's use of a buffer. It heeds no team, and gives up only if `done`
+/// throws.
+void wait_out(Condition done);
+
+/// How long this thread has been in wait_for_any(), or zero.
+std::chrono::nanoseconds time_in_wait_for_any();
+
 /// Waits for an MPI collective. The blocking ones cannot time out, and with more ranks than cores MPICH's take whole
 /// scheduler ticks.
 inline void wait_for(Monitor& monitor, MpiRequest& request) {

@@ -77,6 +77,14 @@ TEST(Collectives, NobodyLeavesABarrierBeforeAllHaveEntered) {
   }
 }
 
+TEST(Collectives, WorkInPlaceWithFewerElementsThanRanks) {
+  for (const char* const tune : {"", "@ring"}) {
+    const Team team{MPI_COMM_WORLD, {.tune = tune}};
+    EXPECT_TRUE(gives_right_result(team, {Collective::allreduce, static_cast<std::size_t>(team.size() - 1), 0, true}));
+    EXPECT_TRUE(gives_right_result(team, {Collective::reduce_scatter, 1, 0, true}));
+  }
+}
+
 TEST(Collectives, ACountOfZeroTakesNullBuffers) {
   const Buffer nothing{nullptr, 0, DType::float64};
   EXPECT_NO_THROW(allreduce(world(), nothing, nothing, Op::sum));

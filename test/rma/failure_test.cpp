@@ -5,7 +5,6 @@
 namespace mullion::test {
 namespace {
 
-using namespace std::chrono_literals;
 using std::to_string;
 
 // The last rank is the odd one out. Each test breaks a team of its own.
@@ -122,15 +121,79 @@ TEST_F(Failures, ARankThatThrowsPastItsTeamAndRegionFailsOnlyLaterCalls) {
   meet();
 }
 
-TEST_F(Failures, ARankThatNeverArrivesTimesTheOthersOut) {
-  team = Team{MPI_COMM_WORLD, {.timeout = 2s}};
-  // Beyond a node, a rank can name only the peer that it waits for.
-  const bool can_know = world().size() == 2;
-  if (!is_odd) {
-    expect_error(ErrorCode::timeout, "barrier #1: rank . waited 2s .* for " + (can_know ? odd_rank : "rank "),
-                 [&] { barrier(team); });
+TEST_F(Failures, AnotherFactorOrAFunctionOnOtherElementsIsNamed) {
+  expect_mismatch("scaled_sum by 0.25", "scaled_sum by 0.5",
+                  [&] { return allreduce(team, 1.0, Op::scaled_sum(is_odd ? 0.25 : 0.5)); });
+
+  team = Team{MPI_COMM_WORLD};
+  struct Narrow {
+    int only;
+  };
+  struct Wide {
+    int first, second;
+  };
+  std::vector<Narrow> narrow(2);
+  std::vector<Wide> wide(1);
+  const auto keep_left = [](auto left, auto /*right*/) { return left; };
+  expect_mismatch("elements of 4 bytes", "elements of 8 bytes", [&] {
+    is_odd ? allreduce(team, inplace(narrow), keep_left) : allreduce(team, inplace(wide), keep_left);
+  });
+}
+
+TEST_F(Failures, ACountOfZeroAgainstAnotherIsNamedByEachVForm) {
+  const auto ranks = static_cast<std::size_t>(last) + 1;
+  for (const std::size_t count : {1U, 5000U}) {
+    for (const bool sender_has_none : {true, false}) {
+      const std::size_t sent = sender_has_none ? 0 : count;
+      const std::size_t expected = count - sent;
+      const auto with = [&](int rank, bool differs, std::size_t other) {
+        std::vector<std::size_t> counts(ranks, count);
+        if (differs) counts[static_cast<std::size_t>(rank)] = other;
+        return Layout{counts};
+      };
+      const std::vector<int> input(ranks * count);
+      std::vector<int> output(ranks * count);
+      const bool is_first = world().rank() == 0;
+      const auto expect_named = [&](const std::function<void()>& call) {
+        team = Team{MPI_COMM_WORLD};
+        expect_mismatch("v #1: .*sends " + to_string(4 * sent) + " bytes", "expects " + to_string(4 * expected), call);
+      };
+      expect_named([&] { alltoallv(team, input, with(0, is_odd, sent), output, with(last, is_first, expected)); });
+      expect_named(
+          [&] { gatherv(team, std::span{input}.first(is_odd ? sent : count), output, with(last, true, expected), 0); });
+      expect_named([&] {
+        scatterv(team, input, with(last, true, sent), std::span{output}.first(is_odd ? expected : count), 0);
+      });
+    }
   }
-  meet();
+}
+
+TEST_F(Failures, InCheckingModeNoDataMovesAndEveryRankLearnsInThatCall) {
+  const auto ranks = static_cast<std::size_t>(last) + 1;
+  for (const std::size_t count : {2U, 50000U}) {
+    const std::vector<int> input(ranks * count, 1);
+    std::vector<int> output(ranks * count);
+    const std::span mine = std::span{output}.first(is_odd ? count - 1 : count);
+    team = Team{MPI_COMM_WORLD, {.check = true}};
+    expect_error(ErrorCode::mismatch, "^broadcast #1: .*" + odd_rank + " passed " + to_string(count - 1),
+                 [&] { broadcast(team, std::span{input}.first(count), mine, 0); });
+    team = Team{MPI_COMM_WORLD, {.check = true}};
+    expect_error(ErrorCode::mismatch, "scatterv #1: rank 0 and " + odd_rank + " disagree",
+                 [&] { scatterv(team, input, Layout{std::vector(ranks, count)}, mine, 0, nonblocking).wait(); });
+    EXPECT_THAT(output, testing::Each(0));
+  }
+}
+
+TEST_F(Failures, ATeamThatBreaksAroundAnAllocationStillEnds) {
+  for (int round = 0; round < 6; ++round) {
+    team = Team{MPI_COMM_WORLD};
+    if (is_odd && round % 2 == 0) team.abort();
+    expect_error(ErrorCode::aborted, "aborted the team", [&] {
+      const SharedRegion<char> region{team, 1};
+      if (is_odd) team.abort();
+      barrier(team);
+    });
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <set>
 #include <thread>
 
+#include "lib/system/cpu.hpp"
 #include "lib/system/pages.hpp"
 #include "lib/system/topology.hpp"
 #include "rma/team/team_state.hpp"
@@ -44,6 +45,26 @@ TEST(Teams, SiblingsMadeAtTheSameMomentHaveSeparateMemory) {
     EXPECT_EQ(allreduce(half, region.local()[0], Op::sum), (colour + 1) * half.size());
 }
 
+TEST(Teams, ALargeOneFindsAnAlltoallvsCountOfZeroThatDisagrees) {
+  if (world().size() <= 32) GTEST_SKIP() << "needs over 32 ranks, since fewer send their empty blocks";
+  const auto ranks = static_cast<std::size_t>(world().size());
+  for (const bool sender_has_none : {true, false}) {
+    const Team team{MPI_COMM_WORLD};
+    std::vector<int> sent(ranks, 1);
+    std::vector<int> expected(ranks, 1);
+    if (sender_has_none && team.rank() == 1) sent[0] = 0;
+    if (!sender_has_none && team.rank() == 0) expected[1] = 0;
+    const std::vector<int> input(ranks);
+    std::vector<int> output(ranks);
+    expect_error(ErrorCode::mismatch, "rank 0 .*rank 1 .*whether a count of the alltoallv is 0", [&] {
+      alltoallv(team, input, Layout{sent}, output, Layout{expected});
+      alltoall(team, input, output);
+      alltoallv(team, input, Layout{std::vector(ranks, 1)}, output, Layout{std::vector(ranks, 1)});
+      barrier(team);
+    });
+  }
+}
+
 TEST(Teams, NodesFollowTheSetting) {
   const Team team{MPI_COMM_WORLD, {.ranks_per_node = 1}};
   EXPECT_EQ(team.node().size(), 1);
@@ -67,6 +88,13 @@ TEST(Bound, RanksAreGroupedByTheCachesOfTheirProcessors) {
     EXPECT_EQ(shape.seat_of(other) == shape.seat_of(rank), other % 2 == rank % 2);
   // In rank order the first 1 is rounded away. With the even ranks first, both survive.
   EXPECT_EQ(allreduce(team, rank == 0 ? 1e8F : rank == 2 ? -1e8F : rank < 4 ? 1.0F : 0.0F, Op::sum), 2);
+}
+
+TEST(Teams, YieldTheirCoresOnceRanksOutnumberThem) {
+  const int cores = detail::count_cpus(detail::allowed_cpus());
+  const int ranks_here = Team{MPI_COMM_WORLD, {.ranks_per_node = 0}}.node().size();
+  if (cores == 1 || ranks_here <= cores) GTEST_SKIP() << "needs more ranks than cores, and none bound";
+  EXPECT_TRUE(detail::registry().is_crowded());
 }
 
 TEST(Teams, EachPeerGetsTheChannelThatTheSettingsAllow) {
@@ -152,7 +180,7 @@ TEST(Teams, GoOnWhenSharedMemoryIsScarce) {
 TEST(Teams, ThreadsWithATeamEachAndOneRegionGetExactResults) {
   if (!has_threads()) GTEST_SKIP() << "needs --threads";
   constexpr int thread_count = 3;
-  const SharedRegion<int> region{world(), thread_count};
+  const std::optional<SharedRegion<Word>> region = region_for_models(world(), thread_count);
   std::vector<Team> teams(thread_count);
   for (Team& team : teams) team = Team{MPI_COMM_WORLD};
   std::vector<std::thread> threads(thread_count);
@@ -162,12 +190,14 @@ TEST(Teams, ThreadsWithATeamEachAndOneRegionGetExactResults) {
       for (std::size_t call = 0; call < 200; ++call) {
         EXPECT_TRUE(gives_right_result(team, {all_collectives[call % all_collectives.size()], call * call}));
       }
-      region.on((team.rank() + 1) % team.size()).put(index, index + 1);
+      if (region) region->on((team.rank() + 1) % team.size()).put(index, static_cast<Word>(index) + 1);
     }};
   }
   for (std::thread& thread : threads) thread.join();
   barrier(world());
-  EXPECT_THAT(region.local(), testing::ElementsAre(1, 2, 3));
+  if (region) {
+ EXPECT_THAT(region->local().first(3), testing::ElementsAre(1, 2, 3));
+}
 }
 
 TEST(TeamsFromIds, RankTheirMembersByTheListAndNeedNoOthers) {

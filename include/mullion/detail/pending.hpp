@@ -35,9 +35,8 @@ class Condition {
   bool (*call_)(const void*);
 };
 
-/// Waits for what cannot be abandoned, such as MPI's use of a buffer. It heeds no team, and gives up only if `done`
-/// throws.
-void wait_out(Condition done);
+/// Waits until `done`, which tests some requests. Their teams' timeouts apply meanwhile.
+void wait_for_any(Condition done);
 
 /// Does what the process's started calls can do without waiting.
 void advance_pending_work();

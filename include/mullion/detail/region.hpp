@@ -20,6 +20,9 @@
 // The type-erased core behind the regions.
 namespace mullion::detail {
 
+/// Whether this thread has been found to be one that the program's level of MPI allows. The first call finds out.
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local bool is_thread_admitted;
+
 /// What inlined code sees of a region's state.
 struct RegionBase : std::enable_shared_from_this<RegionBase> {
   std::atomic<bool> open{true};
@@ -63,9 +66,14 @@ struct Part {
   bool processor_atomics = false;  ///< as opposed to MPI's
 
   /// Whether loads and stores may touch these elements right now.
-  [[nodiscard]] bool reaches(Count offset, std::size_t length) const {
+  [[nodiscard]] bool has_mapped(Count offset, std::size_t length) const {
     return address != nullptr && offset.value() < count && length <= count - offset.value() &&
            region->open.load(std::memory_order_relaxed);
+  }
+
+  /// Whether an operation on them needs nothing more.
+  [[nodiscard]] bool reaches(Count offset, std::size_t length) const {
+    return has_mapped(offset, length) && is_thread_admitted;
   }
 
   /// Whether the processor's atomics may touch this element right now.

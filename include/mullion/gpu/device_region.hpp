@@ -42,7 +42,7 @@ class DeviceRemote {
   [[nodiscard]] std::size_t size() const { return part_.count; }
 
   /// The part's first element, for this rank's GPU, if that reaches it; otherwise null.
-  [[nodiscard]] T* direct() const { return part_.reaches(0, 0) ? reinterpret_cast<T*>(part_.address) : nullptr; }
+  [[nodiscard]] T* direct() const { return part_.has_mapped(0, 0) ? reinterpret_cast<T*>(part_.address) : nullptr; }
 
   /// Writes one element.
   void put(Count offset, const T& value) const {

@@ -48,7 +48,7 @@ void ExposureWindow::open(Roster& roster) {
 
 void ExposureWindow::close() {
   const std::lock_guard lock{mutex_};
-  window_.free();
+  window_ = {};
   attachments_.clear();
 }
 

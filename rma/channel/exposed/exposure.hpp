@@ -52,7 +52,7 @@ class ExposureWindow {
   /// Collective. It tests false afterwards if MPI refuses.
   void open(Roster& roster);
 
-  /// Collective, and all ranks must have arrived.
+  /// For the team's end: leaves the window to its ledger.
   void close();
 
   explicit operator bool() const { return static_cast<bool>(window_); }

@@ -45,12 +45,26 @@ TEST_P(SeveralThreads, ShareARegionAHeapAndALockWithExactResults) {
   barrier(world());
 }
 
-TEST(OneThread, IsAllThatMayCallMpiUnlessTheProgramAskedForMore) {
-  if (has_threads() || world().size() == 1) GTEST_SKIP() << "needs two ranks, and no --threads";
-  const Spread<int> words{Memory::exposed, 1};
+TEST(OneThread, IsAllThatMayCallUnlessTheProgramAskedMpiForMore) {
+  if (has_threads()) GTEST_SKIP() << "needs a run without --threads";
+  const Spread<int> words{Memory::shared, 1};
   std::thread{[&] {
-    expect_error(ErrorCode::unsupported, "MPI_THREAD_MULTIPLE", [&] { words[right()].put(0, 1); });
+    const auto refuses = [](const std::function<void()>& call) {
+      expect_error(ErrorCode::unsupported, "MPI_THREAD_MULTIPLE", call);
+    };
+    const Remote<int>& own = words[world().rank()];
+    refuses([&] { words[right()].put(0, 1); });
+    refuses([&] { return own.get(0); });
+    refuses([&] { own.apply(0, Op::sum, 1); });
+    refuses([&] { words->wait_until(0, Compare::equal, 0); });
+    refuses([&] { barrier(world()); });
+    refuses([&] { send(world(), words->local(), right()); });
+    refuses([&] { OneSidedRegion<int>(world(), 1); });
+    refuses([&] { Team{MPI_COMM_SELF}; });
+    EXPECT_EQ(own.direct(), words->local().data());
   }}.join();
+  barrier(world());
+  EXPECT_EQ(words->local()[0], 0);
 }
 
 // Spins on plain memory, and so gives neither Mullion nor MPI a turn.

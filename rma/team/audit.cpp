@@ -1,0 +1,48 @@
+#include "rma/team/audit.hpp"
+
+namespace mullion::detail {
+
+void Audit::begin(const CallId& call, const PairCounts* counts) {
+  call_ = call;
+  hops_ = 1;
+  is_listening_ = false;
+  unchecked_ = {};
+  if (counts == nullptr) return;
+  unchecked_ = counts->expected;
+  for (const BlockEnd& block : counts->sent) tell(block.rank, block.bytes);
+}
+
+bool Audit::advance() {
+  for (;; is_listening_ = false) {
+    if (!is_listening_ && !unchecked_.empty()) {
+      listen_to(unchecked_.front().rank);
+    } else if (!is_listening_) {
+      if (hops_ >= roster_.size()) return outbox_.empty();
+      tell(static_cast<int>((roster_.rank() + hops_) % roster_.size()), 0);
+      listen_to(rank_behind(roster_.rank(), static_cast<int>(hops_), roster_.size()));
+    }
+    if (!arrival_.test()) return false;
+
+    if (heard_.call.digest != call_.digest) roster_.monitor.diverged(call_, awaited_, heard_.call);
+    if (unchecked_.empty()) {
+      hops_ *= 2;
+    } else if (heard_.bytes == unchecked_.front().bytes) {
+      unchecked_ = unchecked_.subspan(1);
+    } else {
+      throw count_mismatch(call_, {awaited_, heard_.bytes}, {roster_.rank(), unchecked_.front().bytes});
+    }
+  }
+}
+
+void Audit::tell(int peer, std::size_t bytes) {
+  const Claim claim{call_, bytes};
+  outbox_.send(roster_.postbox, peer, Topic::audit, bytes_in(claim), Handshake::none);
+}
+
+void Audit::listen_to(int peer) {
+  awaited_ = peer;
+  arrival_ = roster_.postbox.receive(peer, Topic::audit, writable_bytes_in(heard_));
+  is_listening_ = true;
+}
+
+}  // namespace mullion::detail

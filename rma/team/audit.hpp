@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "rma/team/roster.hpp"
+
+namespace mullion::detail {
+
+/// The blocks of a v form whose sizes only their two ends know, each with the rank at its other end.
+struct PairCounts {
+  std::vector<BlockEnd> sent;
+  std::vector<BlockEnd> expected;
+};
+
+/// Under MULLION_CHECK, compares one call's arguments across the team. A rank first checks the counts that are meant
+/// for it, and then takes part in a barrier whose every message is compared. So none gets through unless all agree.
+class Audit {
+ public:
+  explicit Audit(Roster& roster) : roster_(roster) {}
+
+  /// `counts` may be null, and must otherwise live until the audit has ended.
+  void begin(const CallId& call, const PairCounts* counts);
+
+  /// Does what can be done without waiting. True once the call has passed, and an Error if it has not.
+  bool advance();
+
+  /// The rank for which the last advance() waited.
+  [[nodiscard]] int awaited() const { return awaited_; }
+
+  void abandon() noexcept { arrival_.cancel(); }
+  bool sends_finished() { return outbox_.empty(); }
+
+ private:
+  struct Claim {
+    CallId call;
+    std::size_t bytes = 0;
+  };
+
+  void tell(int peer, std::size_t bytes);
+  void listen_to(int peer);
+
+  Roster& roster_;
+  CallId call_;
+  std::span<const BlockEnd> unchecked_;
+  std::int64_t hops_ = 0;  // of the barrier's next round
+  bool is_listening_ = false;
+  int awaited_ = any_rank;
+  Claim heard_;
+  MpiRequest arrival_;
+  Outbox outbox_;
+};
+
+}  // namespace mullion::detail

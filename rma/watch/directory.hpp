@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/shape.hpp"
+
+namespace mullion::detail {
+
+/// Where one rank runs, as plain bytes.
+struct Residence {
+  /// This process's. `machine` is any number that all ranks of a machine share, and no others.
+  static Residence own(int world_rank, int machine);
+
+  int world_rank = 0;
+  int machine = 0;
+  pid_t process = 0;
+  std::uint64_t process_namespace = 0;
+  std::array<char, 40> host{};
+};
+
+/// What a team and its ranks are called outside it, so that a message can say where to look.
+class Directory {
+ public:
+  /// It knows nobody.
+  Directory() = default;
+
+  /// As `rank` sees it. `name` may be empty.
+  Directory(std::string name, const Shape& shape, std::span<const Residence> residences, int rank);
+
+  /// That of a team of some of these ranks.
+  [[nodiscard]] Directory subset(std::string name, std::span<const int> ranks) const;
+
+  [[nodiscard]] int size() const { return static_cast<int>(entries_.size()); }
+  [[nodiscard]] int node_of(int rank) const { return entries_[at(rank)].node; }
+  [[nodiscard]] const std::string& host_of(int node) const { return (*hosts_)[at(node)]; }
+
+  /// "team "rows" of 4 ranks"
+  [[nodiscard]] std::string team() const;
+
+  /// "process 1234 on host7, rank 12 of MPI_COMM_WORLD"
+  [[nodiscard]] std::string whereabouts(int rank) const;
+
+  /// A rank on this machine whose process has ended.
+  [[nodiscard]] std::optional<int> find_dead() const;
+
+ private:
+  struct Entry {
+    int world_rank;
+    int node;
+    pid_t process;
+    bool is_visible;  // its process, from this one
+  };
+
+  std::string name_;
+  std::vector<Entry> entries_;
+  std::shared_ptr<const std::vector<std::string>> hosts_;  // by node
+};
+
+}  // namespace mullion::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// Stands between the library and what it calls: MPI, operator new, mmap and memfd_create. It can make any call fail.
+namespace mullion::test {
+
+/// A place from which such a call is made, by its stack. The same on all ranks.
+using Site = std::uint64_t;
+
+/// While it lives, notes the sites that this thread passes, and fails `doomed` the first time.
+class Interposition {
+ public:
+  explicit Interposition(std::optional<Site> doomed);
+  Interposition(const Interposition&) = delete;
+  Interposition& operator=(const Interposition&) = delete;
+  ~Interposition();
+};
+
+/// Of the last Interposition.
+std::vector<Site> sites_passed();
+
+/// The function that it made fail, or null.
+const char* failed_function();
+
+/// Those of the library's functions that no Interposition has made fail.
+std::vector<std::string> functions_never_failed();
+
+/// How many of each the process holds.
+struct Holdings {
+  std::int64_t allocations = 0;
+  std::int64_t mappings = 0;
+  std::int64_t files = 0;
+  std::int64_t mpi_objects = 0;
+
+  static Holdings now();
+};
+
+}  // namespace mullion::test
