@@ -194,6 +194,20 @@ Call check_arguments(Collective collective, const Arguments& arguments, int rank
   return ArgumentChecker{collective, arguments, rank, ranks}.check(extras);
 }
 
+PairCounts pair_counts_of(const Call& call, const Extras& extras, int rank, int ranks) {
+  const CollectiveTraits& traits = traits_of(call.signature.collective);
+  const int root = call.signature.root;
+  const auto blocks_of = [&](Extent extent, const Layout* layout) {
+    std::vector<BlockEnd> blocks;
+    if (extent == Extent::one && rank != root) blocks.push_back({root, extras.own * extras.element_size});
+    for (int peer = 0; has_all(extent) && layout != nullptr && peer < ranks; ++peer) {
+      if (peer != rank) blocks.push_back({peer, layout->counts()[at(peer)] * extras.element_size});
+    }
+    return blocks;
+  };
+  return {blocks_of(traits.input, extras.input), blocks_of(traits.output, extras.output)};
+}
+
 Call admit(Collective collective, Roster& roster, const Arguments& arguments, Extras* extras) {
   try {
     return check_arguments(collective, arguments, roster.rank(), roster.size(), extras);

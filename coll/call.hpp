@@ -27,7 +27,11 @@ struct Extras {
   std::size_t own = 0;             ///< elements in a buffer that is not
   std::size_t element_size = 0;
   std::shared_ptr<const CustomReduction> custom{};
+  bool counts_agree = false;  ///< The ranks have found that out already.
 };
+
+/// The blocks that `rank` sends and expects in a call whose counts only pairs of ranks know.
+PairCounts pair_counts_of(const Call& call, const Extras& extras, int rank, int ranks);
 
 /// An Error if `arguments` do not fit each other or the team. `extras` may be null for a call that has none.
 Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks, Extras* extras = nullptr);

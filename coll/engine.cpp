@@ -76,19 +76,8 @@ std::shared_ptr<const StepGraph> Engine::plan_for(const Call& call, const Extras
 }
 
 std::shared_ptr<const PairCounts> Engine::counts_to_audit(const Call& call, const Extras& extras) const {
-  const CollectiveTraits& traits = traits_of(call.signature.collective);
-  if (!audits_ || traits.counts != Counts::known_to_each_pair) return nullptr;
-  const int root = call.signature.root;
-  const auto blocks_of = [&](Extent extent, const Layout* layout) {
-    std::vector<BlockEnd> blocks;
-    if (extent == Extent::one && rank_ != root) blocks.push_back({root, extras.own * extras.element_size});
-    for (int peer = 0; has_all(extent) && layout != nullptr && peer < ranks_; ++peer) {
-      if (peer != rank_) blocks.push_back({peer, layout->counts()[at(peer)] * extras.element_size});
-    }
-    return blocks;
-  };
-  return std::make_shared<const PairCounts>(
-      PairCounts{blocks_of(traits.input, extras.input), blocks_of(traits.output, extras.output)});
+  if (!audits_ || traits_of(call.signature.collective).counts != Counts::known_to_each_pair) return nullptr;
+  return std::make_shared<const PairCounts>(pair_counts_of(call, extras, rank_, ranks_));
 }
 
 void Engine::audit(const Call& call, const Extras& extras, const CallId& id) {
@@ -175,13 +164,15 @@ void Engine::run(const Call& call, const Extras& extras) {
   staging.finish();
   if (recorder_) recorder_->add_call(id, on_the_board, start);
   if (left_over == UnevenDirectCall::LeftOver::nothing) return;
-  if (left_over == UnevenDirectCall::LeftOver::everything) return run_queued(call, extras, id);
+  Extras rest = extras;
+  rest.counts_agree = true;
+  if (left_over == UnevenDirectCall::LeftOver::everything) return run_queued(call, rest, id);
   const Layout input = direct.large_blocks_of(extras.input);
   const Layout output = direct.large_blocks_of(extras.output);
-  run_queued(call,
-             {extras.input != nullptr ? &input : nullptr, extras.output != nullptr ? &output : nullptr,
-              direct.if_large(extras.own), extras.element_size},
-             id);
+  if (rest.input != nullptr) rest.input = &input;
+  if (rest.output != nullptr) rest.output = &output;
+  rest.own = direct.if_large(extras.own);
+  run_queued(call, rest, id);
 }
 
 [[gnu::noinline]] bool Engine::has_device_buffer(Call call) { return device_of(call.input) || device_of(call.output); }

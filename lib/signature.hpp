@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "lib/collective.hpp"
 
@@ -99,6 +100,12 @@ struct BlockEnd {
   int rank;
   std::size_t bytes;
   bool has_more = false;
+};
+
+/// The blocks of a v form whose sizes only their two ends know, each with the rank at its other end.
+struct PairCounts {
+  std::vector<BlockEnd> sent;
+  std::vector<BlockEnd> expected;
 };
 
 /// For a block of a v form whose two ends disagree.

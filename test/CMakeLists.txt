@@ -29,7 +29,10 @@ add_test_program(test_serial
 target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs" MULLION_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_serial PRIVATE mullion_code GTest::gtest_main)
 add_test(NAME serial COMMAND test_serial --gtest_brief=1 --gtest_filter=-*Catalogue*)
-add_test(NAME checker COMMAND test_serial --gtest_brief=1 --gtest_filter=*Catalogue*)
+add_test(NAME checker COMMAND sh -c [[
+  export GTEST_TOTAL_SHARDS=2 GTEST_BRIEF=1 GTEST_FILTER='*Catalogue*'
+  GTEST_SHARD_INDEX=0 "$0" &
+  GTEST_SHARD_INDEX=1 "$0" && wait $!]] $<TARGET_FILE:test_serial>)
 set_tests_properties(serial checker PROPERTIES TIMEOUT 300)
 
 # For ci/fuzz.

@@ -56,9 +56,12 @@ int DropIn::stop(MPI_Comm /*communicator*/, int /*key*/, void* value, void* /*ex
 }
 
 int DropIn::raise(MPI_Comm communicator, const std::exception& failure) noexcept {
-  std::fprintf(stderr, "mullion: %s\n", failure.what());
-  const auto* const error = dynamic_cast<const Error*>(&failure);
-  const ErrorCode code = error != nullptr ? error->code() : ErrorCode::out_of_memory;
+  int rank = 0;
+  PMPI_Comm_rank(communicator, &rank);
+  const auto* const ours = dynamic_cast<const Error*>(&failure);
+  const Error error = ours != nullptr ? *ours : lack_of_memory(rank);
+  std::fprintf(stderr, "mullion: %s\n", error.what());
+  const ErrorCode code = error.code();
   const int status = code == ErrorCode::out_of_memory ? MPI_ERR_NO_MEM
                      : code == ErrorCode::mismatch    ? MPI_ERR_NOT_SAME
                      : code == ErrorCode::invalid_argument

@@ -179,10 +179,13 @@ void Teams::make_light(Record& record) {
   const Offer mine{record.first_tag, light_teams_made_++};
   std::vector<Offer> offers(at(record.size));
   TeamState& world = TeamAccess::state_of(world_);
-  await_strangers(record.communicator, world.roster.settings, [&](MpiRequest& request) {
-    check_mpi(PMPI_Iallgather(&mine, 2, MPI_INT, offers.data(), 2, MPI_INT, record.communicator, request.out()),
-              "MPI_Iallgather");
-  });
+  Monitor monitor{record.rank, patience_among_strangers(record.communicator, world.roster.settings)};
+  if (monitor.patience().timeout.count() > 0) await_all(record.communicator, monitor);
+  monitor.patience().timeout = {};  // `offers` must outlive the request
+  MpiRequest request;
+  check_mpi(PMPI_Iallgather(&mine, 2, MPI_INT, offers.data(), 2, MPI_INT, record.communicator, request.out()),
+            "MPI_Iallgather");
+  wait_for(monitor, request);
   record.foreign = std::ranges::count(offers, no_tags, &Offer::first_tag) > 0;
   if (record.foreign) return;
 

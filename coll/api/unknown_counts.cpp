@@ -51,7 +51,7 @@ class CountFinder final : public Driver {
     counts[at(rank_)] = sent_.counts()[at(rank_)];
     const Layout received{counts};
     call_.output = static_cast<std::byte*>(destination_.make_room(received));
-    plan_ = plans_.make(call_, {&sent_, &received, counts[at(rank_)], element_size_});
+    plan_ = plans_.make(call_, {&sent_, &received, counts[at(rank_)], element_size_, nullptr, true});
     executor.begin(call_, id, *plan_, nullptr);
     stage_ = Stage::exchange;
   }

@@ -25,7 +25,7 @@ class CallCache {
     auto* entry = std::ranges::find_if(set, [&](const Entry& other) {  // The signature says which layouts it has.
       return other.signature == signature && other.in_place == call.in_place && other.value &&
              other.own == extras.own && other.element_size == extras.element_size &&
-             (extras.input == nullptr || *extras.input == other.input) &&
+             other.counts_agree == extras.counts_agree && (extras.input == nullptr || *extras.input == other.input) &&
              (extras.output == nullptr || *extras.output == other.output);
     });
     if (entry == set.end()) {
@@ -37,7 +37,8 @@ class CallCache {
                 extras.own,
                 extras.element_size,
                 copy_of(extras.input),
-                copy_of(extras.output)};
+                copy_of(extras.output),
+                extras.counts_agree};
     }
     entry->last_use = ++uses_;
     return entry->value;
@@ -56,6 +57,7 @@ class CallCache {
     std::size_t element_size = 0;
     Layout input;
     Layout output;
+    bool counts_agree = false;
   };
 
   std::uint64_t uses_ = 0;

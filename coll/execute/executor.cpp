@@ -145,7 +145,7 @@ bool Executor::await_sources(const PlannedStep& step, StepState& state, std::siz
       if (arrival->bytes != count * reduction_->size_of(form) || has_more != continues(step, state.round))
           [[unlikely]] {
         throw count_mismatch(id_, {*source.peer, state.round * plan_->slice + arrival->bytes, has_more},
-                             {rank_, step.counts.front()});
+                             {rank_, step.counts.empty() ? 0 : step.counts.front()});
       }
       operand = {arrival->data, form};
     } else {

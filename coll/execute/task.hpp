@@ -4,7 +4,6 @@
 
 #include "coll/execute/executor.hpp"
 #include "rma/memory/borrowing.hpp"
-#include "rma/team/audit.hpp"
 
 namespace mullion::detail {
 

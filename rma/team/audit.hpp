@@ -1,17 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
+#include <span>
 
 #include "rma/team/roster.hpp"
 
 namespace mullion::detail {
-
-/// The blocks of a v form whose sizes only their two ends know, each with the rank at its other end.
-struct PairCounts {
-  std::vector<BlockEnd> sent;
-  std::vector<BlockEnd> expected;
-};
 
 /// Under MULLION_CHECK, compares one call's arguments across the team. A rank first checks the counts that are meant
 /// for it, and then takes part in a barrier whose every message is compared. So none gets through unless all agree.

@@ -27,12 +27,9 @@ Settings own_settings(const Settings& given) {
   }
 }
 
-void start_barrier(MPI_Comm communicator, MpiRequest& request) {
-  check_mpi(PMPI_Ibarrier(communicator, request.out()), "MPI_Ibarrier");
-}
-
 Communicator copy_when_all_arrive(MPI_Comm parent, const Settings& given) {
-  await_strangers(parent, own_settings(given), [&](MpiRequest& request) { start_barrier(parent, request); });
+  Monitor monitor{rank_in(parent), patience_among_strangers(parent, own_settings(given))};
+  await_all(parent, monitor);
   return Communicator::copy_of(parent);
 }
 
@@ -151,21 +148,21 @@ Roster::Roster(Postbox borrowed, Shape known_shape, const AllSettings& agreed)
       tuned(settings.section_for(shape)),
       trace(trace_for(settings)) {}
 
-// Without messages the ranks cannot choose who warns, so the first and the last do. There are two barriers, since a
-// rank that comes after the others have given up passes the first.
-void await_strangers(MPI_Comm communicator, const Settings& settings, const std::function<void(MpiRequest&)>& start) {
+// They cannot choose who warns, so the first and the last do.
+Monitor::Patience patience_among_strangers(MPI_Comm communicator, const Settings& settings) {
   const int rank = rank_in(communicator);
   Monitor::Patience patience = patience_of(settings);
   if (rank != 0 && rank != ranks_in(communicator) - 1) patience.stall_warning = {};
-  Monitor monitor{rank, patience};
-  MpiRequest request;
-  for (int barrier = 0; barrier < 2 && patience.timeout.count() > 0; ++barrier) {
-    start_barrier(communicator, request);
+  return patience;
+}
+
+// A rank that comes after the others have given up passes the first barrier.
+void await_all(MPI_Comm communicator, Monitor& monitor) {
+  for (int barrier = 0; barrier < 2; ++barrier) {
+    MpiRequest request;
+    check_mpi(PMPI_Ibarrier(communicator, request.out()), "MPI_Ibarrier");
     wait_for(monitor, request);
   }
-  monitor.patience().timeout = {};
-  start(request);
-  wait_for(monitor, request);
 }
 
 }  // namespace mullion::detail

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include "lib/settings/settings.hpp"
@@ -54,8 +53,10 @@ struct Roster {
   std::uint64_t id = 0;                        ///< The same on all ranks, and no other team's. Teams end in this order.
 };
 
-/// Waits for a collective of MPI's on one of the program's communicators, which `start(request)` starts. With a timeout
-/// it first waits for all ranks, since that cannot be abandoned.
-void await_strangers(MPI_Comm communicator, const Settings& settings, const std::function<void(MpiRequest&)>& start);
+/// For a wait on one of the program's communicators, whose ranks cannot yet exchange messages.
+Monitor::Patience patience_among_strangers(MPI_Comm communicator, const Settings& settings);
+
+/// Returns once all ranks of `communicator` have called it, and none has given up.
+void await_all(MPI_Comm communicator, Monitor& monitor);
 
 }  // namespace mullion::detail

@@ -48,7 +48,8 @@ void Monitor::inspect_stalled_call(int awaited, nanoseconds waited, Timeout time
     warn(text(call, ": rank ", rank_, " has waited ", duration_text(patience_.stall_warning),
               " (MULLION_STALL_WARNING) for ", findings(*roll, awaited)));
   }
-  if (timeout == Timeout::ignored) return;
+  if (timeout == Timeout::ignored || patience_.timeout == 0ns || waited <= patience_.timeout) return;
+  survey(std::numeric_limits<std::uint64_t>::max());  // Ranks in later calls may have found the cause, and gone.
   if (const auto roll = call_roll(Occasion::timeout, call.number, waited, patience_.timeout)) {
     publish({Error{ErrorCode::timeout, text(call, ": rank ", rank_, " waited ", duration_text(patience_.timeout),
                                             " (MULLION_TIMEOUT) for ", findings(*roll, awaited))},

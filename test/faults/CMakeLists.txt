@@ -18,6 +18,7 @@ target_include_directories(test_faults PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_options(test_faults PRIVATE ${functions})
 target_link_libraries(test_faults PRIVATE mullion_code test_support)
 
-mullion_add_mpi_test(faults.auto.2 RANKS 2 WINDOWS ENVIRONMENT MULLION_PMPI=always COMMAND test_faults)
+# ci/long runs every scene on each transport, and across hosts.
+mullion_add_mpi_test(faults.auto.2 RANKS 2 WINDOWS ENVIRONMENT MULLION_PMPI=always COMMAND test_faults --gtest_filter=-*Subteams*)
 mullion_add_mpi_test(faults.rma.2 RANKS 2 WINDOWS ENVIRONMENT MULLION_TRANSPORT=rma
-  COMMAND test_faults --gtest_filter=-*Subteams*:*DropIn)
+  COMMAND test_faults --gtest_filter=*Operations:*DropIn)

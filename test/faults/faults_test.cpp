@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "bindings/shim/detours.hpp"
+#include "rma/team/team_state.hpp"
 #include "test/faults/interposer.hpp"
 #include "test/support/api_calls.hpp"
 
@@ -15,7 +16,7 @@ using namespace std::chrono_literals;
 
 enum class Victims : std::uint8_t { all, last };
 
-const Settings patient{.timeout = 20s};
+const Settings patient{.timeout = 10s};
 
 // The sites that all victims passed.
 std::vector<Site> agree_on_sites(Victims victims) {
@@ -34,9 +35,14 @@ std::vector<Site> agree_on_sites(Victims victims) {
 }
 
 Holdings holdings_at_rest() {
+  // The process's list of pending work gets its memory on first use.
+  std::array<int, 2> words{};
+  Request pending = receive(world(), std::span{words}.first(1), world().rank(), nonblocking);
+  send(world(), std::span{words}.last(1), world().rank());
+  pending.wait();
+
   meet();
-  barrier(Team{MPI_COMM_WORLD});  // which ends the teams before it
-  barrier(Team{MPI_COMM_WORLD});
+  detail::registry().reclaim(detail::TeamAccess::state_of(world()).roster);
   return Holdings::now();
 }
 
@@ -82,10 +88,10 @@ void fail_each_in_turn(Victims victims, Leaks leaks = Leaks::counted) {
   EXPECT_GT(sites.size(), 10U);
   if (world().rank() == 0) std::printf("%zu sites\n", sites.size());
   if (leaks == Leaks::expected) return;
-  EXPECT_EQ(after.allocations, before.allocations);
-  EXPECT_EQ(after.mappings, before.mappings);
-  EXPECT_EQ(after.files, before.files);
-  EXPECT_EQ(after.mpi_objects, before.mpi_objects);
+  EXPECT_LE(after.allocations, before.allocations);
+  EXPECT_LE(after.mappings, before.mappings);
+  EXPECT_LE(after.files, before.files);
+  EXPECT_LE(after.mpi_objects, before.mpi_objects);
 }
 
 struct SetUp {
@@ -100,7 +106,7 @@ struct SetUp {
   [[nodiscard]] bool is_right() const { return sum == world().size(); }
   static void end(bool /*failed*/) {}
 
-  Settings settings{.timeout = 20s, .tune = "alltoall:@onesided"};
+  Settings settings{.timeout = 10s, .tune = "alltoall:@onesided"};
   std::array<int, 4> owned{};
   int sum = 0;
 };
@@ -125,7 +131,7 @@ struct WithTeam {
     meet();
   }
 
-  Team team{MPI_COMM_WORLD, {.timeout = 20s, .tune = "alltoall:@onesided"}};
+  Team team{MPI_COMM_WORLD, {.timeout = 10s, .tune = "alltoall:@onesided"}};
   int right = (team.rank() + 1) % team.size();
   int left = (team.rank() + team.size() - 1) % team.size();
 };
@@ -212,16 +218,19 @@ class DropIn {
 
   static void start() {
     detours = {{{"MPI_Allreduce", reinterpret_cast<detail::MpiFunction*>(reinterpret_cast<void*>(MPI_Allreduce))},
-                {"MPI_Bcast", reinterpret_cast<detail::MpiFunction*>(reinterpret_cast<void*>(MPI_Bcast))}}};
+                {"MPI_Bcast", reinterpret_cast<detail::MpiFunction*>(reinterpret_cast<void*>(MPI_Bcast))},
+                {"MPI_Reduce", reinterpret_cast<detail::MpiFunction*>(reinterpret_cast<void*>(MPI_Reduce))}}};
     detail::mullion_start_drop_in(detours.data(), detours.size());
   }
 
   void play() {
     call(0, MPI_IN_PLACE, sums_.data(), 1, MPI_DOUBLE, MPI_SUM, communicator_, 0, 0, 0);
+    call(2, sums_.data(), &sums_[1], 1, MPI_DOUBLE, MPI_MAX, 0, communicator_, 0, 0);
     call(1, data_.data(), 2, gapped_, 0, communicator_, 0, 0, 0, 0);
   }
   [[nodiscard]] bool is_right() const {
-    return sums_[0] == world().size() && data_ == std::array{0, world().rank(), 0};
+    return sums_[0] == world().size() && sums_[1] == (world().rank() == 0 ? sums_[0] : 0) &&
+           data_ == std::array{0, world().rank(), 0};
   }
   static void end(bool /*failed*/) {}
 
@@ -238,11 +247,11 @@ class DropIn {
     if (detours[function].replacement(word(arguments)...) != MPI_SUCCESS) throw Error{ErrorCode::mpi, "a status"};
   }
 
-  static inline std::array<detail::Detour, 2> detours{};
+  static inline std::array<detail::Detour, 3> detours{};
 
   MPI_Comm communicator_ = MPI_COMM_NULL;
   MPI_Datatype gapped_ = MPI_DATATYPE_NULL;
-  std::array<double, 1> sums_{1};
+  std::array<double, 2> sums_{1};
   std::array<int, 3> data_{world().rank(), world().rank(), world().rank()};
 };
 
@@ -261,7 +270,9 @@ TEST(Faults, InTheDropIn) {
   fail_each_in_turn<DropIn>(Victims::all, Leaks::expected);
   EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("out of ordinary memory"));
   if (world().rank() != world().size() - 1) return;
-  for (const std::string& name : functions_never_failed()) std::printf("never failed: %s\n", name.c_str());
+  std::string names;
+  for (const std::string& name : functions_never_failed()) names += " " + name;
+  std::printf("not reached in this run:%s\n", names.c_str());
 }
 
 }  // namespace

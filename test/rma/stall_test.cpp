@@ -78,7 +78,6 @@ TEST_F(Stalls, RanksThatWaitInAnEarlierCallAreNotBlamed) {
   const Team team{MPI_COMM_WORLD, {.timeout = 500ms}};
   if (!is_late) {
     expect_error(ErrorCode::timeout, "MULLION_TIMEOUT. for " + verdict(team) + ". This", [&] {
-      if (team.rank() == last - 1 && last > 1) std::this_thread::sleep_for(200ms);
       fanin(team, last - 1);
       barrier(team);
     });

@@ -168,7 +168,11 @@ void ExposedChannel::make_visits(std::span<Visit> visits) {
     for (Visit& visit : visits) visit.request = start(visit, Target{visit.peer, visit.spot.gate});
     for (Visit& visit : visits) visit.request.await();
   };
-  together([&](Visit& visit, Target gate) { return window_.start_entering(gate, visit.pass); });
+  together([&](Visit& visit, Target gate) {
+    MpiRequest entering = window_.start_entering(gate, visit.pass);
+    visit.is_counted = true;
+    return entering;
+  });
   together([&](Visit& visit, Target gate) {
     visit.is_let_in = ExposureWindow::was_open(visit.pass);
     if (!visit.is_let_in) return MpiRequest{};
@@ -180,7 +184,9 @@ void ExposedChannel::make_visits(std::span<Visit> visits) {
   });
   together([&](Visit& visit, Target gate) {
     if (visit.from != nullptr) window_of(visit.spot).flush(visit.peer);
-    return window_.start_leaving(gate, visit.pass);
+    MpiRequest leaving = window_.start_leaving(gate, visit.pass);
+    visit.is_counted = false;
+    return leaving;
   });
   for (const Visit& visit : visits) {
     if (visit.is_let_in && visit.from != nullptr) post(visit.peer, visit.delivery);
@@ -195,12 +201,24 @@ std::optional<int> ExposedChannel::dependent_peer() {
   return outbox_.empty() ? std::nullopt : std::optional{outbox_.oldest_peer()};
 }
 
+// After a failure of MPI in the middle of it. The owner waits until it is counted out.
+void ExposedChannel::break_off(Visit& visit) noexcept {
+  visit.request.finish();
+  if (!visit.is_counted) return;
+  window_of(visit.spot).try_flush(visit.peer);
+  try {
+    window_.start_leaving({visit.peer, visit.spot.gate}, visit.pass).await();
+  } catch (...) {  // Then the owner takes this rank for dead in the end.
+  }
+}
+
 // Between calls no peer has an address, so the gate may stay open.
 void ExposedChannel::abandon() noexcept {
   if (!exposure_) return;
+  for (Visit& visit : visits_) break_off(visit);
   visits_.clear();
   for (auto& [rank, peer] : peers_) peer.copy.cancel();
-  window_.shut_gate(roster_.rank());
+  window_.shut_gate(roster_.postbox);
   exposure_.reset();
 }
 

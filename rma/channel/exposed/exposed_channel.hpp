@@ -99,12 +99,14 @@ class ExposedChannel final : public Channel {
     Note delivery{};  // of a put
     WordUpdate pass{};
     MpiRequest request{};
+    bool is_counted = false;  // at the gate
     bool is_let_in = false;
   };
 
   [[nodiscard]] bool is_near(int peer) const {
     return near_ != nullptr && roster_.shape.same_node(peer, roster_.rank());
   }
+  void break_off(Visit& visit) noexcept;
   [[nodiscard]] bool all_reach_in_region(std::span<const std::byte> bytes) const;
   [[nodiscard]] Spot spot_of(std::span<const std::byte> bytes, int peer) const;
   [[nodiscard]] const Window& window_of(const Spot& spot) const;

@@ -113,14 +113,16 @@ MpiRequest ExposureWindow::start_knocking(Target gate, WordUpdate& pass) const {
 bool ExposureWindow::was_open(const WordUpdate& pass) { return (pass.previous & shut_bit) == 0; }
 
 // A visitor never leaves Mullion while it is inside, so one that stays for a minute has died.
-void ExposureWindow::shut_gate(int rank) const noexcept {
+void ExposureWindow::shut_gate(const Postbox& postbox) const noexcept {
+  const Target own{postbox.rank(), gate()};
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{1};
   try {
     WordUpdate pass;
-    if (window_) start_adding(window_, {rank, gate()}, pass, shut_bit).await();
+    if (window_) start_adding(window_, own, pass, shut_bit).await();
     while ((pass.previous & ~shut_bit) != 0 && std::chrono::steady_clock::now() < deadline) {
+      postbox.progress();  // MPI can serve a rank on its own part without serving the visitor
       std::this_thread::yield();
-      start_knocking({rank, gate()}, pass).await();
+      start_knocking(own, pass).await();
     }
   } catch (...) {  // MPI has failed, and serves no visitor either.
   }
