@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/limits.hpp"
 #include "lib/system/process.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/team_window.hpp"
@@ -11,21 +12,32 @@ namespace {
 
 // Asked for more than /dev/shm holds, Open MPI 4 and 5 fail on one rank and hang on the others, and MPICH 4 and 5
 // succeed and raise SIGBUS later. They do likewise at a process's limits. So the ranks first agree that it fits.
-bool fits_on_every_node(Roster& roster, std::size_t bytes, bool shared, std::size_t headroom) {
+bool fits_on_every_node(Roster& roster, std::span<const std::size_t> starts, bool shared, std::size_t headroom) {
   constexpr std::size_t kept_for_mpi = std::size_t{256} << 10U;
-  const std::vector<std::size_t> wanted = gather_all(roster, bytes);
   std::size_t room = free_memory();
   if (shared) room = std::min(room, free_shared_memory());
   room = (room - std::min(room, kept_for_mpi)) / headroom;
+  return on_all_ranks(roster, starts.back() <= room && (!shared || may_map_shared_file_of(starts.back())));
+}
 
-  bool fits = true;
-  std::size_t total = 0;
+// Where the parts of this node's ranks would start, one after another, and then their end.
+std::vector<std::size_t> lay_out(Roster& roster, std::size_t bytes) {
+  const std::vector<std::size_t> wanted = gather_all(roster, bytes);
+  std::vector<std::size_t> starts{0};
   for (const int rank : roster.shape.node_ranks(roster.rank())) {
-    fits = fits && wanted[at(rank)] <= room;
-    room -= wanted[at(rank)];
-    total += wanted[at(rank)];
+    starts.push_back(std::min(starts.back() + wanted[at(rank)], 2 * largest_size));
   }
-  return on_all_ranks(roster, fits && (!shared || may_map_shared_file_of(total)));
+  return starts;
+}
+
+// Collective. A shared window's file has a name while it is made, which a kill would leave behind. This one has none.
+Mapping map_nameless_file(Roster& roster, std::size_t bytes, bool shared) {
+  const int leader = roster.shape.node_ranks(roster.rank()).front();
+  File file = shared && leader == roster.rank() ? File::in_shared_memory(bytes) : File{};
+  const File::Address address = gather_all(roster, file.address())[at(leader)];
+  if (shared && !file) file = File::at(address);
+  Mapping mapping{file, bytes};
+  return on_all_ranks(roster, !shared || mapping.data() != nullptr) ? std::move(mapping) : Mapping{};
 }
 
 }  // namespace
@@ -35,15 +47,17 @@ std::optional<Segment> Segment::allocate(Roster& roster, std::size_t bytes, Shar
   const bool shared = sharing == Sharing::node && node_size > 1;
   bytes = round_up(std::max<std::size_t>(bytes, 1), page_size());
   const std::size_t padded = bytes + page_size();  // Open MPI 4 and 5 start a shared window 264 bytes past a page
-  if (!fits_on_every_node(roster, padded, shared, headroom)) return std::nullopt;
+  const std::vector<std::size_t> starts = lay_out(roster, padded);
+  if (!fits_on_every_node(roster, starts, shared, headroom)) return std::nullopt;
 
   Segment segment;
-  if (shared) {
+  if (sharing == Sharing::node) segment.mapping_ = map_nameless_file(roster, starts.back(), shared);
+  if (!shared) {
+    segment.mapping_ = Mapping{bytes};
+  } else if (segment.mapping_.data() == nullptr) {
     segment.shared_ = Window::allocate_shared(roster.windows, roster.node.get(), padded);
-  } else {
-    segment.private_ = Mapping{bytes};
   }
-  const std::vector<char> made = gather_all(roster, static_cast<char>(segment.shared_ || segment.private_.data()));
+  const std::vector<char> made = gather_all(roster, static_cast<char>(segment.shared_ || segment.mapping_.data()));
   if (std::ranges::count(made, 0) > 0) {
     const auto has_made = [&](int rank) { return made[at(rank)] != 0; };
     if (std::ranges::all_of(roster.shape.node_ranks(roster.rank()), has_made)) segment.free();
@@ -51,8 +65,11 @@ std::optional<Segment> Segment::allocate(Roster& roster, std::size_t bytes, Shar
     return std::nullopt;
   }
 
-  for (int i = 0; shared && i < node_size; ++i) segment.parts_.push_back(next_page(segment.shared_.shared_part(i)));
-  segment.local_ = {shared ? segment.mapped(roster.shape.local_rank(roster.rank())) : segment.private_.data(), bytes};
+  for (int i = 0; shared && i < node_size; ++i) {
+    segment.parts_.push_back(segment.shared_ ? next_page(segment.shared_.shared_part(i))
+                                             : segment.mapping_.data() + starts[at(i)]);
+  }
+  segment.local_ = {shared ? segment.mapped(roster.shape.local_rank(roster.rank())) : segment.mapping_.data(), bytes};
   return segment;
 }
 

@@ -48,8 +48,8 @@ class Segment {
   std::span<std::byte> local_;
   std::size_t displacement_ = 0;
   std::vector<std::byte*> parts_;
-  Mapping private_;
-  Window shared_;
+  Mapping mapping_;  // this rank's part, or all of its node's
+  Window shared_;    // in place of that, where the node's ranks cannot open each other's files
   Window exposed_;
 };
 

@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,10 +13,10 @@ namespace {
 bool forbids_memory_files = false;
 }
 
-// Stands in for a container's system call filter.
-extern "C" int memfd_create(const char* name, unsigned flags) noexcept {
+// Stands in for a container's system call filter. Every file that Mullion shares passes through here.
+extern "C" int fchmod(int fd, mode_t mode) noexcept {
   errno = EPERM;
-  return forbids_memory_files ? -1 : static_cast<int>(syscall(SYS_memfd_create, name, flags));
+  return forbids_memory_files ? -1 : static_cast<int>(syscall(SYS_fchmod, fd, mode));
 }
 
 namespace mullion::test {
@@ -171,7 +172,12 @@ TEST(OneSidedRegions, TooLargeAnAllocationIsAnErrorOrEmptyAndTheHeapGoesOn) {
 TEST(OneSidedRegions, GoThroughMpiIfOneRankCannotShareItsMemory) {
   forbids_memory_files = world().rank() == 0;
   const Team team{MPI_COMM_WORLD};
+  const SharedRegion<int> ones{team, 5000};
   forbids_memory_files = false;
+  std::ranges::fill(ones.local(), 1);
+  allreduce(team, inplace(ones), Op::sum);
+  EXPECT_THAT(ones.local(), Each(team.size()));
+
   const Spread<std::int64_t> counts{Memory::one_sided, 1, team};
   EXPECT_EQ(counts[right()].direct() == nullptr, world().size() > 1);
   counts[0].apply(0, Op::sum, 1);
