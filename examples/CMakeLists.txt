@@ -10,6 +10,9 @@ endforeach()
 mullion_add_program(ring ring.c)
 set_target_properties(ring PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(ring PRIVATE mullion)
+if(mullion_is_sanitized)  # for the C++ part of the sanitizer's runtime
+  set_target_properties(ring PROPERTIES LINKER_LANGUAGE CXX)
+endif()
 list(APPEND examples ring)
 
 mullion_add_fortran_program(heat heat.f90 USES_MODULE)

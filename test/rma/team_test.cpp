@@ -196,8 +196,8 @@ TEST(Teams, ThreadsWithATeamEachAndOneRegionGetExactResults) {
   for (std::thread& thread : threads) thread.join();
   barrier(world());
   if (region) {
- EXPECT_THAT(region->local().first(3), testing::ElementsAre(1, 2, 3));
-}
+    EXPECT_THAT(region->local().first(3), testing::ElementsAre(1, 2, 3));
+  }
 }
 
 TEST(TeamsFromIds, RankTheirMembersByTheListAndNeedNoOthers) {
