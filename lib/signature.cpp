@@ -35,6 +35,7 @@ std::string name_of(const Signature& signature) {
     case Action::device_closing: return "close of a DeviceRegion";
     case Action::gpu_connection: return "gpu::connect";
     case Action::gpu_choice: return "gpu::use_nearest_device";
+    case Action::amounts: return text(signature.collective, "v");
   }
   return "an unknown call";
 }
@@ -52,7 +53,8 @@ std::string arguments_of(const Signature& signature) {
   if (signature.action == Action::unknown_counts)
     return signature.collective == Collective::alltoall ? "blocking" : text(signature.type);
   const CollectiveTraits& traits = traits_of(signature.collective);
-  if (only_signals(signature.collective)) return traits.rooted ? text("root ", signature.root) : "";
+  if (only_signals(signature.collective) || signature.action == Action::amounts)
+    return traits.rooted ? text("root ", signature.root) : "";
   const std::uint64_t count = signature.bytes / std::max<std::size_t>(size_of(signature.type), 1);
   std::string result = text(count, " ", signature.type, signature.type == DType::byte && count != 1 ? "s" : "");
   if (traits.counts == Counts::known_to_each_pair)
@@ -62,6 +64,8 @@ std::string arguments_of(const Signature& signature) {
   if (traits.reduces) result += text(" with ", Op{signature.op});
   if (signature.op == Op::Kind::scaled_sum) result += text(" by ", shortest(std::bit_cast<double>(signature.operand)));
   if (signature.op > Op::Kind::scaled_sum) result += text(" on elements of ", signature.operand, " bytes");
+  if (signature.op < Op::Kind::scaled_sum && signature.operand > 1)
+    result += text(" on communicator ", signature.operand, " of these ranks");
   if (traits.rooted) result += text(" and root ", signature.root);
   return result;
 }

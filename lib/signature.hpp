@@ -28,7 +28,8 @@ enum class Action : std::uint8_t {
   device_allocation,
   device_closing,
   gpu_connection,
-  gpu_choice
+  gpu_choice,
+  amounts  ///< of the drop-in's gatherv or scatterv, which a gather or scatter tells first
 };
 
 /// What all ranks must pass alike to one call.
@@ -41,7 +42,8 @@ struct Signature {
   Collective collective = Collective::barrier;
   DType type = DType::byte;
   Op::Kind op = Op::Kind::sum;
-  std::uint64_t operand = 0;  ///< A scaled sum's factor, as bits. For a function, the bytes of one element.
+  std::uint64_t operand = 0;  ///< A scaled sum's factor, as bits. For a function, the bytes of one element. In the
+                              ///< drop-in, which of the communicators that share a team.
 
   // By shifts and not through memory: a wide load of narrow stores waits for every earlier store, a peer's flag too.
   using Words = std::array<std::uint64_t, 3>;

@@ -71,6 +71,7 @@ class Explanation {
     if (const Rule* const rule = selector_.rule_for(chosen, bytes_); rule != nullptr && rule->score > 0) {
       return text("the rule ", detail::quoted(rule->text), " names it");
     }
+    if (shape_.size() == 1) return "on one rank every algorithm is a copy";
     if (must_keep_order()) return "MULLION_REPRODUCIBLE fixes the order in which it combines";
     if (block_ < selector_.direct_limit(chosen.collective))
       return "the call is so small that it takes one step, on the node's board";

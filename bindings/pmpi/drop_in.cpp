@@ -1,6 +1,7 @@
 #include "bindings/pmpi/drop_in.hpp"
 
 #include <cstdio>
+#include <thread>
 
 #include "lib/immortal.hpp"
 #include "rma/mpi/awareness.hpp"
@@ -25,8 +26,7 @@ void DropIn::set_up() {
   TeamState& state = TeamAccess::state_of(world);
   const AllSettings& settings = state.roster.settings;
   mode_ = settings.pmpi.value_or(DropInMode::on);
-  const bool is_watchful = settings.check == true || settings.timeout > std::chrono::nanoseconds{};
-  if (mode_ == DropInMode::on && is_watchful) mode_ = DropInMode::always;  // what MPI gets is neither checked nor timed
+  if (mode_ == DropInMode::on && settings.is_watchful()) mode_ = DropInMode::always;  // MPI's calls are not watched
   skipped_ = mode_ == DropInMode::off ? CollectiveSet{}.set() : settings.pmpi_skip.value_or(CollectiveSet{});
   report.keep(settings.report == true && world.rank() == 0, state.roster.trace);
   settings_ = &settings;
@@ -60,7 +60,13 @@ int DropIn::raise(MPI_Comm communicator, const std::exception& failure) noexcept
   PMPI_Comm_rank(communicator, &rank);
   const auto* const ours = dynamic_cast<const Error*>(&failure);
   const Error error = ours != nullptr ? *ours : lack_of_memory(rank);
-  std::fprintf(stderr, "mullion: %s\n", error.what());
+  // The rank that found it speaks. The others give it time to, since the handler may end the job.
+  DropIn* const self = current();
+  if (rank == 0 || self == nullptr || !self->teams || !self->teams->has_only_heard_of_a_failure(communicator)) {
+    std::fprintf(stderr, "mullion: %s\n", error.what());
+  } else {
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
+  }
   const ErrorCode code = error.code();
   const int status = code == ErrorCode::out_of_memory ? MPI_ERR_NO_MEM
                      : code == ErrorCode::mismatch    ? MPI_ERR_NOT_SAME

@@ -82,13 +82,14 @@ struct TeamChoice {
   TeamState* team;
   Verdict verdict = Verdict::handled;
 };
-inline TeamChoice choose_team(DropIn& drop_in, Teams::Record& record, const Signature& signature) {
+inline TeamChoice choose_team(DropIn& drop_in, Teams::Record& record, Signature& signature) {
   const bool must_take = drop_in.mode() == DropInMode::always || mpi_may_err(signature, record.size);
   const Teams::Need need = must_take || rounds(signature) ? Teams::Need::always : Teams::Need::if_earned;
   TeamState* const team = drop_in.teams->team_for(record, signature, need);
   if (team == nullptr) return {nullptr, record.foreign ? Verdict::foreign : Verdict::newcomer};
   if (is_mpi_as_fast(drop_in, *team, signature) && !must_take &&
       !(rounds(signature) && team->roster.settings.reproducible == true)) {
+    team->roster.monitor.enter(signature);  // for a rank that passed less, and so keeps its call
     return {nullptr, Verdict::as_fast};
   }
   return {team};
@@ -152,12 +153,17 @@ Outcome judge_and_run(DropIn& drop_in, const MpiArguments& mpi) {
   if (drop_in.skips(C)) return {Verdict::skipped};
   Teams::Record* const record = drop_in.teams->find(mpi.communicator);
   if (record != nullptr && record->foreign) return {Verdict::foreign};
-  if (record == nullptr || mpi.root < 0 || mpi.root >= record->size) return {Verdict::refused};
-  if constexpr (traits_of(C).counts == Counts::equal) {
-    return try_run<C>(drop_in, *record, mpi);
-  } else {
-    return try_run_uneven(drop_in, C, *record, mpi);
+  if (record == nullptr) return {Verdict::refused};
+  Outcome outcome{Verdict::refused};
+  if (mpi.root >= 0 && mpi.root < record->size) {
+    if constexpr (traits_of(C).counts == Counts::equal) {
+      outcome = try_run<C>(drop_in, *record, mpi);
+    } else {
+      outcome = try_run_uneven(drop_in, C, *record, mpi);
+    }
   }
+  if (outcome.verdict == Verdict::refused) Teams::refuse(*record);
+  return outcome;
 }
 
 /// Runs the call, or else `forward(send, receive)` with its two buffers, and returns MPI's status.

@@ -130,7 +130,7 @@ void learn_amounts(TeamState& team, int root, const UnevenSide& input, UnevenSid
   const std::span received = C == Collective::scatter ? std::span{&own, 1} : std::span{all};
   for (std::size_t i = 0; i < sent.size() && input.is_used(); ++i) sent[i] = input.bytes_of(i);
   Engine::of(team).run<C>(
-      {{sizeof own, root, Action::collective, C}, std::as_bytes(sent).data(), std::as_writable_bytes(received).data()});
+      {{sizeof own, root, Action::amounts, C}, std::as_bytes(sent).data(), std::as_writable_bytes(received).data()});
   for (std::size_t i = 0; i < received.size() && output.is_used(); ++i) {
     if ((in_place && i == at(root)) || output.shorten(i, received[i])) continue;
     fail(ErrorCode::invalid_argument, "MPI_", traits_of(C).mpi_name, "v: rank ",

@@ -38,9 +38,10 @@ Teams::Teams(Team world)
 
   int thread_level = MPI_THREAD_MULTIPLE;
   PMPI_Query_thread(&thread_level);
-  has_families_ = on_all_ranks(world_record_.full->roster, thread_level < MPI_THREAD_MULTIPLE);
-
   const AllSettings& settings = world_record_.full->roster.settings;
+  has_families_ =
+      on_all_ranks(world_record_.full->roster, thread_level < MPI_THREAD_MULTIPLE && !settings.is_watchful());
+
   for (int size = 2; size <= std::min(world_.size(), Board::most_ranks); ++size) {
     const Shape shape = Shape::blocked(size, size);
     const Selector selector{shape, settings, MemoryKind::host, settings.section_for(shape)};
@@ -117,35 +118,51 @@ const std::vector<int>& Teams::members_of(Record& record) const {
   return record.members;
 }
 
-TeamState* Teams::team_for_newcomer(Record& record, Collective collective, std::size_t bytes, Need need) {
+bool Teams::has_only_heard_of_a_failure(MPI_Comm communicator) noexcept {
+  const auto has_heard = [](const Record* record) {
+    return record != nullptr && team_of(*record) != nullptr && team_of(*record)->roster.monitor.has_adopted_cause();
+  };
+  try {
+    const Record* const record = find(communicator);
+    return has_heard(record) || (record != nullptr && has_heard(record->family));
+  } catch (...) {
+    return false;
+  }
+}
+
+// A family's allreduce earns a team only for the next call, so that ranks whose counts differ still meet.
+TeamState* Teams::team_for_newcomer(Record& record, Signature call, Need need) {
+  const bool suits_family = call.collective == Collective::allreduce && has_families_ && need == Need::always;
+  const std::uint64_t earlier_merit = std::exchange(record.merit, record.merit + points_for(call.bytes));
   ++record.calls;
-  record.merit += points_for(bytes);
-  if (record.size > 1 && record.merit >= record.merit_needed) {
+  if (record.size > 1 && (suits_family ? earlier_merit : record.merit) >= record.merit_needed) {
     make_light(record);
-    if (!record.foreign) promote(record);
+    if (!record.foreign) promote(record, call);
   }
   if (record.full != nullptr || need == Need::if_earned) return record.full;
-  if (collective == Collective::allreduce && has_families_) {
-    if (TeamState* const shared = familys_team(record, bytes)) return shared;
-  }
+  if (TeamState* const shared = suits_family ? familys_team(record, call) : nullptr) return shared;
   make_light(record);
   return record.light.get();
 }
 
-TeamState* Teams::familys_team(Record& record, std::size_t bytes) {
-  const auto team_of = [](const Record& family) { return family.full != nullptr ? family.full : family.light.get(); };
+// A family that has gone wrong has done so on all ranks, since its calls wait for all. Its communicators find another.
+TeamState* Teams::familys_team(Record& record, const Signature& call) {
   const auto serves = [&](const Record& family) { return !team_of(family)->roster.monitor.may_have_strays(); };
-  if (record.family == nullptr) {
+  if (record.family == nullptr || !serves(*record.family)) {
     const auto known = std::ranges::find_if(
         families_, [&](const Record& family) { return family.members == members_of(record) && serves(family); });
     record.family = known != families_.end() ? &*known : record.light ? nullptr : found_family(record);
     if (record.family == nullptr) return nullptr;
+    record.place_in_family = ++record.family->place_in_family;
   }
   Record& family = *record.family;
-  family.merit += points_for(bytes);
+  family.merit += points_for(call.bytes);
   if (family.full == nullptr && family.size > 1 && family.merit >= family.merit_needed) {
     family.communicator = record.communicator;
-    promote(family);
+    promote(family, call);
+  }
+  if (std::exchange(family.last_served, record.place_in_family) != record.place_in_family) {
+    team_of(family)->roster.monitor.rename(name_of_communicator(record.communicator));
   }
   return team_of(family);
 }
@@ -206,7 +223,9 @@ int Teams::take_tags() {
   return tag;
 }
 
-void Teams::promote(Record& record) {
+// It takes a number under the call's signature, since a rank that passed less may have gone on to the call itself.
+void Teams::promote(Record& record, const Signature& call) {
+  record.light->roster.monitor.enter(call);
   record.merit_needed = 4 * record.merit;  // should it fail
   if (!adopt_idle(record)) {
     std::unique_lock lock{mutex_};
@@ -224,6 +243,7 @@ void Teams::promote(Record& record) {
     record.pooled = &pool_.emplace_back(Pooled{std::move(team)});
   }
   record.full = &TeamAccess::state_of(record.pooled->team);
+  record.full->roster.monitor.rename(name_of_communicator(record.communicator));
   record.light.reset();
 }
 

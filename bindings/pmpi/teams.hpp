@@ -37,8 +37,10 @@ class Teams {
     Pooled* pooled = nullptr;
     int first_tag = 0;  ///< of the light team
     Record* family = nullptr;
-    std::vector<int> members{};  ///< their ranks in MPI_COMM_WORLD, once needed
-    std::uint64_t calls = 0;     ///< before it had a full team
+    std::uint64_t place_in_family = 0;  ///< from 1, in the order of joining. A family counts them here.
+    std::uint64_t last_served = 0;      ///< by a family
+    std::vector<int> members{};         ///< their ranks in MPI_COMM_WORLD, once needed
+    std::uint64_t calls = 0;            ///< before it had a full team
     std::uint64_t merit = 0;
     std::uint64_t merit_needed = 0;
   };
@@ -56,10 +58,22 @@ class Teams {
     return communicator == MPI_COMM_WORLD ? &world_record_ : look_up(communicator);
   }
 
-  /// The team for a call, or null if the call is left to MPI. Collective.
-  TeamState* team_for(Record& record, const Signature& call, Need need) {
-    return record.full != nullptr ? record.full : team_for_newcomer(record, call.collective, call.bytes, need);
+  /// The team for a call, or null if the call is left to MPI. Collective. On a family's team, `call` gets the
+  /// communicator's place as its operand.
+  TeamState* team_for(Record& record, Signature& call, Need need) {
+    if (record.full != nullptr) return record.full;
+    TeamState* const team = team_for_newcomer(record, call, need);
+    if (record.family != nullptr && team == team_of(*record.family)) call.operand = record.place_in_family;
+    return team;
   }
+
+  /// For a call that this rank leaves to MPI to refuse, so that ranks whose call was good learn of it.
+  static void refuse(const Record& record) {
+    if (TeamState* const team = team_of(record)) team->roster.monitor.refuse();
+  }
+
+  /// Whether the communicator's team is broken by what another rank found.
+  bool has_only_heard_of_a_failure(MPI_Comm communicator) noexcept;
 
   /// Whether a reduce or allreduce of `bytes` is so small, and so early, that making even a light team would not pay.
   bool goes_without(Record& record, Collective collective, std::size_t bytes);
@@ -67,13 +81,15 @@ class Teams {
  private:
   static int forget(MPI_Comm communicator, int key, void* value, void* extra);
 
+  static TeamState* team_of(const Record& record) { return record.full != nullptr ? record.full : record.light.get(); }
+
   Record* look_up(MPI_Comm communicator);
-  TeamState* team_for_newcomer(Record& record, Collective collective, std::size_t bytes, Need need);
-  TeamState* familys_team(Record& record, std::size_t bytes);
+  TeamState* team_for_newcomer(Record& record, Signature call, Need need);
+  TeamState* familys_team(Record& record, const Signature& call);
   Record* found_family(Record& record);
   const std::vector<int>& members_of(Record& record) const;
   void make_light(Record& record);
-  void promote(Record& record);
+  void promote(Record& record, const Signature& call);
   bool adopt_idle(Record& record);
   int take_tags();
 
@@ -82,7 +98,7 @@ class Teams {
   Group world_group_{MPI_COMM_WORLD};
   int key_ = MPI_KEYVAL_INVALID;
   int last_tag_ = 0;
-  bool has_families_ = false;  // unless some rank may use threads
+  bool has_families_ = false;  // unless some rank may use threads, or the settings are watchful
   std::list<Record> families_;
   std::array<std::array<std::size_t, basic_collective_count>, Board::most_ranks + 1> teamless_limits_{};  // by size
   std::atomic<std::uint64_t> communicators_freed_{0};

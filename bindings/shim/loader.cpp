@@ -34,7 +34,7 @@ DropInStart* load_drop_in() {
   void* const core = open_core();
   void* const start = core != nullptr ? dlsym(core, "mullion_start_drop_in") : nullptr;
   if (start == nullptr) {
-    if (may_be_first_rank()) std::fprintf(stderr, "%s: %s\n", refusal, dlerror());
+    std::fprintf(stderr, "%s: %s\n", refusal, dlerror());  // on any rank, since it may be this host's fault alone
     return nullptr;
   }
   const void* const ours = dlsym(core, mpi_landmark);

@@ -29,6 +29,9 @@ struct AllSettings : Settings {
   /// What `tune_file` names, once a team has read it. Its subteams do not read it again.
   std::shared_ptr<const TuningFile> tuning{};
 
+  /// Whether the user would rather learn of a mistake than save time.
+  [[nodiscard]] bool is_watchful() const { return check == true || timeout > std::chrono::nanoseconds{}; }
+
   /// Null if there is none for such a team.
   [[nodiscard]] const TuningFile::Section* section_for(const Shape& shape) const {
     return tuning ? tuning->section_for(shape.size(), shape.nodes()) : nullptr;

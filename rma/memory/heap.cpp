@@ -29,10 +29,9 @@ Heap::Allocation Heap::allocate(Count count, ElementLayout element, Pages pages,
 
   const std::unique_ptr<Pool> pool = make_pool(bytes);
   const bool zeroed = pool && pool->arena.zero(0, bytes, pages);
-  const std::vector<std::size_t> lacking = gather_all(roster_, zeroed ? 0 : bytes);
-  if (const auto most = std::ranges::max_element(lacking); *most > 0) {
+  if (const std::optional<Error> error = lack_of_room(zeroed ? 0 : bytes)) {
     if (pool) pool->segment.free();
-    refuse(static_cast<int>(most - lacking.begin()), *most);
+    throw Error{*error};
   }
   return lease({{}, bytes}, std::move(pool->segment), region);
 }
@@ -115,9 +114,14 @@ void Heap::reclaim_dropped() {
   }
 }
 
-void Heap::refuse(int rank, std::size_t bytes) const {
-  fail_for_room("SharedRegion", rank, bytes, fixed_size(),
-                "a node's parts must fit in its free memory, in /dev/shm, and within each process's limits (ulimit)");
+// Collective. One rank's part can crowd out all of its node's, so this names the largest that found no room.
+std::optional<Error> Heap::lack_of_room(std::size_t bytes) {
+  const std::uint64_t most = ~minimum(roster_, ~std::uint64_t{bytes});
+  if (most == 0) return std::nullopt;
+  const auto rank = static_cast<int>(minimum(roster_, bytes == most ? at(roster_.rank()) : no_opinion));
+  return error_for_room(
+      "SharedRegion", rank, most, fixed_size(),
+      "a node's parts must fit in its free memory, in /dev/shm, and within each process's limits (ulimit)");
 }
 
 Heap::Placement Heap::carve(std::size_t bytes, std::size_t alignment, Pages pages) {
@@ -125,11 +129,9 @@ Heap::Placement Heap::carve(std::size_t bytes, std::size_t alignment, Pages page
   try {
     if (!on_all_ranks(roster_, mine.has_value())) grow(mine ? 0 : Arena::footprint(bytes));
     if (!mine) mine = place(bytes, alignment);
-    all_or_none(roster_, [&] {
-      if (!mine || (bytes > 0 && !pools_[mine->address.segment]->arena.zero(mine->address.offset, bytes, pages))) {
-        refuse(roster_.rank(), bytes);
-      }
-    });
+    const bool zeroed =
+        mine && (bytes == 0 || pools_[mine->address.segment]->arena.zero(mine->address.offset, bytes, pages));
+    if (const std::optional<Error> error = lack_of_room(zeroed ? 0 : bytes)) throw Error{*error};
   } catch (const Error&) {
     if (mine) give_back(*mine);
     throw;

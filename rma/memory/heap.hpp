@@ -77,7 +77,7 @@ class Heap final : public NodeMemory {
   };
 
   [[nodiscard]] std::size_t fixed_size() const { return roster_.settings.heap_size.value_or(0); }
-  [[noreturn]] void refuse(int rank, std::size_t bytes) const;
+  std::optional<Error> lack_of_room(std::size_t bytes);
   void reclaim_dropped();
   Placement carve(std::size_t bytes, std::size_t alignment, Pages pages);
   std::optional<Placement> place(std::size_t bytes, std::size_t alignment);

@@ -43,10 +43,11 @@ inline std::size_t bytes_asked(std::string_view what, int rank, Count count, Ele
 }
 
 /// The Error for a heap that has no room. `limit` says what bounds one that may grow.
-[[noreturn]] inline void fail_for_room(std::string_view what, int rank, std::size_t bytes, std::size_t fixed_size,
-                                       std::string_view limit) {
-  fail(ErrorCode::out_of_memory, what, ": there is no room for the ", bytes, " bytes that rank ", rank, " asked for; ",
-       limit, fixed_size == 0 ? "" : text(", and MULLION_HEAP_SIZE fixes the heap at ", fixed_size, " bytes"));
+inline Error error_for_room(std::string_view what, int rank, std::size_t bytes, std::size_t fixed_size,
+                            std::string_view limit) {
+  return {ErrorCode::out_of_memory,
+          text(what, ": there is no room for the ", bytes, " bytes that rank ", rank, " asked for; ", limit,
+               fixed_size == 0 ? "" : text(", and MULLION_HEAP_SIZE fixes the heap at ", fixed_size, " bytes"))};
 }
 
 }  // namespace mullion::detail

@@ -78,8 +78,8 @@ Plot OneSidedHeap::allocate(Count count, ElementLayout element, Pages pages, Reg
   }
   if (!plot || !chunks_[plot->chunk.index].arena.zero(plot->offset, bytes, pages)) {
     if (plot) chunks_[plot->chunk.index].arena.give_back(plot->offset, bytes);
-    fail_for_room("OneSidedRegion", roster_.rank(), bytes, fixed_size(),
-                  "it must fit in the node's free memory, and within the process's limits (ulimit)");
+    throw error_for_room("OneSidedRegion", roster_.rank(), bytes, fixed_size(),
+                         "it must fit in the node's free memory, and within the process's limits (ulimit)");
   }
 
   plot->serial = ++last_serial_;

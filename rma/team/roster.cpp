@@ -4,6 +4,7 @@
 #include <random>
 
 #include "lib/system/cpu.hpp"
+#include "lib/system/pages.hpp"
 #include "lib/system/topology.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/registry.hpp"
@@ -27,10 +28,10 @@ Settings own_settings(const Settings& given) {
   }
 }
 
-Communicator copy_when_all_arrive(MPI_Comm parent, const Settings& given) {
-  Monitor monitor{rank_in(parent), patience_among_strangers(parent, own_settings(given))};
-  await_all(parent, monitor);
-  return Communicator::copy_of(parent);
+void await_barrier(MPI_Comm communicator, Monitor& monitor) {
+  MpiRequest request;
+  check_mpi(PMPI_Ibarrier(communicator, request.out()), "MPI_Ibarrier");
+  wait_for(monitor, request);
 }
 
 void warn_of_near_misses() {
@@ -122,8 +123,8 @@ std::uint64_t agree_on_id(MPI_Comm communicator) {
 
 }  // namespace
 
-Roster::Roster(MPI_Comm parent, const AllSettings& given)
-    : all(copy_when_all_arrive(parent, given)),
+Roster::Roster(Communicator own, const AllSettings& given)
+    : all(std::move(own)),
       postbox(all.get()),
       monitor(rank(), patience_of(own_settings(given))),
       id(agree_on_id(all.get())) {
@@ -158,11 +159,28 @@ Monitor::Patience patience_among_strangers(MPI_Comm communicator, const Settings
 
 // A rank that comes after the others have given up passes the first barrier.
 void await_all(MPI_Comm communicator, Monitor& monitor) {
-  for (int barrier = 0; barrier < 2; ++barrier) {
-    MpiRequest request;
-    check_mpi(PMPI_Ibarrier(communicator, request.out()), "MPI_Ibarrier");
-    wait_for(monitor, request);
+  await_barrier(communicator, monitor);
+  await_barrier(communicator, monitor);
+}
+
+// The vote is the first of those two barriers.
+Communicator copy_when_all_arrive(MPI_Comm parent, const Settings& given) {
+  constexpr std::size_t enough_to_begin = std::size_t{1} << 20U;
+  constexpr int nobody = std::numeric_limits<int>::max();
+  std::optional<Monitor> monitor;
+  try {
+    if (Mapping{enough_to_begin}.data() != nullptr)
+      monitor.emplace(rank_in(parent), patience_among_strangers(parent, own_settings(given)));
+  } catch (const std::bad_alloc&) {  // Then it has no monitor.
   }
+  thread_local int first_without = 0;  // MPI may still write it after a timeout
+  first_without = monitor ? nobody : rank_in(parent);
+  MpiRequest vote;
+  check_mpi(PMPI_Iallreduce(MPI_IN_PLACE, &first_without, 1, MPI_INT, MPI_MIN, parent, vote.out()), "MPI_Iallreduce");
+  monitor ? wait_for(*monitor, vote) : vote.await();
+  if (!monitor || first_without != nobody) throw lack_of_memory(first_without);
+  await_barrier(parent, *monitor);
+  return Communicator::copy_of(parent);
 }
 
 }  // namespace mullion::detail

@@ -15,8 +15,8 @@ namespace mullion::detail {
 
 /// Who is in a team, where they are, and what they have agreed on. All else that a team has is built on this.
 struct Roster {
-  /// Collective over `parent`. It has only what a team needs to send messages and to end.
-  Roster(MPI_Comm parent, const AllSettings& given);
+  /// Collective over `own`. It has only what a team needs to send messages and to end.
+  Roster(Communicator own, const AllSettings& given);
 
   /// Collective. Agrees on the settings, and finds out where the ranks are.
   void convene(const AllSettings& given, std::string name);
@@ -52,6 +52,9 @@ struct Roster {
   Trace* trace = nullptr;                      ///< null unless it is traced
   std::uint64_t id = 0;                        ///< The same on all ranks, and no other team's. Teams end in this order.
 };
+
+/// Collective. A communicator for a team, or the same Error on all ranks if one has no memory to go on with.
+Communicator copy_when_all_arrive(MPI_Comm parent, const Settings& given);
 
 /// For a wait on one of the program's communicators, whose ranks cannot yet exchange messages.
 Monitor::Patience patience_among_strangers(MPI_Comm communicator, const Settings& settings);

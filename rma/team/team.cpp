@@ -27,7 +27,7 @@ Team TeamAccess::enrol(MPI_Comm communicator, const AllSettings& settings) {
   if (communicator == MPI_COMM_NULL) return {};
   check_communicator(communicator);
 
-  const auto state = std::make_shared<TeamState>(communicator, settings);
+  const auto state = std::make_shared<TeamState>(copy_when_all_arrive(communicator, settings), settings);
   registry().add(state);
   Team team;  // Its handles have a count of their own, since the registry keeps the state beyond the last of them.
   team.state_ = {state.get(), [state](TeamState* /*same*/) { state->drop(); }};

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lib/shape.hpp"
@@ -37,6 +38,8 @@ class Directory {
 
   /// That of a team of some of these ranks.
   [[nodiscard]] Directory subset(std::string name, std::span<const int> ranks) const;
+
+  void rename(std::string name) { name_ = std::move(name); }
 
   [[nodiscard]] int size() const { return static_cast<int>(entries_.size()); }
   [[nodiscard]] int node_of(int rank) const { return entries_[at(rank)].node; }

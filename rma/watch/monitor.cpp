@@ -67,7 +67,9 @@ void Monitor::inspect(int awaited, std::chrono::nanoseconds waited, Timeout time
 }
 
 // A question that finds no reader is left over, which only a team that ends can tidy up.
-std::chrono::nanoseconds Monitor::wait_before_asking() const { return handshake_ == Handshake::none ? 2s : 100ms; }
+std::chrono::nanoseconds Monitor::wait_before_asking() const {
+  return handshake_ == Handshake::none && patience_.timeout == 0ns ? 2s : 100ms;
+}
 
 // What a rank sent before it left may arrive after the news of that, so the news counts only once it is stale.
 bool Monitor::has_long_left(int peer) {
@@ -195,9 +197,9 @@ Error Monitor::break_off_for_exception(std::uint64_t first_lost_call) noexcept {
     } catch (const std::bad_alloc&) {
       return lack_of_memory(rank_);
     } catch (const std::exception& other) {
-      return Error{ErrorCode::aborted, other.what()};
+      return Error{ErrorCode::aborted, text("an exception on rank ", rank_, " broke the team: ", other.what())};
     } catch (...) {
-      return Error{ErrorCode::aborted, "a reduction's function threw"};
+      return Error{ErrorCode::aborted, text("an exception on rank ", rank_, " broke the team")};
     }
   }();
   break_off(error, first_lost_call);
@@ -295,6 +297,7 @@ void Monitor::publish(const Cause& cause) {
 // The rank that broke the team has done its share of the earlier calls, so those are left to complete.
 void Monitor::adopt(const Cause& cause, std::uint64_t horizon) {
   if ((status_->is_broken() && !cause.is_beyond_repair) || cause.first_lost_call > horizon) return;
+  has_adopted_cause_ = true;
   status_->break_off(cause);
   if (sentinel_ != nullptr) sentinel_->stop();
 }

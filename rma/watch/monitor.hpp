@@ -66,6 +66,7 @@ class Monitor {
 
   /// From now on, can call the roll and notice deaths.
   void use_directory(Directory directory) { directory_ = std::move(directory); }
+  void rename(std::string name) { directory_.rename(std::move(name)); }
   [[nodiscard]] const Directory& directory() const { return directory_; }
 
   /// From now on, keeps this rank's status in node memory. `neighbours` are in rank order.
@@ -106,6 +107,9 @@ class Monitor {
   [[nodiscard]] bool may_have_strays() const { return has_refused_ || is_broken(); }
 
   [[nodiscard]] Patience& patience() { return patience_; }
+
+  /// Whether the team's cause is another rank's finding.
+  [[nodiscard]] bool has_adopted_cause() const { return has_adopted_cause_; }
 
   /// Whether a rank has died, so that the team cannot end.
   [[nodiscard]] bool is_beyond_repair() const { return status_->is_broken() && status_->cause().is_beyond_repair; }
@@ -238,6 +242,7 @@ class Monitor {
   std::uint64_t last_call_told_ = 0;
   bool has_told_history_ = false;
   bool has_refused_ = false;
+  std::atomic<bool> has_adopted_cause_{false};
 };
 
 }  // namespace mullion::detail

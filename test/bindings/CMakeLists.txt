@@ -7,12 +7,15 @@ add_test_program(test_pmpi communicators_test.cpp datatypes_test.cpp drop_in_tes
   c/collectives_test.cpp c/regions_test.cpp)
 target_link_libraries(test_pmpi PRIVATE mullion_pmpi test_profiler mullion test_support)
 
-set(drop_in test_pmpi --gtest_filter=-*InC.*)
+set(drop_in test_pmpi --gtest_filter=-*InC.*:Mistakes.*)
 foreach(ranks 1 2 3 5)
   mullion_add_mpi_test(drop_in.on.${ranks} RANKS ${ranks} COMMAND ${drop_in})
 endforeach()
 mullion_add_mpi_test(drop_in.always.4 RANKS 4 ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
 mullion_add_mpi_test(drop_in.always.2 RANKS 2 ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
+mullion_add_mpi_test(drop_in.mistakes.3 RANKS 3 COMMAND test_pmpi --gtest_filter=Mistakes.*)
+mullion_add_mpi_test(drop_in.mistakes.checked.3 RANKS 3 ENVIRONMENT MULLION_CHECK=1
+  COMMAND test_pmpi --gtest_filter=Mistakes.*:VForms.*)
 mullion_add_mpi_test(drop_in.reproducible.2 RANKS 2 ENVIRONMENT MULLION_REPRODUCIBLE=1 MULLION_RANKS_PER_NODE=1
   COMMAND test_pmpi --gtest_filter=*Reproducible*)
 mullion_add_mpi_test(drop_in.threads.2 RANKS 2 COMMAND test_pmpi --threads --gtest_filter=*Threads*:*SameBits*)

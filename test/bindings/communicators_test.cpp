@@ -63,6 +63,35 @@ TEST(Communicators, ThoseWithTheSameRanksKeepTheirSumsApart) {
   }
 }
 
+int sum_doubles(MPI_Comm comm, int count) {
+  std::vector<double> values(static_cast<std::size_t>(count), 1);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  const int status = MPI_Allreduce(MPI_IN_PLACE, values.data(), count, MPI_DOUBLE, MPI_SUM, comm);
+  return status == MPI_SUCCESS && values.back() != ranks_in() ? MPI_ERR_UNKNOWN : status;
+}
+
+// ctest runs these two by themselves, since they break teams that other communicators share.
+
+TEST(Mistakes, OfOrderBetweenCommunicatorsAreAnErrorThatSparesTheRest) {
+  if (std::getenv("MULLION_CHECK") != nullptr) GTEST_SKIP() << "with a team each, the ranks wait for each other";
+  const std::array<Comm, 3> comms;
+  for (const Comm& comm : comms) EXPECT_EQ(sum_doubles(comm, 1), MPI_SUCCESS);
+  EXPECT_EQ(sum_doubles(comms[rank_in() == 0 ? 0 : 1], 1), MPI_ERR_NOT_SAME);
+  EXPECT_EQ(sum_doubles(comms[2], 1), MPI_SUCCESS);
+}
+
+TEST(Mistakes, OnANewCommunicatorAreAnErrorEvenIfOneRankEarnsATeam) {
+  EXPECT_EQ(sum_doubles(Comm{}, rank_in() == 0 ? 300000 : 4), MPI_ERR_NOT_SAME);
+
+  const Comm comm;
+  earn_a_team(comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  int value = 0;
+  const int first = MPI_Bcast(&value, 1, MPI_INT, rank_in() == 1 ? 99 : 0, comm);
+  EXPECT_TRUE(rank_in() != 1 || first != MPI_SUCCESS);
+  EXPECT_EQ(MPI_Barrier(comm), MPI_ERR_NOT_SAME);
+}
+
 TEST(Communicators, AnUnsignedMaximumIsRightFromTheFirstCall) {
   const Comm comm;
   unsigned long value = rank_in() == 0 ? ~0UL : 1;

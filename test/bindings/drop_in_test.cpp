@@ -115,18 +115,19 @@ TEST(DropIn, LeavesBadArgumentsForMpiToRefuse) {
 }
 
 TEST(DropIn, HandsAMismatchToTheCommunicatorsErrorHandler) {
-  if (ranks_in() != 2) GTEST_SKIP() << "needs two ranks, since a light team tells only a rank that receives";
+  if (ranks_in() == 1) GTEST_SKIP() << "needs two ranks";
   MPI_Comm comm = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   std::array<double, 2> values{};
-  EXPECT_EQ(MPI_Allreduce(MPI_IN_PLACE, values.data(), 1 + rank_in(), MPI_DOUBLE, MPI_SUM, comm), MPI_ERR_NOT_SAME);
+  EXPECT_EQ(MPI_Allreduce(MPI_IN_PLACE, values.data(), rank_in() == 0 ? 1 : 2, MPI_DOUBLE, MPI_SUM, comm),
+            MPI_ERR_NOT_SAME);
   MPI_Comm_free(&comm);
 
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   values = {1, 1};
   EXPECT_EQ(MPI_Allreduce(MPI_IN_PLACE, values.data(), 2, MPI_DOUBLE, MPI_SUM, comm), MPI_SUCCESS);
-  EXPECT_THAT(values, testing::Each(2));
+  EXPECT_THAT(values, testing::Each(ranks_in()));
   MPI_Comm_free(&comm);
 }
 

@@ -61,6 +61,13 @@ TEST_F(LowLimits, OfAddressSpaceLeaveCollectivesWorking) {
   expect_collectives_but_no_large_region();
 }
 
+TEST_F(LowLimits, ThatLeaveNoMemoryAtAllFailATeamOnAllRanks) {
+  if (address_space_in_use() > std::size_t{1} << 40U) GTEST_SKIP() << "a sanitizer cannot work under such a limit";
+  const LowLimit limit{RLIMIT_AS, address_space_in_use() + (std::size_t{600} << 10U)};
+  expect_error(ErrorCode::out_of_memory, "rank " + std::to_string(world().size() - 1) + " ran out",
+               [] { Team{MPI_COMM_WORLD}; });
+}
+
 TEST_F(LowLimits, OfFileSizeLeaveCollectivesWorking) {
   const LowLimit limit{RLIMIT_FSIZE, 100000};
   expect_collectives_but_no_large_region();

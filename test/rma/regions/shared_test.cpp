@@ -84,6 +84,8 @@ TEST(Regions, OneRanksFailedAllocationFailsOnAllAndTheTeamGoesOn) {
   const std::string who = "rank " + to_string(world().size() - 1);
   expect_error(ErrorCode::out_of_memory, who, [&] { SharedRegion<char>(world(), culprit ? 1ULL << 50U : 1); });
   expect_error(ErrorCode::out_of_memory, who, [&] { SharedRegion<double>(world(), culprit ? 1ULL << 62U : 1); });
+  const Team fresh{MPI_COMM_WORLD};
+  expect_error(ErrorCode::out_of_memory, who, [&] { SharedRegion<char>(fresh, culprit ? 1ULL << 45U : 1); });
   expect_error(ErrorCode::out_of_range, who + " asked for -3", [&] { SharedRegion<char>(world(), culprit ? -3 : 1); });
   EXPECT_EQ(SharedRegion<int>(world(), 3).size(), 3U);
   EXPECT_EQ(allreduce(world(), 1, Op::sum), world().size());
