@@ -1,7 +1,7 @@
 #include "rma/watch/roll.hpp"
 
 #include <algorithm>
-#include <map>
+#include <iterator>
 #include <span>
 
 #include "lib/text.hpp"
@@ -50,6 +50,11 @@ void Attendance::note(int rank, Lag behind) {
   ++count;
 }
 
+Roll::Roll(const Directory& directory)
+    : directory_(directory), answered_(at(directory.size())), unanswered_(directory.size()) {
+  for (int rank = 0; rank < directory.size(); ++rank) ranks_by_node_[directory.node_of(rank)].push_back(rank);
+}
+
 void Roll::note(int rank, const Attendance& answer) {
   if (rank >= directory_.size() || answered_[at(rank)]) return;
   const auto mark = [&](int other) {
@@ -57,9 +62,7 @@ void Roll::note(int rank, const Attendance& answer) {
     answered_[at(other)] = true;
   };
   mark(rank);
-  for (int other = 0; answer.covers_node && other < directory_.size(); ++other) {
-    if (directory_.node_of(other) == directory_.node_of(rank)) mark(other);
-  }
+  if (answer.covers_node) std::ranges::for_each(ranks_by_node_[directory_.node_of(rank)], mark);
 
   if (answer.lag < lag_) return;
   if (answer.lag > lag_) {
@@ -75,19 +78,19 @@ void Roll::note(int rank, const Attendance& answer) {
 // Whole nodes, and then ranks that share no memory with those of their node that did answer.
 std::vector<std::string> Roll::silences() const {
   constexpr std::size_t most_hosts = 4;
-  std::map<int, bool> has_spoken;
-  for (int rank = 0; rank < directory_.size(); ++rank) has_spoken[directory_.node_of(rank)] |= answered_[at(rank)];
+  const auto is_silent = [&](int rank) { return !answered_[at(rank)]; };
   std::vector<int> on_silent_nodes;
   std::vector<int> others;
-  for (int rank = 0; rank < directory_.size(); ++rank) {
-    if (!answered_[at(rank)]) (has_spoken[directory_.node_of(rank)] ? others : on_silent_nodes).push_back(rank);
-  }
-  std::erase_if(has_spoken, [](const auto& node) { return node.second; });
   std::vector<std::string> hosts;
-  for (const auto& [node, spoken] : has_spoken) {
-    if (hosts.size() < most_hosts) hosts.push_back(directory_.host_of(node));
+  std::size_t silent_nodes = 0;
+  for (const auto& [node, ranks] : ranks_by_node_) {
+    const bool is_whole = std::ranges::all_of(ranks, is_silent);
+    std::ranges::copy_if(ranks, std::back_inserter(is_whole ? on_silent_nodes : others), is_silent);
+    if (is_whole && ++silent_nodes <= most_hosts) hosts.push_back(directory_.host_of(node));
   }
-  if (has_spoken.size() > most_hosts) hosts.push_back(text(has_spoken.size() - most_hosts, " more"));
+  if (silent_nodes > most_hosts) hosts.push_back(text(silent_nodes - most_hosts, " more"));
+  std::ranges::sort(on_silent_nodes);
+  std::ranges::sort(others);
 
   std::vector<std::string> parts;
   if (!hosts.empty()) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -32,8 +33,7 @@ struct Attendance {
 /// The answers to one roll call.
 class Roll {
  public:
-  explicit Roll(const Directory& directory)
-      : directory_(directory), answered_(at(directory.size())), unanswered_(directory.size()) {}
+  explicit Roll(const Directory& directory);
 
   void note(int rank, const Attendance& answer);
 
@@ -50,6 +50,7 @@ class Roll {
   [[nodiscard]] std::vector<std::string> silences() const;
 
   const Directory& directory_;
+  std::map<int, std::vector<int>> ranks_by_node_;
   std::vector<bool> answered_;
   int unanswered_;
   Lag lag_ = Lag::none;

@@ -108,12 +108,14 @@ void expect_same_bits(const Reduction& tested, const Reduction& reference, std::
     const std::size_t offset = count % lanes;
     std::vector<Bytes> inputs(1 + random() % 5);
     std::vector<Operand> operands;
-    for (Bytes& input : inputs) {
-      const Form form = random_form();
-      input = random_operand(random, reference.size_of(form), operands.empty());
-      operands.push_back({&input[(random() % lanes) * reference.size_of(form)], form});
-    }
     const Form form = random_form();
+    const bool is_only_passed_on =
+        inputs.size() == 1 && form == Form::partial;  // a compiler may quieten its NaN or not
+    for (Bytes& input : inputs) {
+      const Form given = random_form();
+      input = random_operand(random, reference.size_of(given), operands.empty() && !is_only_passed_on);
+      operands.push_back({&input[(random() % lanes) * reference.size_of(given)], given});
+    }
     Bytes expected = random_operand(random, reference.size_of(form), true);
     Bytes found = expected;
     reference.kernel({&expected[(offset + 1) * reference.size_of(form)], form, 15}, operands, count);
