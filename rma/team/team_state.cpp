@@ -113,7 +113,7 @@ bool TeamState::come_to_rest() {
 }
 
 // Collective. A later communicator could inherit such a message, and MPICH over UCX complains of one.
-bool TeamState::has_no_message_under_way() {
+bool TeamState::has_no_message_under_way() const {
   constexpr int most_tries = 100;
   for (int tries = 0; tries < most_tries; ++tries) {
     if (tries > 1) std::this_thread::sleep_for(std::chrono::milliseconds{1});

@@ -102,7 +102,7 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
 
  private:
   [[nodiscard]] bool come_to_rest();
-  [[nodiscard]] bool has_no_message_under_way();
+  [[nodiscard]] bool has_no_message_under_way() const;
 
   std::atomic<bool> dropped_{false};
   bool is_closed_ = false;

@@ -131,7 +131,7 @@ Attendance Monitor::attendance_at(std::uint64_t call) const {
 }
 
 std::string Monitor::findings(const Roll& roll, int awaited) const {
-  const std::string peer = awaited != any_rank ? text("rank ", awaited) : "the other ranks";
+  std::string peer = awaited != any_rank ? text("rank ", awaited) : "the other ranks";
   if (directory_.size() == 0) return peer;
   const std::optional<int> culprit = roll.first_culprit();
   const int pointed_out = culprit.value_or(awaited != any_rank ? awaited : rank_);

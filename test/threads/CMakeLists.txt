@@ -10,7 +10,7 @@ endif()
 # The files that touch shared memory are compiled again with the sanitizer. Those copies come first, and so count.
 add_test_program(test_threads channel_test.cpp ${PROJECT_SOURCE_DIR}/rma/channel/shared_channel.cpp
   ${PROJECT_SOURCE_DIR}/rma/watch/monitor.cpp ${PROJECT_SOURCE_DIR}/lib/kernels/publisher.cpp)
-target_compile_options(test_threads PRIVATE -fsanitize=thread -g1 $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+target_compile_options(test_threads PRIVATE -fsanitize=thread -g1)
 target_link_options(test_threads PRIVATE -fsanitize=thread LINKER:--allow-multiple-definition)
 target_link_libraries(test_threads PRIVATE mullion_code GTest::gtest_main)
 
