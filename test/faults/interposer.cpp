@@ -205,6 +205,18 @@ void* operator new(std::size_t bytes) { return mullion::test::allocate(bytes, al
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
   return mullion::test::allocate(bytes, static_cast<std::size_t>(alignment));
 }
+// A sanitizer's own versions of these would not come here.
+void* operator new[](std::size_t bytes) { return operator new(bytes); }
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  try {
+    return operator new(bytes);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+void operator delete[](void* memory) noexcept { mullion::test::deallocate(memory); }
+void operator delete[](void* memory, std::size_t /*bytes*/) noexcept { mullion::test::deallocate(memory); }
+void operator delete(void* memory, const std::nothrow_t& /*tag*/) noexcept { mullion::test::deallocate(memory); }
 void operator delete(void* memory) noexcept { mullion::test::deallocate(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { mullion::test::deallocate(memory); }
 void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { mullion::test::deallocate(memory); }
