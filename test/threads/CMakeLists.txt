@@ -11,6 +11,8 @@ endif()
 add_test_program(test_threads channel_test.cpp ${PROJECT_SOURCE_DIR}/rma/channel/shared_channel.cpp
   ${PROJECT_SOURCE_DIR}/rma/watch/monitor.cpp ${PROJECT_SOURCE_DIR}/lib/kernels/publisher.cpp)
 target_compile_options(test_threads PRIVATE -fsanitize=thread -g1)
+# GCC warns of its fences, which only time a copy.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/lib/kernels/publisher.cpp PROPERTIES COMPILE_OPTIONS -w)
 target_link_options(test_threads PRIVATE -fsanitize=thread LINKER:--allow-multiple-definition)
 target_link_libraries(test_threads PRIVATE mullion_code GTest::gtest_main)
 
