@@ -2,7 +2,7 @@
 
 namespace mullion::detail {
 
-constinit thread_local bool is_thread_admitted = false;
+[[gnu::tls_model("initial-exec")]] __thread bool is_thread_admitted = false;
 
 void admit_new_thread() {
   if (!mpi_is_running()) return;  // the call has a better Error for that

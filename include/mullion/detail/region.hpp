@@ -21,7 +21,8 @@
 namespace mullion::detail {
 
 /// Whether this thread has been found to be one that the program's level of MPI allows. The first call finds out.
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local bool is_thread_admitted;
+/// With `thread_local`, nvcc refuses the attribute.
+[[gnu::tls_model("initial-exec")]] extern __thread bool is_thread_admitted;
 
 /// What inlined code sees of a region's state.
 struct RegionBase : std::enable_shared_from_this<RegionBase> {
