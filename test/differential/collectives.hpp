@@ -1,0 +1,18 @@
+// Random collectives. A rank that is not a member of the communicator does nothing, so every rank may call these.
+#pragma once
+
+#include "test/differential/communicator.hpp"
+#include "test/differential/random.hpp"
+
+namespace differential {
+
+// A limit on the bytes of a block. Most are small, and a few are hundreds of KiB.
+int random_size_limit(Random& random);
+
+// One to three calls of any size.
+void few_collectives(const Communicator& comm, Random random);
+
+// Over 100 small calls, which is when the drop-in gives a communicator a team.
+void many_collectives(const Communicator& comm, Random random);
+
+}  // namespace differential

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "test/differential/communicator.hpp"
+#include "test/differential/random.hpp"
+
+namespace differential {
+
+// Makes an intracommunicator from another, in any of MPI's blocking ways. It is collective over the parent, and gives
+// MPI_COMM_NULL to the ranks that are left out.
+MPI_Comm derive(const Communicator& parent, Random random);
+
+}  // namespace differential

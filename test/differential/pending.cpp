@@ -1,0 +1,96 @@
+// Steps that leave an operation of MPI's pending while they call collectives.
+#include <array>
+
+#include "test/differential/attributes.hpp"
+#include "test/differential/collectives.hpp"
+#include "test/differential/lifetimes.hpp"
+#include "test/differential/mpi_faults.hpp"
+#include "test/differential/steps.hpp"
+#include "test/differential/transfer.hpp"
+
+namespace differential {
+namespace {
+
+// Each rank sends to the one `root` places on. The send, the receive or both start before `meanwhile` runs. Receives
+// take any source and tag, so they would catch a message that a collective sent on the same communicator.
+template <class Meanwhile>
+void pass_round(Call& call, Meanwhile meanwhile) {
+  const Communicator& comm = call.comm;
+  const int to = (comm.rank + call.root) % comm.size;
+  const int from = (comm.rank + comm.size - call.root) % comm.size;
+  Transfer transfer(call, Form::varying);
+  Buffer in = transfer.one_block(transfer.records(comm.rank, to));
+  Buffer out = transfer.one_block(transfer.records(from, comm.rank));
+  in.fill(0, transfer.message(comm.rank, to));
+
+  const int tag = call.shared.below(3);
+  const int wanted_tag = comm.size == 1 && must_avoid(Fault::lone_any_tag) ? tag : MPI_ANY_TAG;
+  std::array<MPI_Request, 2> requests{};
+  const auto send = [&] {
+    call.log(text("MPI_Isend to ", to), in, Buffer::ignored());
+    MPI_Isend(in.address(), in.count(), in.type(), to, tag, comm.handle, &requests[0]);
+  };
+  const auto receive = [&] {
+    call.log("MPI_Irecv from any source", Buffer::ignored(), out);
+    MPI_Irecv(out.address(), out.count(), out.type(), MPI_ANY_SOURCE, wanted_tag, comm.handle, &requests[1]);
+  };
+  const bool sends_first = call.own.one_in(2);
+  const bool receives_first = !sends_first || call.own.one_in(2);
+  if (sends_first) send();
+  if (receives_first) receive();
+  meanwhile();
+  if (!sends_first) send();
+  if (!receives_first) receive();
+
+  // The barrier keeps a later step's messages from these receives.
+  trace::add(text("MPI_Waitall, and MPI_Barrier on ", comm.name));
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+  MPI_Barrier(comm.handle);
+  out.expect(0, transfer.message(from, comm.rank));
+}
+
+void start_idup(const Communicator& parent, MPI_Comm* copy, MPI_Request* request) {
+  trace::add(text("MPI_Comm_idup of ", parent.name));
+  copying = Copying::local;
+  MPI_Comm_idup(parent.handle, copy, request);
+  copying = Copying::collective;
+}
+
+void few_or_many_collectives(const Communicator& comm, Random random, int odds_of_many) {
+  const auto collectives = random.one_in(odds_of_many) ? many_collectives : few_collectives;
+  collectives(comm, random);
+}
+
+}  // namespace
+
+void collectives_across_messages(Program& program) {
+  const Communicator comm = program.any_communicator();
+  const Communicator other = program.random.one_in(2) ? comm : program.any_communicator();
+  const auto meanwhile = [&other, random = program.random.fork()] { few_or_many_collectives(other, random, 6); };
+  Random random = program.random.fork();
+  if (!comm.is_member()) return meanwhile();
+  const int limit = random_size_limit(random);
+  Call call(comm, random, limit);
+  pass_round(call, meanwhile);
+}
+
+void collectives_across_idup(Program& program) {
+  Random random = program.random.fork();
+  const Communicator parent = program.any_communicator();
+  const Communicator other = random.one_in(3) ? parent : random.pick(program.communicators);
+  const bool is_same = other.name == parent.name;
+  const bool is_predefined = parent.handle == MPI_COMM_WORLD || parent.handle == MPI_COMM_SELF;
+  const bool is_staggered = random.one_in(2) && !is_same && program.options.risky_idup;
+  const bool is_late = is_staggered && parent.rank != 0;
+
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (parent.is_member() && !is_late) start_idup(parent, &copy, &request);
+  if (!is_same || is_predefined || program.options.risky_idup) few_or_many_collectives(other, random, 3);
+  if (parent.is_member() && is_late) start_idup(parent, &copy, &request);
+  trace::add("MPI_Wait for any MPI_Comm_idup");
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  adopt(program, copy);
+}
+
+}  // namespace differential

@@ -1,0 +1,21 @@
+// The kinds of step in a program. To add one, declare it here and give it a row in the table in program.cpp.
+#pragma once
+
+#include "test/differential/program.hpp"
+
+namespace differential {
+
+// lifetimes.cpp
+void make_communicator(Program& program);
+void free_communicator(Program& program);
+void replace_communicator(Program& program);
+
+// attributes.cpp
+void set_attribute(Program& program);
+void delete_attribute(Program& program);
+
+// pending.cpp
+void collectives_across_messages(Program& program);
+void collectives_across_idup(Program& program);
+
+}  // namespace differential

@@ -1,0 +1,62 @@
+#include "test/differential/transfer.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "test/differential/constructors.hpp"
+
+namespace differential {
+namespace {
+
+// A matrix's column, resized so that the next copy starts at the next column.
+Datatype column_of(const Datatype& entry, int rows, int columns) {
+  return types::resized(entry.map().lower, entry.extent(), types::vector(rows, 1, columns, entry)).commit();
+}
+
+}  // namespace
+
+Transfer::Transfer(Call& call, Form form)
+    : call_(call),
+      form_(form),
+      record_(random_record(call.shared)),
+      granule_(call.shared.divisor_of(24)),
+      sizes_(call.shared.fork()),
+      contents_(call.shared.fork()) {
+  for (const Element* element : record_) record_bytes_ += static_cast<int>(element->bytes());
+  granules_ = call.count_of(granule_ * record_bytes_);
+}
+
+int Transfer::records(int from, int to) const {
+  if (form_ == Form::regular) return granule_ * granules_;
+  // In place, an all-to-all sends a rank as much as it receives from it.
+  Random random = call_.in_place ? sizes_.at(std::min(from, to)).at(std::max(from, to)) : sizes_.at(from).at(to);
+  return random.one_in(5) ? 0 : granule_ * random.between(1, granules_ + 1);
+}
+
+Bytes Transfer::message(int from, int to) const {
+  return contents_.at(from).at(to).bytes(static_cast<std::size_t>(records(from, to)) *
+                                         static_cast<std::size_t>(record_bytes_));
+}
+
+Buffer Transfer::one_block(int size) { return buffer_for({size}, false); }
+
+Buffer Transfer::buffer_for(const std::vector<int>& sizes, bool has_displacements) {
+  Random& random = call_.own;
+  const int records_in_type = records_in_every_type_.value_or(random.divisor_of(granule_));
+  std::vector<int> counts = sizes;
+  for (int& count : counts) count /= records_in_type;
+
+  std::vector<int> places(counts.size());
+  std::exclusive_scan(counts.begin(), counts.end(), places.begin(), 0);
+  const int columns = places.back() + counts.back();
+  if (has_displacements) places = random_places(random, counts);
+
+  const Datatype type = !has_displacements && columns > 0 && random.one_in(10) && allows_columns_
+                            ? column_of(random_type(random, record_, 1), records_in_type, columns)
+                            : random_type(random, record_, records_in_type);
+  Buffer buffer(random, type, counts, places);
+  if (random.one_in(8)) buffer.address_from_bottom();
+  return buffer;
+}
+
+}  // namespace differential
