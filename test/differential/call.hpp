@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 
 #include "test/differential/buffer.hpp"
@@ -39,6 +38,7 @@ struct Call {
   int bytes;      // about so many in a block
   int root;
   bool in_place;
+  bool is_never_taken = false;  // whether the drop-in leaves such a call to MPI under any setting
 };
 
 }  // namespace differential

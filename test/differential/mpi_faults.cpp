@@ -34,29 +34,27 @@ Taken calls_taken() {
 
 }  // namespace
 
-bool must_avoid(Fault fault) {
-  static const Taken taken = calls_taken();
+bool must_avoid(Fault fault, bool is_never_taken) {
+  static const Taken in_this_run = calls_taken();
+  const Taken taken = is_never_taken ? Taken::none : in_this_run;
   switch (fault) {
-    // Open MPI 4.1 takes a vector whose stride is -1 byte to be contiguous. The drop-in cannot help that.
-    case Fault::stride_of_minus_one_byte: return open_mpi != 0;
-    // MPICH 4.0 compares all unsigned types as signed in MPI_MIN and MPI_MAX, and Open MPI 4.1 MPI_UNSIGNED_LONG.
-    case Fault::unsigned_order: return mpich == 4 && taken == Taken::none;
-    case Fault::unsigned_long_order: return open_mpi == 4 && taken == Taken::none;
-    case Fault::narrow_sums_saturate: return open_mpi != 0 && taken != Taken::all && !getenv("NOSAT");
-    case Fault::type_sizes_differ: return open_mpi != 0 && taken != Taken::all;
-    // MPICH 4.0 ignores the displacement in MPI_Allgatherv on one rank.
-    case Fault::lone_allgatherv: return mpich == 4 && taken == Taken::none;
-    // Open MPI 4.1 compares MPI_OFFSET as unsigned in MPI_MIN and MPI_MAX.
-    case Fault::offset_order: return open_mpi != 0 && taken != Taken::all;
-    // On a communicator of one rank, MPICH 4.0 lets a receive with MPI_ANY_TAG take a collective's message.
-    case Fault::lone_any_tag: return mpich != 0 && taken != Taken::all;
-    // MPICH 4.0 crashes in an MPI_Reduce of over 2 KiB in place, unless the root is rank 0.
-    case Fault::in_place_reduce: return mpich == 4 && taken != Taken::all;
-    // Open MPI 4.1 runs the parent's copy callbacks in MPI_Comm_create_group. The drop-in cannot help that.
+    // The drop-in cannot help these.
+    case Fault::stride_of_minus_one_byte:
     case Fault::create_group_copies_attributes: return open_mpi != 0;
-    // In MPI_Gather and MPI_Scatter, Open MPI 4.1 keeps other ranks' blocks as further copies of this rank's type.
-    // Those overlap if the type's copies interleave.
+
+    // The drop-in always takes these calls.
+    case Fault::unsigned_long_order: return open_mpi == 4 && taken == Taken::none;
+    case Fault::unsigned_order:
+    case Fault::lone_allgatherv: return mpich == 4 && taken == Taken::none;
+
+    // By default, the drop-in may leave these calls to MPI.
+    case Fault::offset_order:
+    case Fault::narrow_sums_saturate:
+    case Fault::type_sizes_differ:
     case Fault::interleaved_in_tree: return open_mpi != 0 && taken != Taken::all;
+    case Fault::in_place_reduce: return mpich == 4 && taken != Taken::all;
+    case Fault::lone_any_tag:
+    case Fault::fragment_ends_in_element: return mpich != 0 && taken != Taken::all;
   }
   return false;
 }

@@ -18,6 +18,7 @@ void pass_round(Call& call, Meanwhile meanwhile) {
   const Communicator& comm = call.comm;
   const int to = (comm.rank + call.root) % comm.size;
   const int from = (comm.rank + comm.size - call.root) % comm.size;
+  call.is_never_taken = true;
   Transfer transfer(call, Form::varying);
   Buffer in = transfer.one_block(transfer.records(comm.rank, to));
   Buffer out = transfer.one_block(transfer.records(from, comm.rank));

@@ -52,13 +52,10 @@ class Random {
   }
 
   std::vector<std::byte> bytes(std::size_t size) {
-    std::vector<std::byte> result(size);
-    std::uint64_t word = 0;
-    for (std::size_t i = 0; i < size; ++i, word >>= 8) {
-      if (i % 8 == 0) word = bits();
-      result[i] = static_cast<std::byte>(word);
-    }
-    return result;
+    std::vector<std::uint64_t> words(size / 8 + 1);
+    for (std::uint64_t& word : words) word = bits();
+    const auto* first = reinterpret_cast<const std::byte*>(words.data());
+    return {first, first + size};
   }
 
  private:

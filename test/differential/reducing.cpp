@@ -33,7 +33,8 @@ void exscan(Call& call) { reduce_first_ranks(call, "MPI_Exscan", MPI_Exscan, cal
 void reduce(Call& call) {
   Reduction reduction(call);
   const int count = reduction.random_count();
-  if (call.in_place && count * reduction.extent() > 2048 && must_avoid(Fault::in_place_reduce)) call.root = 0;
+  const bool is_large = count * reduction.extent() > 2048;
+  if (call.in_place && is_large && must_avoid(Fault::in_place_reduce, call.is_never_taken)) call.root = 0;
   const bool in_place = call.in_place && call.is_root();
   const Buffer in = in_place ? Buffer::in_place() : reduction.operands(count);
   Buffer out = in_place ? reduction.operands(count) : call.is_root() ? reduction.room(count) : Buffer::ignored();

@@ -17,7 +17,9 @@ Reduction::Reduction(Call& call)
       element_(element_for(operator_, call.shared)),
       values_(call.shared.fork()),
       handle_(operator_.handle) {
-  if (operator_.function) MPI_Op_create(operator_.function, operator_.commutes, &handle_);
+  if (!operator_.function) return;
+  MPI_Op_create(operator_.function, operator_.commutes, &handle_);
+  call.is_never_taken = true;
 }
 
 Reduction::~Reduction() {
