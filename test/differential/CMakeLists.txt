@@ -6,3 +6,43 @@ mullion_add_program(test_differential
 target_compile_features(test_differential PRIVATE cxx_std_20)
 target_compile_options(test_differential PRIVATE -O1)
 target_link_libraries(test_differential PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
+
+# A sanitizer's runtime must be the first library loaded, so such a build links the drop-in, and has no run without it.
+if(mullion_is_sanitized)
+  target_link_libraries(test_differential PRIVATE mullion_pmpi)
+else()
+  add_dependencies(test_differential mullion_pmpi)
+endif()
+
+# add_differential_test(plain|on|always  RANKS <count> | HOSTS <layout>  <first seed>)
+# The limit on programs keeps a fast machine to known seeds. That on seconds keeps a slow run short, as MPICH's are with
+# more ranks than cores.
+function(add_differential_test mode placement ranks seed)
+  if(mode STREQUAL plain AND mullion_is_sanitized)
+    return()
+  endif()
+  set(name differential.${mode}.${ranks})
+  set(preloaded $<TARGET_FILE:mullion_pmpi>)
+  if(placement STREQUAL HOSTS)
+    set(name differential.${mode}.hosts_${ranks})
+    string(APPEND preloaded :$<TARGET_FILE:test_ucx_workaround>)
+  endif()
+  set(environment MULLION_PMPI=${mode})
+  if(mode STREQUAL plain)
+    set(environment "")
+  elseif(NOT mullion_is_sanitized)
+    list(APPEND environment LD_PRELOAD=${preloaded})
+  endif()
+  mullion_add_mpi_test(${name} ${placement} ${ranks} ENVIRONMENT ${environment}
+    COMMAND test_differential --seed ${seed} --programs 40 --seconds 1)
+endfunction()
+
+add_differential_test(plain RANKS 2 1)
+add_differential_test(plain RANKS 3 1)
+add_differential_test(on RANKS 1 1)
+add_differential_test(on RANKS 2 1)
+add_differential_test(on RANKS 3 1)
+add_differential_test(on HOSTS 1,1 101)
+add_differential_test(always RANKS 2 201)
+add_differential_test(always RANKS 5 301)
+add_differential_test(always HOSTS 2,1 401)

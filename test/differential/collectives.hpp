@@ -12,7 +12,7 @@ int random_size_limit(Random& random);
 // One to three calls of any size.
 void few_collectives(const Communicator& comm, Random random);
 
-// Over 100 small calls, which is when the drop-in gives a communicator a team.
+// Over 100 small calls, after which the drop-in gives a communicator a team.
 void many_collectives(const Communicator& comm, Random random);
 
 }  // namespace differential

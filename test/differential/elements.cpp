@@ -7,21 +7,18 @@ namespace differential {
 namespace {
 
 template <class T>
-T load_as(const std::byte* from) {
-  T value;
-  std::memcpy(&value, from, sizeof value);
-  return value;
-}
-
-template <class T>
 Field field_at(std::size_t offset) {
-  return {static_cast<MPI_Aint>(offset), sizeof(T),
-          [](std::byte* to, std::int64_t value) {
-            const auto converted = static_cast<T>(value);
-            std::memcpy(to, &converted, sizeof converted);
-          },
-          [](const std::byte* from) { return static_cast<long double>(load_as<T>(from)); },
-          [](const std::byte* at, std::int64_t value) { return load_as<T>(at) == static_cast<T>(value); }};
+  const auto store = [](std::byte* to, std::int64_t value) {
+    const auto converted = static_cast<T>(value);
+    std::memcpy(to, &converted, sizeof converted);
+  };
+  const auto load = [](const std::byte* from) {
+    T value;
+    std::memcpy(&value, from, sizeof value);
+    return static_cast<long double>(value);
+  };
+  const auto as_stored = [](std::int64_t value) { return static_cast<long double>(static_cast<T>(value)); };
+  return {static_cast<MPI_Aint>(offset), sizeof(T), store, load, as_stored};
 }
 
 template <class T>

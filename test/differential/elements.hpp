@@ -27,7 +27,7 @@ struct Field {
   MPI_Aint bytes;
   void (*store)(std::byte* to, std::int64_t value);
   long double (*load)(const std::byte* from);
-  bool (*holds)(const std::byte* at, std::int64_t value);
+  long double (*as_stored)(std::int64_t value);  // which differs if it wraps
 };
 
 struct Element {

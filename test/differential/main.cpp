@@ -17,8 +17,10 @@ namespace differential {
 namespace {
 
 [[noreturn]] void exit_with_usage() {
-  std::fputs("usage: test_differential [--seed N] [--programs N | --seconds N] [--patience SECONDS] [--risky-idup]\n",
-             stderr);
+  std::fputs(
+      "usage: test_differential [--programs N] [--seconds N] [--seed N] [--patience SECONDS] [--risky-idup]\n"
+      "At least one of --programs and --seconds must be given.\n",
+      stderr);
   std::exit(2);
 }
 
@@ -41,13 +43,13 @@ Options read_options(char** arguments) {
       exit_with_usage();
     }
   }
+  if (options.programs == Options::no_limit && options.seconds == Options::no_limit) exit_with_usage();
   return options;
 }
 
 // Rank 0's clock decides, and tells the others by a call that the drop-in does not see.
 bool is_time_for_more(const Options& options, int done, double start) {
-  if (options.seconds == 0) return done < options.programs;
-  int more = MPI_Wtime() - start < options.seconds;
+  int more = done < options.programs && MPI_Wtime() - start < options.seconds;
   PMPI_Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD);
   return more != 0;
 }
@@ -65,7 +67,8 @@ void run(const Options& options) {
   trace::install(options.patience);
   const Communicator world(MPI_COMM_WORLD, "the world");
 
-  // One callback is set before the first collective, and one after the last program.
+  // One callback is set before the first collective, and one after the last program. Both draw from the last program's
+  // seed, so that this seed repeats a failure in MPI_Finalize too.
   Random for_finalize(options.seed);
   start_trace(options, world, options.seed);
   call_collectives_in_finalize(for_finalize);

@@ -55,9 +55,11 @@ void Reduction::expect(Buffer& buffer, int ranks, int first, int count) const {
     Value result = operand(0, first + index);
     for (int rank = 1; rank < ranks; ++rank) result = operator_.combine(result, operand(rank, first + index));
     for (std::size_t part = 0; const Field& field : element_.fields) {
-      if (!field.holds(next, result[part])) {
-        trace::fail(text("field ", part, " of element ", index, " is ", field.load(next), " and should be ",
-                         result[part], ", in ", buffer.name()));
+      const long double found = field.load(next);
+      const long double expected = field.as_stored(result[part]);
+      if (found != expected) {
+        trace::fail(text("field ", part, " of element ", index, " is ", found, " and should be ", expected, ", in ",
+                         buffer.name()));
       }
       next += field.bytes;
       ++part;

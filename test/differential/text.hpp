@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -9,9 +11,11 @@ namespace differential {
 
 inline void append(std::string& to, std::string_view words) { to += words; }
 
-template <class Number>
-requires std::is_arithmetic_v<Number>
-void append(std::string& to, Number number) { to += std::to_string(number); }
+template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
+void append(std::string& to, Number number) {
+  std::array<char, 64> digits{};
+  to.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
+}
 
 template <class Number>
 void append(std::string& to, const std::vector<Number>& numbers) {

@@ -25,8 +25,8 @@ Transfer::Transfer(Call& call, Form form)
       sizes_(call.shared.fork()),
       contents_(call.shared.fork()) {
   for (const Element* element : record_) record_bytes_ += static_cast<int>(element->bytes());
-  const bool has_odd_size = !std::has_single_bit(static_cast<unsigned>(record_bytes_));
-  if (has_odd_size && must_avoid(Fault::fragment_ends_in_element, call.is_never_taken)) call.bytes %= 256;
+  const bool may_straddle_fragments = !std::has_single_bit(static_cast<unsigned>(record_bytes_));
+  if (may_straddle_fragments && must_avoid(Fault::fragment_ends_in_element, call.is_never_taken)) call.bytes %= 256;
   granules_ = call.count_of(granule_ * record_bytes_);
 }
 
