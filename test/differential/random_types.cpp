@@ -132,7 +132,7 @@ const Record& random_record(Random& random) {
 Datatype random_type(Random& random, const Record& record, int records) {
   const std::pair key(&record, records);
   const int depth = random.below(4);
-  const Datatype type = TypeMaker(random, record).make(records, depth).commit();
+  Datatype type = TypeMaker(random, record).make(records, depth).commit();
   const auto kept = kept_types.find(key);
   if (random.one_in(3) && kept != kept_types.end()) return kept->second;
   if (random.one_in(3)) kept_types.insert_or_assign(key, type);
