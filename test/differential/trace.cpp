@@ -23,10 +23,14 @@ void print(std::string_view words) {
   }
 }
 
-// Signal handlers call this, so it allocates nothing. The pause lets other ranks print before the launcher ends them.
+// Signal handlers call this, so it allocates nothing. Ranks often fail together: the first pause keeps the launcher
+// from mixing the reason into their calls, and the second lets them print before it ends them.
 void report(std::string_view reason) {
   alarm(0);
-  const std::array<std::string_view, 6> parts{calls, prefix, "FAILED: ", reason, "\n", last_words};
+  std::signal(SIGTERM, SIG_IGN);
+  print(calls);
+  usleep(200'000);
+  const std::array<std::string_view, 5> parts{prefix, "FAILED: ", reason, "\n", last_words};
   for (const std::string_view part : parts) print(part);
   sleep(1);
 }
