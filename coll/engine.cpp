@@ -5,6 +5,7 @@
 
 #include "coll/execute/direct_uneven.hpp"
 #include "lib/limits.hpp"
+#include "rma/mpi/progress.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
@@ -117,7 +118,7 @@ std::uint64_t Engine::start(Task task, Mode mode) {
 bool Engine::test(std::uint64_t number) {
   if (has_completed(number)) return true;
   awaited_for_.store(time_in_wait_for_any(), std::memory_order_relaxed);
-  if (advance()) monitor_.progress();
+  if (advance()) drive_mpi();
   return has_completed(number) || first_lost_ != 0;
 }
 
@@ -297,9 +298,15 @@ void Engine::work_until(std::uint64_t number) {
   Wait wait{monitor_};
   try {
     while (!queue_.empty() && queue_[front_].id.number <= number) {
-      work() ? wait.reset() : wait.pause(awaited_);
+      if (work()) {
+        wait.reset();
+        continue;
+      }
+      channels_.drop_left_overs();
+      wait.pause(awaited_);
     }
   } catch (...) {
+    if (recover()) throw;
     give_up(queue_[front_].id.number);
   }
   if (first_lost_ != 0 && first_lost_ <= number) monitor_.check();
@@ -326,6 +333,23 @@ void Engine::finish_front() {
     queue_.erase(queue_.begin(), queue_.begin() + static_cast<std::ptrdiff_t>(std::exchange(front_, 0)));
   }
   begin_front();
+}
+
+bool Engine::recover() noexcept {
+  if (!monitor_.may_fail_alone()) return false;
+  try {
+    monitor_.give_up_call();
+    channels_.leave_failed_call(monitor_.current());
+  } catch (...) {
+    monitor_.break_off_for_exception(monitor_.current().number);
+    return false;
+  }
+  executor_.forget_call();
+  if (recorder_ && !queue_.empty()) recorder_->add_failure(queue_[front_].id, front_began_);
+  queue_.clear();
+  monitor_.hold(0);
+  unfinished_.store(false, std::memory_order_relaxed);
+  return true;
 }
 
 // Turns the exception being handled into the team's cause, and drops the calls from `number` on.

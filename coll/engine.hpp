@@ -41,6 +41,9 @@ class Engine final : public CollectiveQueue {
   /// The same for a call with extras.
   void run(const Call& call, const Extras& extras);
 
+  /// Whether the exception being handled fails the current call alone. If so, the team is ready for the next.
+  [[nodiscard]] bool recover() noexcept;
+
   /// The plan for a call that is to be started. Null if it goes over the board.
   std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras);
 

@@ -53,6 +53,11 @@ Section::Section(Count offset, std::span<const Dimension> dimensions) : offset_(
 
 Section Section::box(std::initializer_list<Count> extents, std::initializer_list<Count> start,
                      std::initializer_list<Count> counts) {
+  return box_of(detail::Integers{extents}, detail::Integers{start}, detail::Integers{counts});
+}
+
+Section Section::box_of(const detail::Integers& extents, const detail::Integers& start,
+                        const detail::Integers& counts) {
   if (start.size() != extents.size() || counts.size() != extents.size()) {
     fail(ErrorCode::invalid_argument, "Section::box: there are ", extents.size(), " extents, but ", start.size(),
          " starts and ", counts.size(), " counts");
@@ -61,9 +66,9 @@ Section Section::box(std::initializer_list<Count> extents, std::initializer_list
   std::size_t offset = 0;
   std::size_t stride = 1;
   for (std::size_t i = extents.size(); i-- > 0;) {
-    const std::size_t extent = checked("an extent", extents.begin()[i]);
-    const Count first = start.begin()[i];
-    const Count count = counts.begin()[i];
+    const std::size_t extent = checked("an extent", extents[i]);
+    const Count first = start[i];
+    const Count count = counts[i];
     if (first.value() > extent || count.value() > extent - first.value()) {
       fail(ErrorCode::out_of_range, "Section::box: ", count, " elements from ", first, " on would lie outside the ",
            extent, " of dimension ", i);

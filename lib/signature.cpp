@@ -35,6 +35,7 @@ std::string name_of(const Signature& signature) {
     case Action::device_closing: return "close of a DeviceRegion";
     case Action::gpu_connection: return "gpu::connect";
     case Action::gpu_choice: return "gpu::use_nearest_device";
+    case Action::promotion: return text(signature.collective, " that earns a team");
     case Action::amounts: return text(signature.collective, "v");
   }
   return "an unknown call";
@@ -48,7 +49,8 @@ std::string arguments_of(const Signature& signature) {
   if (signature.action == Action::closing || signature.action == Action::device_closing)
     return text("region ", signature.bytes);
   if (signature.action == Action::refusal || signature.action == Action::split ||
-      signature.action == Action::gpu_connection || signature.action == Action::gpu_choice)
+      signature.action == Action::gpu_connection || signature.action == Action::gpu_choice ||
+      signature.action == Action::promotion)
     return {};
   if (signature.action == Action::unknown_counts)
     return signature.collective == Collective::alltoall ? "blocking" : text(signature.type);

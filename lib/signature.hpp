@@ -29,7 +29,8 @@ enum class Action : std::uint8_t {
   device_closing,
   gpu_connection,
   gpu_choice,
-  amounts  ///< of the drop-in's gatherv or scatterv, which a gather or scatter tells first
+  amounts,   ///< of the drop-in's gatherv or scatterv, which a gather or scatter tells first
+  promotion  ///< of the drop-in's communicator to a team of its own
 };
 
 /// What all ranks must pass alike to one call.
@@ -66,6 +67,18 @@ struct Signature {
             words[2]};
   }
 
+  [[nodiscard]] std::uint64_t hash() const {
+    const auto [size, rest, last] = words();
+    return size * 0x9e3779b97f4a7c15U + std::rotl(rest, 29) + last * 0xbf58476d1ce4e5b9U;
+  }
+
+  /// Which call it is, without what is passed to it. Only the root stays.
+  [[nodiscard]] Signature outline() const {
+    const bool stands_for_collective = action == Action::refusal || action == Action::amounts;
+    return {0, traits_of(collective).rooted ? root : 0, stands_for_collective ? Action::collective : action,
+            collective};
+  }
+
   friend bool operator==(const Signature&, const Signature&) = default;
 };
 
@@ -84,9 +97,7 @@ struct CallId {
   Signature signature;
 
   [[nodiscard]] CallId next(const Signature& following) const {
-    const auto [bytes, rest, operand] = following.words();
-    const std::uint64_t sum = bytes * 0x9e3779b97f4a7c15U + std::rotl(rest, 29) + operand * 0xbf58476d1ce4e5b9U;
-    const std::uint64_t mixed = (digest + sum + 1) * 0xd6e8feb86659fd93U;
+    const std::uint64_t mixed = (digest + following.hash() + 1) * 0xd6e8feb86659fd93U;
     return {number + 1, mixed ^ (mixed >> 32U), following};
   }
 };

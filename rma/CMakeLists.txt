@@ -5,8 +5,10 @@ target_sources(mullion_code PRIVATE
   mail/mailroom.cpp mail/messages.cpp mail/pipes.cpp mail/ring.cpp
   memory/heap.cpp memory/one_sided_heap.cpp memory/one_sided_region.cpp memory/segment.cpp memory/shared_region.cpp
   memory/view.cpp
-  mpi/datatype.cpp mpi/handles.cpp mpi/postbox.cpp mpi/window.cpp mpi/window_atomics.cpp mpi/window_transfers.cpp
+  mpi/datatype.cpp mpi/handles.cpp mpi/postbox.cpp mpi/progress.cpp mpi/window.cpp mpi/window_atomics.cpp
+  mpi/window_transfers.cpp
   remote/lock.cpp remote/request.cpp remote/signal.cpp remote/traffic.cpp remote/transfer.cpp remote/update.cpp
-  team/agreement.cpp team/audit.cpp team/guard.cpp team/ids.cpp team/registry.cpp team/roster.cpp team/team.cpp
-  team/team_state.cpp team/team_window.cpp
-  watch/directory.cpp watch/monitor.cpp watch/progress_thread.cpp watch/roll.cpp watch/stalls.cpp watch/wait.cpp)
+  team/agreement.cpp team/audit.cpp team/guard.cpp team/ids.cpp team/placement.cpp team/registry.cpp team/roster.cpp
+  team/team.cpp team/team_state.cpp team/team_window.cpp
+  watch/directory.cpp watch/failed_calls.cpp watch/monitor.cpp watch/progress_thread.cpp watch/roll.cpp
+  watch/stalls.cpp watch/wait.cpp)

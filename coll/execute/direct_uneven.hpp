@@ -123,8 +123,7 @@ class UnevenDirectCall {
     Entry entry{};
     std::memcpy(&entry, cell + (has_all(traits_.input) ? at(hops - 1) * sizeof entry : 0), sizeof entry);
     if (entry.bytes != (bytes & entry_bytes_mask)) [[unlikely]] {
-      monitor_.break_off(count_mismatch(id_, {peer, entry.bytes}, {rank_, bytes}), id_.number);
-      monitor_.check();
+      monitor_.fail_call(count_mismatch(id_, {peer, entry.bytes}, {rank_, bytes}));
     }
     return cell + entry.start;
   }

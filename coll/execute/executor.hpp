@@ -39,6 +39,12 @@ class Executor {
   /// Does what can be done without waiting.
   Progress advance();
 
+  /// Forgets a call that will not finish, once its channels write no more.
+  void forget_call() {
+    staging_.abandon();
+    sources_.clear();
+  }
+
   /// A rank for which the last advance() waited.
   [[nodiscard]] int awaited() const { return awaited_; }
 

@@ -7,6 +7,7 @@
 #include "gpu/execute/program.hpp"
 #include "gpu/runtime/runtime.hpp"
 #include "gpu/runtime/vendor.hpp"
+#include "rma/mpi/progress.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -50,7 +51,7 @@ void KernelWatch::look(std::optional<int> relayed_peer) {
   const int awaited = relayed_peer.value_or(std::atomic_ref{alarm().awaited}.load());
   if (now - std::exchange(last_look_, now) > longest_gap || awaited == Alarm::nobody) last_moving_ = now;
   Monitor& monitor = roster_.monitor;
-  monitor.progress();
+  drive_mpi();
   if (awaited == Alarm::nobody) return;
   monitor.check();
   const std::chrono::nanoseconds waited = now - last_moving_;

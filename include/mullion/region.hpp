@@ -71,8 +71,8 @@ class Region {
   }
 
   /// Waits until that holds for one of the elements, and returns its index. An Error if there are none.
-  std::size_t wait_until_any(const detail::IntegerList auto& indices, Compare compare,
-                             T value) const requires Atomic<T> {
+  template <detail::IntegersOrBraces List = detail::Braces>
+  std::size_t wait_until_any(const List& indices, Compare compare, T value) const requires Atomic<T> {
     const detail::Watch watch{view_, detail::Integers{indices}, compare, value};
     if (watch.indices.size() == 0) detail::refuse_endless_wait();
     std::optional<std::size_t> found;
@@ -81,7 +81,8 @@ class Region {
   }
 
   /// Waits until that has held for each of the elements.
-  void wait_until_all(const detail::IntegerList auto& indices, Compare compare, T value) const requires Atomic<T> {
+  template <detail::IntegersOrBraces List = detail::Braces>
+  void wait_until_all(const List& indices, Compare compare, T value) const requires Atomic<T> {
     const detail::Watch watch{view_, detail::Integers{indices}, compare, value};
     std::size_t passed = 0;
     detail::wait_for_signal(watch.own, [&] { return watch.hold_from(passed); });
@@ -92,15 +93,16 @@ class Region {
     const detail::Watch watch{view_, std::array{index}, compare, value};
     return detail::test_signal(watch.own, [&] { return watch.holds(0); });
   }
-  [[nodiscard]] std::optional<std::size_t> test_any(const detail::IntegerList auto& indices, Compare compare,
+  template <detail::IntegersOrBraces List = detail::Braces>
+  [[nodiscard]] std::optional<std::size_t> test_any(const List& indices, Compare compare,
                                                     T value) const requires Atomic<T> {
     const detail::Watch watch{view_, detail::Integers{indices}, compare, value};
     std::optional<std::size_t> found;
     detail::test_signal(watch.own, [&] { return (found = watch.first_that_holds()).has_value(); });
     return found;
   }
-  [[nodiscard]] bool test_all(const detail::IntegerList auto& indices, Compare compare,
-                              T value) const requires Atomic<T> {
+  template <detail::IntegersOrBraces List = detail::Braces>
+  [[nodiscard]] bool test_all(const List& indices, Compare compare, T value) const requires Atomic<T> {
     const detail::Watch watch{view_, detail::Integers{indices}, compare, value};
     std::size_t passed = 0;
     return detail::test_signal(watch.own, [&] { return watch.hold_from(passed); });

@@ -83,6 +83,14 @@ requires detail::VectorSource<In, How>
                                       [&](auto& output) { return allreduce(team, input, output, op, how); });
 }
 
+/// Returns, at the root, the combination of all ranks' `value`, and `T{}` on the other ranks.
+template <Scalar T, OperatorFor<T> O>
+[[nodiscard]] T reduce(const Team& team, T value, O op, int root) {
+  T result{};
+  reduce(team, std::span{&value, 1}, std::span{&result, 1}, op, root);
+  return result;
+}
+
 /// Returns, at the root, the combination of all ranks' inputs.
 template <InputBuffer In, OperatorFor<detail::ElementOf<In>> O, class How = Blocking>
 requires detail::VectorSource<In, How>

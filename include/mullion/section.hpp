@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mullion/buffer.hpp>
+#include <mullion/detail/integers.hpp>
 #include <mullion/detail/region.hpp>
 
 #include <array>
@@ -31,6 +32,13 @@ class Section {
   [[nodiscard]] static Section box(std::initializer_list<Count> extents, std::initializer_list<Count> start,
                                    std::initializer_list<Count> counts);
 
+  /// The same from arrays, vectors or spans of any integers.
+  template <detail::IntegersOrBraces Extents = detail::Braces, detail::IntegersOrBraces Start = detail::Braces,
+            detail::IntegersOrBraces Counts = detail::Braces>
+  [[nodiscard]] static Section box(const Extents& extents, const Start& start, const Counts& counts) {
+    return box_of(detail::Integers{extents}, detail::Integers{start}, detail::Integers{counts});
+  }
+
   /// The first element.
   [[nodiscard]] std::size_t offset() const { return offset_; }
 
@@ -44,6 +52,8 @@ class Section {
   [[nodiscard]] const std::array<Dimension, most_dimensions>& dimensions() const { return dimensions_; }
 
  private:
+  static Section box_of(const detail::Integers& extents, const detail::Integers& start, const detail::Integers& counts);
+
   std::size_t offset_;
   std::size_t size_ = 1;
   std::size_t reach_ = 1;

@@ -55,6 +55,7 @@ class File {
     return fstat(descriptor_, &status) == 0 ? Address{getpid(), descriptor_, status.st_dev, status.st_ino} : Address{};
   }
 
+  /// In another container, the process's number may be a stranger's or even the caller's. That finds no file.
   static File at(const Address& address) {
     const std::string path = path_to(address.process, address.descriptor);
     struct stat status {};

@@ -24,6 +24,11 @@ std::uint64_t process_namespace() {
   return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
+std::uint64_t shared_memory_device() {
+  struct stat status {};
+  return stat("/dev/shm", &status) == 0 ? status.st_dev : 0;
+}
+
 bool has_ended(pid_t process) {
   if (kill(process, 0) != 0) return errno == ESRCH;
 #ifdef SYS_pidfd_open

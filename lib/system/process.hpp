@@ -14,6 +14,9 @@ std::string host_name();
 /// Processes of one machine for which this is the same know each other by the same numbers. 0 if it is unknown.
 std::uint64_t process_namespace();
 
+/// The same for processes of one machine that see the same /dev/shm.
+std::uint64_t shared_memory_device();
+
 /// Whether it has exited, even if its parent has yet to notice.
 bool has_ended(pid_t process);
 

@@ -90,6 +90,12 @@ class Board {
     return place_of(1 - rank_).word;
   }
 
+  /// After a call that failed alone, in which the peer may have made no offer. Both go on from the last swap that
+  /// worked.
+  void withdraw_offer(const CallId& call) {
+    if (members_.size() == 2 && place_of(rank_).flag.load(std::memory_order_relaxed) == call.digest) --swaps_;
+  }
+
   /// This rank has read every peer's cell for `call`.
   void note_all_reached(const CallId& call) { all_reached_ = call.number; }
 

@@ -79,7 +79,8 @@ class Channel {
     return std::nullopt;
   }
 
-  /// The link's next message, or null. One from a different call is an Error.
+  /// The link's next message, or null. Those that a failed call left over are dropped. Any other from a different call
+  /// is an Error.
   virtual const Arrival* peek(Link link, const CallId& call) = 0;
 
   /// Brings the bytes of a message that arrived without them. Call it with the same arguments until it is true.

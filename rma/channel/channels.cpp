@@ -197,9 +197,12 @@ void Channels::send_staged(std::span<const Link> links, SlotPool::Slot& slot, st
   }
 }
 
-bool Channels::sends_finished() {
-  if (!exposed_.sends_finished()) return false;
-  return far_kind_ == ChannelKind::rma ? static_cast<RmaChannel&>(*far_).updates_finished() : !dependent_peer();
+bool Channels::sends_finished() { return exposed_.sends_finished() && (!far_ || far_->sends_finished()); }
+
+void Channels::leave_failed_call(const CallId& call) {
+  if (board_) board_->withdraw_offer(call);
+  if (far_) far_->leave_failed_call();
+  pool_.take_back_unsent();
 }
 
 }  // namespace mullion::detail

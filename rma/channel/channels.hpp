@@ -8,6 +8,7 @@
 #include "rma/channel/board.hpp"
 #include "rma/channel/channel.hpp"
 #include "rma/channel/exposed/exposed_channel.hpp"
+#include "rma/channel/remote_channel.hpp"
 #include "rma/channel/shared_channel.hpp"
 #include "rma/channel/slot_pool.hpp"
 #include "rma/memory/heap.hpp"
@@ -60,6 +61,14 @@ class Channels {
   /// Whether MPI has done with all that this rank sent, read or not.
   bool sends_finished();
 
+  /// After a call that failed alone: gets ready for the next.
+  void leave_failed_call(const CallId& call);
+
+  /// For a wait: takes what such calls have left over on other nodes, whose ranks may be waiting for a slot.
+  void drop_left_overs() {
+    for (const int peer : roster_.monitor.remote_failures()) far_->drop_left_overs_of(peer);
+  }
+
   /// Gives up all receives.
   void abandon() noexcept {
     if (near_) near_->abandon();
@@ -84,7 +93,7 @@ class Channels {
   const Heap& heap_;
   std::optional<Board> board_;
   std::unique_ptr<SharedChannel> near_;
-  std::unique_ptr<Channel> far_;
+  std::unique_ptr<RemoteChannel> far_;
   ChannelKind far_kind_ = ChannelKind::message;
   SlotPool pool_;
   Publisher publisher_;

@@ -18,6 +18,7 @@ Ticket MessageChannel::send(Link link, const Parcel& parcel, const CallId& call)
   under_way_.splice(under_way_.end(), spare_, spare_.begin());
   Departure& departure = under_way_.back();
   departure.link = link;
+  departure.is_awaited = true;
   departure.ticket = next_ticket(link);
 
   const LetterHeader header{call, parcel.bytes.size()};
@@ -45,8 +46,16 @@ bool MessageChannel::is_consumed(Link link, Ticket ticket) {
 }
 
 std::optional<int> MessageChannel::dependent_peer() {
-  if (retire([](const Departure& /*any*/) { return true; })) return std::nullopt;
-  return under_way_.front().link.peer;
+  if (retire([](const Departure& sent) { return sent.is_awaited; })) return std::nullopt;
+  return std::ranges::find_if(under_way_, &Departure::is_awaited)->link.peer;
+}
+
+bool MessageChannel::sends_finished() {
+  return retire([](const Departure& /*any*/) { return true; });
+}
+
+void MessageChannel::stop_awaiting_readers() {
+  for (Departure& sent : under_way_) sent.is_awaited = false;
 }
 
 MpiRequest MessageChannel::start_letter(Link link, Ticket /*ticket*/, std::span<std::byte> into) {

@@ -16,11 +16,13 @@ class MessageChannel final : public RemoteChannel {
   Ticket send(Link link, const Parcel& parcel, const CallId& call) override;
   bool is_consumed(Link link, Ticket ticket) override;
   std::optional<int> dependent_peer() override;
+  bool sends_finished() override;
 
  private:
   struct Departure {
     Link link;
     Ticket ticket = 0;
+    bool is_awaited = true;
     MpiRequest letter;
     MpiRequest body;
   };
@@ -30,6 +32,7 @@ class MessageChannel final : public RemoteChannel {
   MpiRequest start_body(Link link, Ticket ticket, std::span<std::byte> into) override;
   void acknowledge(Link /*link*/) override {}
   void stop(MpiRequest& request) noexcept override { request.cancel(); }
+  void stop_awaiting_readers() override;
 
   /// Retires the chosen departures, up to the first that has not finished. True if there is none.
   template <class Choose>

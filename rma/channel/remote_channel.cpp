@@ -8,6 +8,19 @@ bool RemoteChannel::has_credit(Link link) {
 }
 
 const Arrival* RemoteChannel::peek(Link link, const CallId& call) {
+  const Inbox* const inbox = open_next(link);
+  if (inbox == nullptr) return nullptr;
+  const CallId& theirs = inbox->letter.header.call;
+  if (theirs.digest != call.digest) monitor_.diverged(call, link.peer, theirs);
+  return &inbox->arrival;
+}
+
+void RemoteChannel::drop_left_overs_of(int peer) {
+  for (const Lane lane : {Lane::first, Lane::second}) open_next({peer, lane});
+}
+
+// Null until the link has a letter that is not left over.
+RemoteChannel::Inbox* RemoteChannel::open_next(Link link) {
   Ends& ends = links_[link.index()];
   if (!ends.inbox) {
     if (!can_start_letter(link, ends.received + 1)) return nullptr;
@@ -19,14 +32,16 @@ const Arrival* RemoteChannel::peek(Link link, const CallId& call) {
   }
 
   Inbox& inbox = *ends.inbox;
+  const LetterHeader& header = inbox.letter.header;
   if (inbox.stage == Stage::letter) {
     if (!inbox.request.test()) return nullptr;
-    const LetterHeader& header = inbox.letter.header;
-    if (header.call.digest != call.digest) monitor_.diverged(call, link.peer, header.call);
     inbox.arrival = {header.has_body() ? nullptr : inbox.letter.enclosed.data(), header.bytes, header.contents};
     inbox.stage = Stage::opened;
   }
-  return &inbox.arrival;
+  if (!monitor_.is_left_over(header.call.number)) return &inbox;
+  if (header.has_body()) inbox.bin.resize(header.bytes);
+  if (!header.has_body() || fetch(link, inbox.bin.data())) release(link);
+  return nullptr;
 }
 
 bool RemoteChannel::fetch(Link link, std::byte* into) {
@@ -46,6 +61,17 @@ void RemoteChannel::release(Link link) {
   if (spare_inboxes_.size() < most_spares) spare_inboxes_.push_back(std::move(ends.inbox));
   ends.inbox.reset();
   acknowledge(link);
+}
+
+// A letter that is awaited serves the next call as well. But a body may be on its way into the program's buffer.
+void RemoteChannel::leave_failed_call() {
+  for (std::size_t index = 0; index < links_.size(); ++index) {
+    const std::unique_ptr<Inbox>& inbox = links_[index].inbox;
+    if (!inbox || inbox->stage != Stage::body) continue;
+    inbox->request.await();
+    release({static_cast<int>(index / lane_count), static_cast<Lane>(index % lane_count)});
+  }
+  stop_awaiting_readers();
 }
 
 void RemoteChannel::abandon() noexcept {

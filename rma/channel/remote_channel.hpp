@@ -45,6 +45,15 @@ class RemoteChannel : public Channel {
   void release(Link link) final;
   void abandon() noexcept final;
 
+  /// After a call that failed alone. On return nothing more is written to its buffers.
+  void leave_failed_call();
+
+  /// Takes some of what such calls have left over, so that the peer gets its slots back.
+  void drop_left_overs_of(int peer);
+
+  /// Whether MPI has done with all that this rank sent, read or not.
+  virtual bool sends_finished() = 0;
+
  protected:
   static constexpr std::size_t credits = 4;
 
@@ -59,6 +68,9 @@ class RemoteChannel : public Channel {
   virtual void acknowledge(Link link) = 0;
   virtual void stop(MpiRequest& request) noexcept = 0;
 
+  /// Has dependent_peer() pass over all that has been sent so far.
+  virtual void stop_awaiting_readers() = 0;
+
  private:
   enum class Stage : std::uint8_t { letter, opened, body };
 
@@ -66,6 +78,7 @@ class RemoteChannel : public Channel {
     Stage stage = Stage::letter;
     MpiRequest request;
     Arrival arrival;
+    std::vector<std::byte> bin;  // for a body that is left over
     struct {
       LetterHeader header;
       std::array<std::byte, LetterHeader::most_enclosed> enclosed;
@@ -77,6 +90,8 @@ class RemoteChannel : public Channel {
     Ticket received = 0;
     std::unique_ptr<Inbox> inbox;  // only while a message is awaited or open
   };
+
+  Inbox* open_next(Link link);
 
   Monitor& monitor_;
   std::vector<Ends> links_;

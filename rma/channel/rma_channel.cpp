@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "rma/mpi/progress.hpp"
+
 namespace mullion::detail {
 
 RmaChannel::RmaChannel(const Postbox& postbox, const Window& window, std::byte* base, std::size_t flags_offset,
@@ -34,11 +36,11 @@ bool RmaChannel::is_consumed(Link link, Ticket ticket) {
 std::optional<int> RmaChannel::dependent_peer() {
   while (!unfetched_.empty() && is_consumed(unfetched_.back().first, unfetched_.back().second)) unfetched_.pop_back();
   if (!unfetched_.empty()) return unfetched_.back().first.peer;
-  if (!updates_finished()) return under_way_.front().peer;
+  if (!sends_finished()) return under_way_.front().peer;
   return std::nullopt;
 }
 
-bool RmaChannel::updates_finished() {
+bool RmaChannel::sends_finished() {
   while (!under_way_.empty() && under_way_.front().request.test()) {
     spare_.splice(spare_.begin(), under_way_, under_way_.begin());
   }
@@ -83,12 +85,12 @@ void RmaChannel::update(Link link, std::size_t offset_in_flags, WordUpdate word)
 // Open MPI 5 over UCX aborts near 255 outstanding requests.
 bool RmaChannel::has_room() {
   constexpr std::size_t most_updates = 64;
-  if (under_way_.size() >= most_updates) updates_finished();
+  if (under_way_.size() >= most_updates) sends_finished();
   return under_way_.size() < most_updates;
 }
 
 void RmaChannel::progress() {
-  if (updates_finished()) postbox_.progress();
+  if (sends_finished()) drive_mpi();
 }
 
 }  // namespace mullion::detail

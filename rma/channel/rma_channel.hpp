@@ -28,7 +28,7 @@ class RmaChannel final : public RemoteChannel {
   std::optional<int> dependent_peer() override;
 
   /// Whether all of this rank's updates have reached their targets.
-  bool updates_finished();
+  bool sends_finished() override;
 
  private:
   struct Bell {
@@ -54,6 +54,7 @@ class RmaChannel final : public RemoteChannel {
   MpiRequest start_body(Link link, Ticket ticket, std::span<std::byte> into) override;
   void acknowledge(Link link) override;
   void stop(MpiRequest& request) noexcept override { request.finish(); }
+  void stop_awaiting_readers() override { unfetched_.clear(); }
 
   [[nodiscard]] Flags& flags_of(Link link) const;
   [[nodiscard]] Bell bell_of(Link link, Ticket ticket) const;

@@ -44,8 +44,8 @@ Carriage SharedChannel::carriage_for(std::size_t bytes, const std::byte* lendabl
 }
 
 bool SharedChannel::has_credit(Link link) {
-  const Ticket next = ends_of(link).sent + 1;
-  return next <= credits_ || is_consumed(link, next - credits_);
+  Ends& ends = ends_of(link);
+  return ends.sent < credits_ || has_read(ends, ends.sent + 1 - credits_);
 }
 
 Ticket SharedChannel::send(Link link, const Parcel& parcel, const CallId& call) {
@@ -66,17 +66,37 @@ Ticket SharedChannel::post(Ends& ends, const Parcel& parcel, Place place, HeapAd
   } else {
     envelope.offset = address.offset;
   }
+  envelope.call = static_cast<std::uint32_t>(call.number);
   envelope.digest = call.digest;
   envelope.contents = parcel.contents;
   envelope.place = place;
   envelope.segment = static_cast<std::uint8_t>(address.segment);
   envelope.bytes = static_cast<std::uint32_t>(parcel.bytes.size());
-  envelope.ticket.store(ticket, std::memory_order_release);  // pairs with the load in peek()
+  envelope.ticket.store(static_cast<std::uint32_t>(ticket),
+                        std::memory_order_release);  // pairs with the load in peek()
   return ticket;
 }
 
 bool SharedChannel::is_consumed(Link link, Ticket ticket) {
   Ends& ends = ends_of(link);
+  return has_read(ends, ticket) || has_dropped(ends, ticket);
+}
+
+// A peer that has left a failed call may not come to that call's messages for long. Its status says so, but is read
+// seldom, since that takes the line from its cache.
+bool SharedChannel::has_dropped(Ends& ends, Ticket ticket) const {
+  constexpr std::uint64_t misses_per_look = 4096;
+  if (++ends.misses % misses_per_look == 0) {
+    const auto reached = static_cast<std::uint32_t>(ends.peer.status->reached());
+    for (Ticket next = std::max(ends.known_consumed, ends.known_dropped) + 1; next <= ends.sent; ++next) {
+      if (static_cast<std::int32_t>(ends.outgoing[scattered_place(next, credits_)].call - reached) >= 0) break;
+      ends.known_dropped = next;
+    }
+  }
+  return ends.known_dropped >= ticket;
+}
+
+bool SharedChannel::has_read(Ends& ends, Ticket ticket) {
   if (ends.known_consumed < ticket) {
     ends.known_consumed = ends.mine->consumed.load(std::memory_order_acquire);  // pairs with release()
   }
@@ -87,8 +107,15 @@ const Arrival* SharedChannel::peek(Link link, const CallId& call) {
   Ends& ends = ends_of(link);
   const Ticket ticket = ends.received + 1;
   const Envelope& envelope = ends.incoming[scattered_place(ticket, credits_)];
-  if (envelope.ticket.load(std::memory_order_acquire) != ticket) return nullptr;  // pairs with the store in post()
-  if (envelope.digest != call.digest) monitor_.diverged(call, link.peer, ends.peer.status->find(envelope.digest));
+  // pairs with the store in post()
+  if (envelope.ticket.load(std::memory_order_acquire) != static_cast<std::uint32_t>(ticket)) return nullptr;
+  if (envelope.digest != call.digest) [[unlikely]] {
+    if (!monitor_.is_left_over(envelope.call))
+      monitor_.diverged(call, link.peer, ends.peer.status->find(envelope.digest));
+    ends.borrowed = false;
+    release(link);
+    return nullptr;
+  }
 
   ends.arrival.bytes = envelope.bytes;
   ends.arrival.contents = envelope.contents;
@@ -107,7 +134,7 @@ const Arrival* SharedChannel::peek(Link link, const CallId& call) {
 void SharedChannel::release(Link link) {
   Ends& ends = ends_of(link);
   if (ends.borrowed) check_lender(link);
-  ends.theirs->consumed.store(++ends.received, std::memory_order_release);  // pairs with is_consumed()
+  ends.theirs->consumed.store(++ends.received, std::memory_order_release);  // pairs with has_read()
 }
 
 void SharedChannel::invite(Link link, std::span<std::byte> block, const CallId& call) {

@@ -54,7 +54,8 @@ class SharedChannel final : public Channel {
   enum class Place : std::uint8_t { envelope, senders_slot, senders_region, receivers_region };
 
   struct alignas(cache_line) Envelope {
-    std::atomic<Ticket> ticket;
+    std::atomic<std::uint32_t> ticket;  // the low bits, like the next
+    std::uint32_t call;
     std::uint64_t digest;
     Contents contents;
     Place place;
@@ -85,6 +86,8 @@ class SharedChannel final : public Channel {
     Member peer;
     Ticket sent = 0;
     Ticket known_consumed = 0;
+    Ticket known_dropped = 0;  // The peer will not read these, if it has not yet.
+    std::uint64_t misses = 0;
     Ticket received = 0;
     Arrival arrival{};
     bool borrowed = false;
@@ -92,6 +95,8 @@ class SharedChannel final : public Channel {
 
   Ends& ends_of(Link link) { return links_[Link{shape_.local_rank(link.peer), link.lane}.index()]; }
 
+  static bool has_read(Ends& ends, Ticket ticket);
+  bool has_dropped(Ends& ends, Ticket ticket) const;
   Ticket post(Ends& ends, const Parcel& parcel, Place place, HeapAddress address, const CallId& call) const;
 
   const Shape& shape_;

@@ -123,6 +123,11 @@ class SlotPool {
     return nullptr;
   }
 
+  /// Frees the slots that were acquired, and then not sent.
+  void take_back_unsent() {
+    for (Slot& slot : slots_) slot.filling_ = false;
+  }
+
   /// A peer that has yet to read some slot.
   [[nodiscard]] std::optional<int> awaited_reader() const {
     for (const Slot& slot : slots_) {

@@ -7,6 +7,7 @@
 #include "lib/text.hpp"
 #include "rma/mail/pipes.hpp"
 #include "rma/mpi/awareness.hpp"
+#include "rma/mpi/progress.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
@@ -267,7 +268,7 @@ void Mailroom::look(const Queue* awaited, std::chrono::nanoseconds most_waited) 
     const bool is_overdue = most_waited > std::chrono::milliseconds{1} &&
                             most_waited < std::chrono::nanoseconds::max() && idle_looks_ > looks_per_progress;
     if (idle_looks_ == 0 || (idle_looks_ % looks_per_progress != 0 && !is_overdue)) return;
-    roster_.monitor.progress();
+    drive_mpi();
     const auto now = std::chrono::steady_clock::now();
     if (idle_looks_ == looks_per_progress) idle_since_ = now;
     if (awaited == nullptr && idle_looks_ % looks_per_inspection != 0) return;

@@ -39,19 +39,11 @@ void OneSidedHeap::open() {
 
 // Collective. Containers and security modules can hide a process's files, so each rank tries the next on its node.
 bool OneSidedHeap::neighbours_can_map() {
-  struct Offer {
-    pid_t process;
-    int descriptor;
-  };
-  const File own = File::in_memory(sizeof roster_.id);
-  const bool written = write(own.descriptor(), &roster_.id, sizeof roster_.id) == sizeof roster_.id;
-  const std::vector<Offer> offers = gather_all(roster_, Offer{getpid(), own.descriptor()});
-
+  const File own = File::in_memory(0);
+  const std::vector<File::Address> addresses = gather_all(roster_, own.address());
   const std::span<const int> node = roster_.shape.node_ranks(roster_.rank());
-  const Offer& next = offers[at(node[at(roster_.shape.local_rank(roster_.rank()) + 1) % node.size()])];
-  const File theirs = File::in_memory_of(next.process, next.descriptor);
-  std::uint64_t found = 0;
-  return on_all_ranks(roster_, written && read(theirs.descriptor(), &found, sizeof found) > 0 && found == roster_.id);
+  const int next = node[at(roster_.shape.local_rank(roster_.rank()) + 1) % node.size()];
+  return on_all_ranks(roster_, static_cast<bool>(File::at(addresses[at(next)])));
 }
 
 void OneSidedHeap::close() {

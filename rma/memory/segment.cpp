@@ -54,7 +54,7 @@ std::optional<Segment> Segment::allocate(Roster& roster, std::size_t bytes, Shar
   if (sharing == Sharing::node) segment.mapping_ = map_nameless_file(roster, starts.back(), shared);
   if (!shared) {
     segment.mapping_ = Mapping{bytes};
-  } else if (segment.mapping_.data() == nullptr) {
+  } else if (segment.mapping_.data() == nullptr && roster.can_share_windows) {
     segment.shared_ = Window::allocate_shared(roster.windows, roster.node.get(), padded);
   }
   const std::vector<char> made = gather_all(roster, static_cast<char>(segment.shared_ || segment.mapping_.data()));

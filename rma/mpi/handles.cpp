@@ -1,9 +1,14 @@
 #include "rma/mpi/handles.hpp"
 
 #include <array>
+#include <condition_variable>
+#include <mutex>
 #include <numeric>
+#include <set>
 #include <thread>
 
+#include "lib/hash.hpp"
+#include "lib/immortal.hpp"
 #include "lib/text.hpp"
 
 namespace mullion::detail {
@@ -31,16 +36,19 @@ int thread_level() {
   return level;
 }
 
-// MPI may be out of communicators, and by default ends the job for a failure on one of the program's.
+// MPI may be out of communicators, and by default ends the job for a failure on one of the program's. Where threads may
+// run, the handler stays: another thread could set one meanwhile, lose an error, or copy ours to a new communicator.
 class FailuresReturn {
  public:
   explicit FailuresReturn(MPI_Comm communicator) : communicator_(communicator) {
+    if (thread_level() == MPI_THREAD_MULTIPLE) return;
     check_mpi(PMPI_Comm_get_errhandler(communicator, &handler_), "MPI_Comm_get_errhandler");
     PMPI_Comm_set_errhandler(communicator, MPI_ERRORS_RETURN);
   }
   FailuresReturn(const FailuresReturn&) = delete;
   FailuresReturn& operator=(const FailuresReturn&) = delete;
   ~FailuresReturn() {
+    if (handler_ == MPI_ERRHANDLER_NULL) return;
     PMPI_Comm_set_errhandler(communicator_, handler_);
     PMPI_Errhandler_free(&handler_);
   }
@@ -48,6 +56,40 @@ class FailuresReturn {
  private:
   MPI_Comm communicator_;
   MPI_Errhandler handler_ = MPI_ERRHANDLER_NULL;
+};
+
+// Threads that are in MPI_Comm_create_group at once need different tags, which all members must know without a message.
+// So a tag is a hash of the members, and threads with the same one take turns.
+class GroupTag {
+ public:
+  explicit GroupTag(std::span<const int> members)
+      : tag_(static_cast<int>(hash_of(std::as_bytes(members)) % static_cast<std::uint32_t>(largest_tag()))) {
+    std::unique_lock lock{in_use().mutex};
+    in_use().released.wait(lock, [&] { return in_use().tags.insert(tag_).second; });
+  }
+  GroupTag(const GroupTag&) = delete;
+  GroupTag& operator=(const GroupTag&) = delete;
+  ~GroupTag() {
+    const std::lock_guard lock{in_use().mutex};
+    in_use().tags.erase(tag_);
+    in_use().released.notify_all();
+  }
+
+  [[nodiscard]] int get() const { return tag_; }
+
+ private:
+  struct InUse {
+    std::mutex mutex;
+    std::condition_variable released;
+    std::set<int> tags;
+  };
+
+  static InUse& in_use() {
+    static Immortal<InUse> instance;
+    return instance.value;
+  }
+
+  int tag_;
 };
 
 }  // namespace
@@ -65,6 +107,13 @@ void call_in_finalize(MPI_Comm_delete_attr_function* callback, void* value) {
   const int status = PMPI_Comm_set_attr(MPI_COMM_SELF, key, value);
   PMPI_Comm_free_keyval(&key);
   check_mpi(status, "MPI_Comm_set_attr");
+}
+
+int largest_tag() {
+  int* bound = nullptr;
+  int known = 0;
+  check_mpi(PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&bound), &known), "MPI_Comm_get_attr");
+  return known != 0 ? *bound : INT16_MAX;
 }
 
 int rank_in(MPI_Comm communicator) {
@@ -138,14 +187,14 @@ Communicator Communicator::copy_of(MPI_Comm parent) {
 }
 
 Communicator Communicator::among(std::span<const int> world_ranks) {
-  constexpr int tag = 0x4d75;
+  const GroupTag tag{world_ranks};
   const FailuresReturn meanwhile{MPI_COMM_WORLD};
   MPI_Group members = MPI_GROUP_NULL;
   check_mpi(
       PMPI_Group_incl(Group{MPI_COMM_WORLD}.get(), static_cast<int>(world_ranks.size()), world_ranks.data(), &members),
       "MPI_Group_incl");
   MPI_Comm made = MPI_COMM_NULL;
-  const int status = PMPI_Comm_create_group(MPI_COMM_WORLD, members, tag, &made);
+  const int status = PMPI_Comm_create_group(MPI_COMM_WORLD, members, tag.get(), &made);
   PMPI_Group_free(&members);
   check_mpi(status, "MPI_Comm_create_group");
   return Communicator{made};

@@ -34,6 +34,8 @@ bool mpi_allows_this_thread();
 /// Has MPI_Finalize call `callback` with `value` while MPI still works. Later callbacks are called first.
 void call_in_finalize(MPI_Comm_delete_attr_function* callback, void* value);
 
+int largest_tag();
+
 int rank_in(MPI_Comm communicator);
 int ranks_in(MPI_Comm communicator);
 bool is_intercommunicator(MPI_Comm communicator);

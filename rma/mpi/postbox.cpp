@@ -8,8 +8,6 @@
 namespace mullion::detail {
 namespace {
 
-constexpr int unused_tag = tags_per_team - 1;
-
 int tag_of(Address receiver, Topic topic) { return receiver.first_tag + static_cast<int>(topic); }
 
 }  // namespace
@@ -60,12 +58,6 @@ bool Postbox::try_receive(Topic topic, std::span<std::byte> bytes) const {
   check_mpi(PMPI_Mrecv(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, &message, MPI_STATUS_IGNORE),
             "MPI_Mrecv");
   return true;
-}
-
-// MPI_Win_sync, and a probe of MPI_COMM_SELF, drive progress on Open MPI only; this does on MPICH 4 and 5 too.
-void Postbox::progress() const {
-  int found = 0;
-  PMPI_Iprobe(MPI_ANY_SOURCE, unused_tag, carrier_, &found, MPI_STATUS_IGNORE);
 }
 
 void Postbox::discard_arrivals() const {

@@ -65,11 +65,8 @@ class Postbox {
   MpiRequest send(int peer, Topic topic, std::span<const std::byte> bytes, Handshake handshake = Handshake::none) const;
   MpiRequest receive(int peer, Topic topic, std::span<std::byte> bytes) const;
 
-  /// Receives one message of at most `bytes` from any peer, if there is one. Drives MPI's progress.
+  /// Receives one message of at most `bytes` from any peer, if there is one.
   [[nodiscard]] bool try_receive(Topic topic, std::span<std::byte> bytes) const;
-
-  /// Drives MPI's progress.
-  void progress() const;
 
   /// Receives and drops whatever has arrived on the communicator.
   void discard_arrivals() const;

@@ -2,6 +2,7 @@
 #include "rma/mpi/window.hpp"
 
 #include <array>
+#include <cstdlib>
 
 namespace mullion::detail {
 namespace {
@@ -48,6 +49,7 @@ void WindowLedger::Entry::free() {
 Window& Window::operator=(Window&& other) noexcept {
   std::swap(handle_, other.handle_);
   std::swap(maker_, other.maker_);
+  std::swap(serializes_atomics_, other.serializes_atomics_);
   std::swap(entry_, other.entry_);
   std::swap(guards_, other.guards_);
   return *this;
@@ -82,9 +84,14 @@ Window Window::create_dynamic(WindowLedger& ledger, MPI_Comm team) {
 
 bool Window::open_epoch() {
   if (library_version().starts_with("MPICH")) maker_ = Maker::mpich;
-  if (library_version().starts_with("Open MPI")) maker_ = Maker::open_mpi;
-  if (is_old_open_mpi() && name_of(handle_).starts_with("pt2pt")) maker_ = Maker::open_mpi_4_pt2pt;
-  if (is_old_open_mpi() && name_of(handle_).starts_with("rdma")) maker_ = Maker::open_mpi_4_rdma;
+  if (is_open_mpi()) maker_ = Maker::open_mpi;
+  const std::string component = is_open_mpi() ? name_of(handle_) : "";
+  if (is_old_open_mpi() && component.starts_with("pt2pt")) maker_ = Maker::open_mpi_4_pt2pt;
+  if (is_old_open_mpi() && component.starts_with("rdma")) maker_ = Maker::open_mpi_4_rdma;
+
+  // Those two components hold one lock of the target's for each atomic, and MPICH over UCX has the target do them all.
+  serializes_atomics_ = component.starts_with("pt2pt") || component.starts_with("rdma") ||
+                        (maker_ == Maker::mpich && library_version().find("ch4:ucx") != std::string_view::npos);
 
   // The program's loads and stores see RMA updates only in the unified memory model.
   int* model = nullptr;
@@ -115,6 +122,7 @@ std::byte* Window::shared_part(int local_rank) const {
 }
 
 bool Window::attach(std::span<std::byte> memory) {
+  if (entry_->attached.size() == most_attachments) return false;
   entry_->attached.reserve(most_attachments);
   if (PMPI_Win_attach(handle_, memory.data(), static_cast<MPI_Aint>(memory.size())) != MPI_SUCCESS) return false;
   entry_->attached.push_back(memory.data());
@@ -128,6 +136,15 @@ void Window::detach(std::byte* memory) noexcept {
 void Window::flush(int rank) const { check_mpi(PMPI_Win_flush(rank, handle_), "MPI_Win_flush"); }
 
 void Window::sync() const { check_mpi(PMPI_Win_sync(handle_), "MPI_Win_sync"); }
+
+bool is_open_mpi() { return library_version().starts_with("Open MPI"); }
+
+// Open MPI's rdma component does. `--mca osc` lists the components that may be used, or after a ^ those that may not.
+bool may_share_state_of_windows() {
+  const char* const setting = std::getenv("OMPI_MCA_osc");
+  const std::string_view components = setting != nullptr ? setting : "^";
+  return is_open_mpi() && (components.find("rdma") != std::string_view::npos) != components.starts_with('^');
+}
 
 bool is_old_open_mpi() {
   return library_version().starts_with("Open MPI v3.") || library_version().starts_with("Open MPI v4.");

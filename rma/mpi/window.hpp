@@ -103,10 +103,11 @@ class Window {
   /// Where this process sees a rank's part of a shared window.
   [[nodiscard]] std::byte* shared_part(int local_rank) const;
 
-  /// What one dynamic window is sure to take. Open MPI 4 and 5 attach 64, and hang after refusing one.
-  static constexpr std::size_t most_attachments = 48;
+  /// What one dynamic window is sure to take. The ucx component of Open MPI 4.1 takes the fewest, and the rdma
+  /// component hangs after refusing one.
+  static constexpr std::size_t most_attachments = 32;
 
-  /// Adds memory to a dynamic window, until it is detached or the window is freed.
+  /// Adds memory to a dynamic window, until it is detached or the window is freed. False if the window is full.
   [[nodiscard]] bool attach(std::span<std::byte> memory);
   void detach(std::byte* memory) noexcept;
 
@@ -118,8 +119,8 @@ class Window {
   void compare_and_swap(Target target, DType type, const std::byte* expected, const std::byte* desired,
                         std::byte* seen) const;
 
-  /// Whether every MPI gives accumulate() the right answer.
-  static bool can_accumulate(AtomicOp op, DType type);
+  /// Whether accumulate() gives the right answer, and is atomic with compare_and_swap().
+  [[nodiscard]] bool can_accumulate(AtomicOp op, DType type) const;
 
   /// On `count` consecutive elements.
   void accumulate(Target target, std::size_t count, const Accumulation& what) const;
@@ -153,9 +154,15 @@ class Window {
 
   MPI_Win handle_ = MPI_WIN_NULL;
   Maker maker_ = Maker::other;
+  bool serializes_atomics_ = false;  // whatever their datatypes
   std::shared_ptr<WindowLedger::Entry> entry_;
   std::unique_ptr<Window> guards_;  // see Guard
 };
+
+bool is_open_mpi();
+
+/// Whether MPI_Win_create may make a file that the ranks of a machine share, as MPI_Win_allocate_shared does.
+bool may_share_state_of_windows();
 
 /// Whether this is an Open MPI before version 5, whose windows need several workarounds.
 bool is_old_open_mpi();

@@ -31,6 +31,12 @@ MPI_Op mpi_op(AtomicOp op) {
   }
 }
 
+// MPI compares only integers. So a floating-point number goes as its bits, unless MPI has to compute with it.
+DType type_for(AtomicOp op, DType type) {
+  if (op == AtomicOp::sum || op == AtomicOp::prod) return type;
+  return type == DType::float32 ? DType::uint32 : type == DType::float64 ? DType::uint64 : type;
+}
+
 }  // namespace
 
 // Within one machine, Open MPI 4's rdma component crashes in a 64-bit compare-and-swap. There every 64-bit atomic holds
@@ -69,8 +75,10 @@ bool Window::mend_for_one_machine(WindowLedger& ledger, MPI_Comm team) {
   return static_cast<bool>(*guards_);
 }
 
-// MPICH 4 and Open MPI 4 compare some unsigned numbers as signed. MPI says nothing of NaN.
-bool Window::can_accumulate(AtomicOp op, DType type) {
+// MPICH 4 and Open MPI 4 compare some unsigned numbers as signed. MPI says nothing of NaN. And it promises that
+// operations on a word are atomic with each other only if they name the same datatype.
+bool Window::can_accumulate(AtomicOp op, DType type) const {
+  if (!serializes_atomics_ && type_for(op, type) != type_for(AtomicOp::compare_exchange, type)) return false;
   if (op == AtomicOp::min || op == AtomicOp::max) return type >= DType::int8 && type <= DType::int64;
   return mpi_op(op) != MPI_OP_NULL;
 }
@@ -89,8 +97,7 @@ void Window::compare_and_swap(Target target, DType type, const std::byte* expect
     if (std::memcmp(seen, expected, bytes) == 0) put(target, {desired, bytes});
     return;
   }
-  if (type == DType::float32) type = DType::uint32;  // MPI compares only integers
-  if (type == DType::float64) type = DType::uint64;
+  type = type_for(AtomicOp::compare_exchange, type);
   check_mpi(
       PMPI_Compare_and_swap(desired, expected, seen, predefined(type), target.rank, displacement(target), handle_),
       "MPI_Compare_and_swap");
@@ -118,8 +125,8 @@ void Window::accumulate(Target target, std::span<const std::size_t> indices, con
     if (run.back() - run.front() == run.size() - 1) {
       accumulate_consecutive(target + run.front() * size_of(what.type), run.size(), what.after(begin));
     } else {
-      accumulate_once(target, static_cast<int>(run.size()), Datatype::of_indices(run, what.type).get(),
-                      what.after(begin));
+      accumulate_once(target, static_cast<int>(run.size()),
+                      Datatype::of_indices(run, type_for(what.op, what.type)).get(), what.after(begin));
     }
   }
 }
@@ -136,7 +143,7 @@ void Window::accumulate_consecutive(Target target, std::size_t count, const Accu
 
 // `layout` is that of all `count` elements at the target, or null if they are consecutive.
 void Window::accumulate_once(Target target, int count, MPI_Datatype layout, const Accumulation& what) const {
-  MPI_Datatype type = predefined(what.type);
+  MPI_Datatype type = predefined(type_for(what.op, what.type));
   MPI_Op op = mpi_op(what.op);
   const int layouts = layout == MPI_DATATYPE_NULL ? count : 1;
   if (layout == MPI_DATATYPE_NULL) layout = type;

@@ -1,6 +1,7 @@
 // Waiting for other ranks to update this one's part.
 #include <mullion/detail/watch.hpp>
 
+#include "rma/mpi/progress.hpp"
 #include "rma/team/guard.hpp"
 #include "rma/watch/wait.hpp"
 
@@ -8,9 +9,9 @@ namespace mullion::detail {
 
 namespace {
 
-bool look_with_progress(Monitor& monitor, Condition arrived) {
+bool look_with_progress(Condition arrived) {
   if (arrived()) return true;
-  monitor.progress();
+  drive_mpi();
   registry().advance_pending_work();
   return arrived();
 }
@@ -21,8 +22,7 @@ void wait_for_signal(const Part& own, Condition arrived) {
   Monitor& monitor = own.region->team->roster.monitor;
   try {
     if (own.processor_atomics) return wait_until(monitor, any_signaller, arrived);
-    wait_until(monitor, any_signaller,
-               [&] { return look_with_progress(monitor, arrived); });  // it may arrive only inside MPI
+    wait_until(monitor, any_signaller, [&] { return look_with_progress(arrived); });  // it may arrive only inside MPI
   } catch (...) {
     if (!arrived()) own.region->team->pass_on_failure();
   }
@@ -31,7 +31,7 @@ void wait_for_signal(const Part& own, Condition arrived) {
 bool test_signal(const Part& own, Condition arrived) {
   constexpr unsigned misses_per_check = 64;
   Monitor& monitor = own.region->team->roster.monitor;
-  if (look_with_progress(monitor, arrived)) return true;
+  if (look_with_progress(arrived)) return true;
   if (++own.region->misses % misses_per_check == 0) guarded(*own.region->team, [&] { monitor.check_signallers(); });
   return false;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rma/mpi/progress.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
@@ -32,7 +33,7 @@ void Traffic::run(int rank, Operation& operation) {
     place->window->flush(rank);
   }
   // The program may be polling. MPI can serve a rank on its own part without serving anyone else.
-  if (rank == roster_.rank()) roster_.monitor.progress();
+  if (rank == roster_.rank()) drive_mpi();
   registry().advance_pending_work();
 }
 

@@ -72,7 +72,7 @@ std::shared_ptr<Operation> prepare(const Location& start, const Update& update, 
     return nullptr;
   }
   Batch<T> batch{update, count};
-  if (!Window::can_accumulate(batch.op(), dtype_of<T>)) {
+  if (!start.window->can_accumulate(batch.op(), dtype_of<T>)) {
     return std::make_shared<SwappedUpdate<T>>(start, std::move(batch), indices);
   }
   if (indices.empty()) return std::make_shared<ConsecutiveUpdate<T>>(start, std::move(batch));

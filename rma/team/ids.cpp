@@ -5,21 +5,14 @@
 #include <array>
 #include <charconv>
 #include <cstdlib>
-#include <numeric>
 #include <random>
 
+#include "lib/hash.hpp"
 #include "lib/text.hpp"
 #include "rma/team/guard.hpp"
 
 namespace mullion::detail {
 namespace {
-
-// FNV-1a.
-std::uint32_t hash_of(std::string_view bytes) {
-  return std::accumulate(bytes.begin(), bytes.end(), 2166136261U, [](std::uint32_t hash, char byte) {
-    return (hash ^ static_cast<unsigned char>(byte)) * 16777619U;
-  });
-}
 
 std::string hexadecimal(std::uint32_t number) {
   std::array<char, 8> digits{};

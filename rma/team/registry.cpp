@@ -5,6 +5,7 @@
 
 #include "lib/immortal.hpp"
 #include "lib/text.hpp"
+#include "rma/mpi/progress.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/team_state.hpp"
 
@@ -19,6 +20,7 @@ void Registry::hook_finalize() {
   const std::lock_guard lock{mutex_};
   if (finalized_ || !mpi_is_running())
     fail(ErrorCode::mpi, "a team can be made only between MPI_Init and MPI_Finalize");
+  start_driving_mpi();
   if (!hooked_) call_in_finalize(end_all_teams, this);
   hooked_ = true;
 }
@@ -101,6 +103,7 @@ int Registry::end_all_teams(MPI_Comm /*communicator*/, int /*key*/, void* value,
   std::erase_if(teams, [](const auto& entry) { return entry.second->has_ended(); });
   for (const auto& [id, team] : teams) team->close();
   self.teams_.swap(teams);
+  stop_driving_mpi();
   return MPI_SUCCESS;
 }
 

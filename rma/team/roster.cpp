@@ -4,10 +4,9 @@
 #include <random>
 #include <tuple>
 
-#include "lib/system/cpu.hpp"
 #include "lib/system/pages.hpp"
-#include "lib/system/topology.hpp"
 #include "rma/team/agreement.hpp"
+#include "rma/team/placement.hpp"
 #include "rma/team/registry.hpp"
 #include "rma/watch/wait.hpp"
 
@@ -81,29 +80,6 @@ std::shared_ptr<const TuningFile> share_tuning_file(Roster& roster, const std::s
 Trace* trace_for(const Settings& settings) {
   const std::string name = settings.trace.value_or("");
   return name.empty() ? nullptr : &Trace::named(name, rank_in(MPI_COMM_WORLD));
-}
-
-void note_crowding(MPI_Comm machine) {
-  CpuMask cpus = allowed_cpus();
-  combine_by_mpi(machine, cpus, MPI_BOR);
-  if (ranks_in(machine) > count_cpus(cpus)) registry().note_crowding();
-}
-
-void find_places(Roster& roster, std::string name) {
-  const auto leader_of = [&](const Communicator& part) {
-    return Group{part.get()}.translate(0, Group{roster.all.get()});
-  };
-  Communicator machine = roster.all.split_by_node();
-  note_crowding(machine.get());
-  roster.on_one_machine = ranks_in(machine.get()) == roster.size();
-  const Residence residence = Residence::own(rank_in(MPI_COMM_WORLD), leader_of(machine));
-  const int ranks_per_node = roster.settings.ranks_per_node.value_or(0);
-  roster.node = ranks_per_node == 0 ? std::move(machine) : machine.split(residence.world_rank / ranks_per_node, 0);
-
-  Seat seat = own_seat();
-  seat.node = leader_of(roster.node);
-  roster.shape = Shape{gather_all(roster, seat)};
-  roster.monitor.use_directory({std::move(name), roster.shape, gather_all(roster, residence), roster.rank()});
 }
 
 // All ranks have just arrived.

@@ -39,7 +39,8 @@ struct Roster {
          ", but the team has ranks 0 to ", size() - 1);
   }
 
-  bool on_one_machine = false;  ///< which MULLION_RANKS_PER_NODE may treat as several nodes
+  bool on_one_machine = false;    ///< which MULLION_RANKS_PER_NODE may treat as several nodes
+  bool can_share_windows = true;  ///< unless containers keep a machine's ranks apart
   Communicator all;
   Communicator node;
   WindowLedger windows;

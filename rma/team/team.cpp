@@ -1,6 +1,7 @@
 #include <mullion/team.hpp>
 
 #include "lib/limits.hpp"
+#include "rma/mpi/progress.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/guard.hpp"
 
@@ -100,7 +101,8 @@ Team Team::node() const { return split(TeamAccess::state_of(*this).roster.shape.
 
 void Team::progress() const {
   detail::admit_thread();
-  TeamAccess::state_of(*this).roster.monitor.progress();
+  TeamAccess::state_of(*this);
+  detail::drive_mpi();
   detail::registry().advance_pending_work();
 }
 

@@ -18,11 +18,13 @@ const Immortal<EndOfTeam> end_of_team;  // so that closing takes no memory
 
 }  // namespace
 
+bool TeamState::is_tuned_for_window() const {
+  return TuningText::names_one_sided_algorithm(roster.settings.tune.value_or("")) ||
+         (roster.tuned != nullptr && TuningText::names_one_sided_algorithm(roster.tuned->rules));
+}
+
 void TeamState::open_window_if_tuned_for() {
-  if (TuningText::names_one_sided_algorithm(roster.settings.tune.value_or("")) ||
-      (roster.tuned != nullptr && TuningText::names_one_sided_algorithm(roster.tuned->rules))) {
-    channels.exposed().open_window();
-  }
+  if (is_tuned_for_window()) channels.exposed().open_window();
 }
 
 void TeamState::abandon_detached_calls() noexcept {

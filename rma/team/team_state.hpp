@@ -63,7 +63,10 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
         census(roster),
         audit(roster) {}
 
-  /// Collective. Makes the window of the one-sided algorithms, if a rule names one.
+  /// Whether a rule names one of the one-sided algorithms.
+  [[nodiscard]] bool is_tuned_for_window() const;
+
+  /// Collective. Makes the window of those algorithms, if so.
   void open_window_if_tuned_for();
 
   /// Gives up the detached collectives, sends and receives. If there are any, that breaks the team.

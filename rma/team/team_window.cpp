@@ -32,7 +32,9 @@ void take_turns_with_siblings(Roster& roster, const File& lock) {
 template <class Create>
 Window agree_on_window(Roster& roster, Create create) {
   const File lock{"/dev/shm"};
-  if (!on_all_ranks(roster, may_map_shared_file_of(0))) return {};  // an MPI keeps a window's state in such a file
+  // An MPI may keep a window's state in a file that a machine's ranks share.
+  const bool is_safe = roster.can_share_windows || !may_share_state_of_windows();
+  if (!on_all_ranks(roster, is_safe && may_map_shared_file_of(0))) return {};
   if (is_old_open_mpi()) take_turns_with_siblings(roster, lock);
   Window window = create();
   if (!on_all_ranks(roster, static_cast<bool>(window))) {
@@ -57,7 +59,7 @@ Window make_dynamic_window(Roster& roster) {
 
 void fail_for_window(std::string_view what) {
   fail(ErrorCode::unsupported, what, ": MPI cannot make a window over this team's ranks; ", window_advice(),
-       ". Low limits on open files, file size or address space also prevent it");
+       ". Low limits on open files, file size or address space also prevent it, and so can a container for each rank");
 }
 
 }  // namespace mullion::detail

@@ -11,7 +11,7 @@
 namespace mullion::detail {
 
 Residence Residence::own(int world_rank, int machine) {
-  Residence residence{world_rank, machine, getpid(), detail::process_namespace()};
+  Residence residence{world_rank, machine, getpid(), detail::process_namespace(), shared_memory_device()};
   const std::string name = host_name();
   name.copy(residence.host.data(), std::min(name.find('.'), residence.host.size() - 1));
   return residence;

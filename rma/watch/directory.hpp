@@ -24,6 +24,7 @@ struct Residence {
   int machine = 0;
   pid_t process = 0;
   std::uint64_t process_namespace = 0;
+  std::uint64_t shared_memory = 0;  ///< which /dev/shm it sees
   std::array<char, 40> host{};
 };
 

@@ -34,9 +34,10 @@ void Monitor::use_sentinel(Sentinel& sentinel, const std::atomic<std::uint32_t>&
   alarm_ = &alarm;
 }
 
-void Monitor::refuse() {
-  enter({.action = Action::refusal});
+void Monitor::refuse(Collective collective, int root) {
+  enter(calls_fail_alone_ ? Signature{0, root, Action::refusal, collective} : Signature{.action = Action::refusal});
   const std::lock_guard lock{mutex_};
+  if (calls_fail_alone_) return note_failure();
   has_refused_ = true;
   tell_remote_ranks({Notice::Kind::in_call, rank_, current()}, nearest_ranks);
 }
@@ -48,6 +49,7 @@ void Monitor::inspect(int awaited, std::chrono::nanoseconds waited, Timeout time
   note_waiting(waited);
   inspect_stalled_call(awaited, waited, timeout);
   if (status_->is_broken()) throw_cause();
+  if (calls_fail_alone_) throw_if_call_has_failed();
   if (waited <= wait_before_asking() || awaited == any_rank) return;
 
   if (status_of(awaited) == nullptr && std::exchange(last_call_told_, number) != number) {
@@ -166,6 +168,11 @@ void Monitor::diverged(const CallId& mine, int peer, const std::optional<CallId>
   const std::lock_guard lock{mutex_};
   survey(mine.number);
   if (theirs) compare(peer, *theirs);
+  if (calls_fail_alone_ && !status_->is_broken() && !has_told_history_ && theirs) {
+    has_adopted_cause_ = false;
+    throw_if_call_has_failed();
+    throw Error{ErrorCode::mismatch, describe_mismatch(rank_, mine, peer, *theirs)};
+  }
   const auto deadline = std::chrono::steady_clock::now() + wait_for_diagnosis;
   while (has_told_history_ && !status_->is_broken() && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::yield();
@@ -306,7 +313,7 @@ void Monitor::compare(int peer, const Status& theirs) {
   for (std::uint64_t number = std::min(status_->entered(), theirs.entered());; --number) {
     const std::optional<CallId> mine = status_->recall(number);
     const std::optional<CallId> other = theirs.recall(number);
-    if (!mine || !other || mine->digest == other->digest) break;
+    if (!mine || !other || order_of(*mine) == order_of(*other)) break;
     earliest = other;
   }
   if (earliest) compare(peer, *earliest);
@@ -314,7 +321,7 @@ void Monitor::compare(int peer, const Status& theirs) {
 
 void Monitor::compare(int peer, const CallId& theirs) {
   const std::optional<CallId> mine = status_->recall(theirs.number);
-  if (!mine || mine->digest == theirs.digest || status_->is_broken()) return;
+  if (!mine || order_of(*mine) == order_of(theirs) || status_->is_broken()) return;
   if (mine->signature == theirs.signature && status_of(peer) == nullptr && postbox_ != nullptr &&
       !std::exchange(has_told_history_, true)) {
     // They differed earlier. Given this rank's calls, oldest first, the peer can say where.
@@ -347,7 +354,9 @@ void Monitor::survey(std::uint64_t horizon) {
     if (notice.kind == Notice::Kind::broken) adopt(notice.cause, horizon);
     if (notice.kind != Notice::Kind::broken) compare(notice.rank, notice.call);
     if (notice.kind == Notice::Kind::left) notice_departure(notice.rank, notice.call.number, notice.departure);
-    entry = notice.kind == Notice::Kind::in_call ? heard_.erase(entry) : std::next(entry);
+    const bool is_of_a_call = notice.kind == Notice::Kind::in_call || notice.kind == Notice::Kind::failed;
+    if (is_of_a_call && calls_fail_alone_) hear_of_call(notice);
+    entry = is_of_a_call ? heard_.erase(entry) : std::next(entry);
   }
   for (const auto& [rank, status] : neighbours_) {
     compare(rank, *status);

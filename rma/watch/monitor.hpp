@@ -77,20 +77,42 @@ class Monitor {
   /// From now on, and until close(), the team is broken once `alarm` is not 0.
   void use_sentinel(Sentinel& sentinel, const std::atomic<std::uint32_t>& alarm);
 
+  /// From now on, a call fails alone if the ranks agree on its outline() and on the order of calls, and differ only in
+  /// what they pass. The team stays whole. All ranks do this at the same point, on a team whose calls all block.
+  void let_calls_fail_alone() { calls_fail_alone_ = true; }
+
   /// Takes the team's next call number. An Error if the team is broken.
   CallId enter(const Signature& signature) {
     if (is_broken()) [[unlikely]] {
       check();
     }
-    const CallId call = CallId{number_, digest_, {}}.next(signature);
+    CallId call = CallId{number_, digest_, {}}.next(calls_fail_alone_ ? signature.outline() : signature);
     number_ = call.number;
     digest_ = call.digest;
+    if (calls_fail_alone_) call = {number_, digest_ + signature.hash(), signature};  // see order_of()
     status_->record(call);
     return call;
   }
 
   /// Takes a number for a call whose arguments were bad. If every rank's were, the team goes on.
-  void refuse();
+  void refuse(Collective collective = {}, int root = 0);
+
+  /// Throws `error` for the current call. That breaks the team, unless calls fail alone.
+  [[noreturn]] void fail_call(const Error& error);
+
+  /// Whether the exception being handled is one by which a call fails alone.
+  [[nodiscard]] bool may_fail_alone() const noexcept;
+
+  /// Tells the other ranks that the current call has failed alone.
+  void give_up_call();
+
+  /// Whether a message of call `number` is left over from one that failed alone. Only its low 32 bits count.
+  [[nodiscard]] bool is_left_over(std::uint64_t number) const {
+    return calls_fail_alone_ && static_cast<std::int32_t>(number - number_) < 0;
+  }
+
+  /// The ranks of other nodes on which a call has failed alone. They may have left messages behind.
+  [[nodiscard]] const std::set<int>& remote_failures() const { return remote_failures_; }
 
   /// Shows the node's ranks the oldest call that is still queued here, or 0 for none.
   void hold(std::uint64_t number) { status_->hold(number); }
@@ -124,11 +146,6 @@ class Monitor {
 
   /// Whether a rank has died, so that the team cannot end.
   [[nodiscard]] bool is_beyond_repair() const { return status_->is_broken() && status_->cause().is_beyond_repair; }
-
-  /// Drives MPI's progress.
-  void progress() const {
-    if (postbox_ != nullptr) postbox_->progress();
-  }
 
   enum class Timeout : std::uint8_t { heeded, ignored };
 
@@ -168,7 +185,7 @@ class Monitor {
 
  private:
   struct Notice {
-    enum class Kind : std::uint8_t { in_call, left, broken, roll_call, answer };
+    enum class Kind : std::uint8_t { in_call, failed, left, broken, roll_call, answer };
 
     Kind kind = Kind::in_call;
     int rank = 0;
@@ -215,6 +232,12 @@ class Monitor {
   [[nodiscard]] bool has_long_left(int peer);
   [[nodiscard]] std::chrono::nanoseconds wait_before_asking() const;
 
+  // In failed_calls.cpp.
+  [[nodiscard]] std::uint64_t order_of(const CallId& call) const;
+  void note_failure();
+  void hear_of_call(const Notice& notice);
+  void throw_if_call_has_failed();
+
   // In stalls.cpp.
   void note_waiting(std::chrono::nanoseconds waited);
   void inspect_stalled_call(int awaited, std::chrono::nanoseconds waited, Timeout timeout);
@@ -233,6 +256,7 @@ class Monitor {
 
   std::uint64_t number_ = 0;
   std::uint64_t digest_ = 0;
+  bool calls_fail_alone_ = false;
   Status* status_ = nullptr;
   std::atomic<const std::atomic<std::uint32_t>*> alarm_{&no_alarm};
   Patience patience_;
@@ -248,6 +272,8 @@ class Monitor {
   Sentinel* sentinel_ = nullptr;
   Outbox outbox_;
   std::multimap<std::uint64_t, Notice> heard_;  // by the first call of ours to which each matters
+  std::set<int> remote_failures_;
+  std::optional<Notice> dissent_;  // from another node, on a call that fails alone
   std::set<int> asked_to_say_goodbye_;
   std::map<int, Moment> seen_gone_;
   std::array<std::optional<OpenRoll>, occasion_count> open_rolls_;

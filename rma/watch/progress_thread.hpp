@@ -3,8 +3,6 @@
 #include <atomic>
 #include <thread>
 
-#include "rma/mpi/handles.hpp"
-
 namespace mullion::detail {
 
 /// Drives MPI and the process's pending work, and sleeps in between so that the program keeps its core.
@@ -22,8 +20,6 @@ class ProgressThread {
  private:
   void run();
 
-  Communicator self_;
-  MpiRequest endless_;
   std::atomic<bool> stopping_{false};
   std::thread thread_;
 };

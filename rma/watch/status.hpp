@@ -112,6 +112,12 @@ class Status {
     return std::nullopt;
   }
 
+  /// The rank has given up this call, and will go on with the next.
+  void note_failure(std::uint64_t number) { failed_[number % calls_kept].store(number, std::memory_order_relaxed); }
+  [[nodiscard]] bool has_failed(std::uint64_t number) const {
+    return number != 0 && failed_[number % calls_kept].load(std::memory_order_relaxed) == number;
+  }
+
   // These only inform messages, and order nothing.
   void note_waiting(Moment now) { waiting_at_.store(now, std::memory_order_relaxed); }
   [[nodiscard]] Moment last_seen_waiting() const { return waiting_at_.load(std::memory_order_relaxed); }
@@ -160,6 +166,7 @@ class Status {
   alignas(flag_spacing) std::atomic<std::uint64_t> entered_;
   std::atomic<std::uint64_t> held_;
   alignas(flag_spacing) std::array<Entry, calls_kept> log_;
+  std::array<std::atomic<std::uint64_t>, calls_kept> failed_;
   alignas(flag_spacing) std::atomic<Departure> departure_;
   std::atomic<bool> broken_;
   std::atomic<bool> beyond_repair_;

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "lib/immortal.hpp"
+#include "rma/mpi/progress.hpp"
 #include "rma/team/registry.hpp"
 
 namespace mullion::detail {
@@ -34,7 +35,7 @@ void Wait::take_turn(int awaited) {
 }
 
 void Wait::do_chores(int awaited) {
-  monitor_.progress();
+  drive_mpi();
   registry().advance_pending_work();
   const Clock::time_point now = Clock::now();
   if (turns_ == turns_per_chores) {

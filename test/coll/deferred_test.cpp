@@ -88,6 +88,7 @@ TEST(Deferred, FuturesHoldTheirOwnValues) {
   Future<std::vector<int>> sums = scan(world(), two, Op::sum, nonblocking);
   Future<std::vector<int>> all = allgather(world(), 2 * rank, nonblocking);
   EXPECT_EQ(exscan(world(), 2, Op::sum), 2 * rank);
+  EXPECT_EQ(reduce(world(), 2, Op::sum, 0), rank == 0 ? 2 * world().size() : 0);
   EXPECT_EQ(all.wait().back(), 2 * last);
   EXPECT_THAT(sums.wait(), ElementsAre(rank * (rank + 1) / 2, rank + 1));
   EXPECT_EQ(array.wait()[0], 0);

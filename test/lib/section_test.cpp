@@ -13,6 +13,16 @@ TEST(Sections, KnowTheirSizeAndReach) {
   EXPECT_EQ(Section(3, {}).size(), 1U);
 }
 
+TEST(Sections, ABoxTakesAnyListsOfIntegers) {
+  const std::array extents{4, 5, 6};
+  const std::array<std::size_t, 3> start{1, 0, 5};
+  for (const Section& face : {Section::box(extents, start, std::array{3, 5, 1}),
+                              Section::box(std::vector<long>{4, 5, 6}, {1, 0, 5}, {3, 5, 1})}) {
+    EXPECT_EQ(face.offset(), 35U);
+    EXPECT_EQ(face.size(), 15U);
+  }
+}
+
 TEST(Sections, RefuseWhatTheyCannotDescribe) {
   constexpr ErrorCode range = ErrorCode::out_of_range;
   expect_error(range, "the offset is -1", [] { Section(-1, {}); });

@@ -5,12 +5,19 @@
 
 #include <concepts>
 #include <cstddef>
+#include <initializer_list>
 
 namespace mullion::detail {
 
 template <class W>
 concept IntegerList =
     InputBuffer<const W> && std::integral<ElementOf<const W>> && !std::same_as<ElementOf<const W>, bool>;
+
+/// What a list in braces is taken for, where it is the default of a template's parameter.
+using Braces = std::initializer_list<Count>;
+
+template <class W>
+concept IntegersOrBraces = IntegerList<W> || std::same_as<W, Braces>;
 
 /// Borrowed integers of any type.
 class Integers {
@@ -22,6 +29,11 @@ class Integers {
       : data_(elements_of(list).data()),
         size_(elements_of(list).size()),
         read_([](const void* data, std::size_t i) { return Count{static_cast<const ElementOf<const W>*>(data)[i]}; }) {}
+
+  explicit Integers(const Braces& list)
+      : data_(list.begin()),
+        size_(list.size()),
+        read_([](const void* data, std::size_t i) { return static_cast<const Count*>(data)[i]; }) {}
 
   explicit operator bool() const { return read_ != nullptr; }
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <thread>
 
+#include "rma/mpi/progress.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/team_window.hpp"
 
@@ -83,9 +84,7 @@ Exposure::Pages ExposureWindow::hold(Exposure::Pages pages) {
     }
     if (attachment.end > pages.begin) return {};
   }
-  if (attachments_.size() == Window::most_attachments ||
-      !window_.attach({pointer_to(pages.begin), pages.end - pages.begin}))
-    return {};
+  if (!window_.attach({pointer_to(pages.begin), pages.end - pages.begin})) return {};
   attachments_[pages.begin] = {pages.end, 1};
   return pages;
 }
@@ -120,7 +119,7 @@ void ExposureWindow::shut_gate(const Postbox& postbox) const noexcept {
     WordUpdate pass;
     if (window_) start_adding(window_, own, pass, shut_bit).await();
     while ((pass.previous & ~shut_bit) != 0 && std::chrono::steady_clock::now() < deadline) {
-      postbox.progress();  // MPI can serve a rank on its own part without serving the visitor
+      drive_mpi();  // MPI can serve a rank on its own part without serving the visitor
       std::this_thread::yield();
       start_knocking(own, pass).await();
     }

@@ -92,6 +92,10 @@ TEST(Regions, EachComparisonHoldsWhereItShould) {
   EXPECT_EQ(region.test_any(std::array{0, 1}, Compare::greater, 0), std::nullopt);
   EXPECT_TRUE(region.test_all(std::array{1U, 2U}, Compare::greater, -1));
   EXPECT_FALSE(region.test_all(std::array{1, 0}, Compare::greater, -1));
+  EXPECT_EQ(region.test_any({0, std::size_t{2}}, Compare::greater, 0), 2U);
+  EXPECT_FALSE(region.test_all({1, 0}, Compare::greater, -1));
+  EXPECT_EQ(region.wait_until_any({0, 2}, Compare::greater, 0), 2U);
+  region.wait_until_all({1, 2}, Compare::greater, -1);
 }
 
 TEST_P(Signals, AWaitEndsWhenAnyOrAllOfItsElementsAreSet) {

@@ -1,0 +1,47 @@
+#include "rma/mpi/progress.hpp"
+
+#include <mutex>
+
+#include "lib/immortal.hpp"
+#include "rma/mpi/handles.hpp"
+
+namespace mullion::detail {
+namespace {
+
+struct IdleReceive {
+  std::mutex mutex;  // Two threads must not test one request at once.
+  Communicator self;
+  MpiRequest request;
+};
+
+IdleReceive& idle_receive() {
+  static Immortal<IdleReceive> instance;
+  return instance.value;
+}
+
+}  // namespace
+
+void start_driving_mpi() {
+  IdleReceive& idle = idle_receive();
+  const std::lock_guard lock{idle.mutex};
+  if (idle.request.is_pending()) return;
+  idle.self = Communicator::copy_of(MPI_COMM_SELF);
+  check_mpi(PMPI_Irecv(nullptr, 0, MPI_BYTE, 0, 0, idle.self.get(), idle.request.out()), "MPI_Irecv");
+}
+
+void stop_driving_mpi() noexcept {
+  IdleReceive& idle = idle_receive();
+  const std::lock_guard lock{idle.mutex};
+  idle.request.cancel();
+  idle.self = {};
+}
+
+// If MPI has failed, the next call that needs it finds that out.
+void drive_mpi() noexcept {
+  IdleReceive& idle = idle_receive();
+  const std::unique_lock lock{idle.mutex, std::try_to_lock};
+  int ignored = 0;
+  if (lock && idle.request.is_pending()) PMPI_Test(idle.request.out(), &ignored, MPI_STATUS_IGNORE);
+}
+
+}  // namespace mullion::detail

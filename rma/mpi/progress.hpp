@@ -1,0 +1,17 @@
+#pragma once
+
+// MPI has no call that only makes progress. Testing a receive that nobody answers does that on every MPI, whereas
+// MPI_Iprobe does not on Open MPI's cm layer (Omni-Path), nor MPI_Win_sync on MPICH. The process keeps one such
+// receive.
+namespace mullion::detail {
+
+/// Posts the receive, unless it is posted.
+void start_driving_mpi();
+
+/// Cancels it, inside MPI_Finalize.
+void stop_driving_mpi() noexcept;
+
+/// Lets MPI work on all of the process's pending operations. Any thread that may call MPI may call it.
+void drive_mpi() noexcept;
+
+}  // namespace mullion::detail
