@@ -7,7 +7,8 @@ mullion_summarize("the mullion command: built")
 
 mullion_add_program(mullion_command
   bench.cpp explain.cpp info.cpp main.cpp output.cpp run.cpp terminal.cpp tune.cpp
-  draw/schedule_picture.cpp draw/speed_picture.cpp measure/race.cpp measure/trials.cpp measure/tuner.cpp)
+  draw/schedule_picture.cpp draw/speed_picture.cpp measure/load.cpp measure/race.cpp measure/trials.cpp
+  measure/tuner.cpp)
 set_target_properties(mullion_command PROPERTIES OUTPUT_NAME mullion INSTALL_RPATH_USE_LINK_PATH ON)
 target_include_directories(mullion_command SYSTEM PRIVATE ${MULLION_CLI11_INCLUDE})
 target_link_libraries(mullion_command PRIVATE mullion_code)

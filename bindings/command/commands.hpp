@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "bindings/command/measure/load.hpp"
+
 // The subcommands of `mullion`. Each returns its exit status, or throws.
 namespace mullion::command {
 
@@ -39,6 +41,6 @@ struct Scope {
 /// A file of "-" is the standard output, and then stands in place of the text.
 int compare_speed(const Scope& scope, const std::optional<std::string>& csv, const std::optional<std::string>& svg);
 
-int tune(const Scope& scope, const std::string& path);
+int tune(const Scope& scope, Noise noise, const std::string& path);
 
 }  // namespace mullion::command

@@ -3,6 +3,7 @@
 #include "bindings/command/draw/pictures.hpp"
 #include "bindings/command/output.hpp"
 #include "bindings/command/site.hpp"
+#include "bindings/pmpi/policy.hpp"
 #include "coll/select/defaults.hpp"
 
 namespace mullion::command {
@@ -35,7 +36,7 @@ class Explanation {
                       fixed(rating.cost.lines, 0), fixed(rating.cost.readers, 0), note_on(rating)});
     return text(call(), ": ", in_tone(Tone::good, selection_.algorithm->name),
                 selection_.radix != default_radix ? text(", with radix ", selection_.radix) : "", "\nWhy: ", reason(),
-                ".\n\n", table_text(rows, "lrrrl"),
+                ".\n", drop_in_line(), "\n", table_text(rows, "lrrrl"),
                 "\nThe times are the cost model's, for a reference machine. `mullion tune` measures this one.\n");
   }
 
@@ -85,9 +86,27 @@ class Explanation {
                           : "the model predicts it to be the fastest of those without a note";
   }
 
+  // Empty if the drop-in takes the call.
+  [[nodiscard]] std::string drop_in_line() const {
+    const Collective collective = selection_.algorithm->collective;
+    const std::string_view cause = cause_of_leaving({block_, 0, Action::collective, collective});
+    return cause.empty() ? ""
+                         : text("The drop-in ", in_tone(Tone::bad, "leaves this call to MPI"), ", since ", cause,
+                                ". The choice above is for Mullion's own API.\n");
+  }
+
+  [[nodiscard]] std::string_view cause_of_leaving(const Signature& call) const {
+    if (settings_.pmpi == DropInMode::off) return "MULLION_PMPI is off";
+    if (settings_.pmpi_skip.value_or(CollectiveSet{})[index_of(call.collective)]) return "MULLION_PMPI_SKIP names it";
+    if (settings_.pmpi == DropInMode::always || settings_.is_watchful() || must_keep_order()) return "";
+    if (const std::optional<bool> measured = selector_.prefers_mpi(call))
+      return *measured ? "the tuning file says so" : "";
+    return may_be_large(call) && shape_.nodes() > 1 ? "MPI is as fast for large blocks across nodes" : "";
+  }
+
   [[nodiscard]] std::string note_on(const Rating& rating) const {
     const Algorithm& algorithm = *rating.algorithm;
-    if (&algorithm == selection_.algorithm) return "chosen";
+    if (&algorithm == selection_.algorithm) return drop_in_line().empty() ? "chosen" : "chosen, but not by the drop-in";
     if (!algorithm.serves(shape_.size())) return "needs an even number of ranks";
     if (must_keep_order() && algorithm.order != Order::fixed) return "not reproducible";
     const Rule* const rule = selector_.rule_for(algorithm, bytes_);

@@ -182,6 +182,8 @@ int parse_and_run(std::span<char* const> words) {
   const Typed file{tuning, "file", "mullion.tuning", "FILE",
                    "Its sections for other numbers of ranks and nodes are kept"};
   const ScopeOptions tune_options{tuning};
+  bool allows_noise = false;
+  tuning.add_flag("--allow-noise", allows_noise, "Write rules even if other jobs disturb the timings");
 
   try {
     std::span program = words.subspan(own_words(words));
@@ -196,7 +198,7 @@ int parse_and_run(std::span<char* const> words) {
     if (timing)
       return in_job(
           [&] { return compare_speed(scope, csv.file_or(std::string{standard_output}), svg.file_or("speed-up.svg")); });
-    if (tuning) return in_job([&] { return tune(scope, file.value); });
+    if (tuning) return in_job([&] { return tune(scope, allows_noise ? Noise::accepted : Noise::refused, file.value); });
     throw CLI::CallForHelp{};
   } catch (const CLI::Success& wish) {
     return detail::may_be_first_rank() ? app.exit(wish) : 0;

@@ -60,7 +60,7 @@ class Manuscript {
 
 }  // namespace
 
-int tune(const Scope& scope, const std::string& path) {
+int tune(const Scope& scope, Noise noise, const std::string& path) {
   const Team world{MPI_COMM_WORLD, {.tune = "", .tune_file = "", .reproducible = false}};
   if (world.size() == 1)
     detail::fail(ErrorCode::invalid_argument, "tune needs two ranks or more, as in `mpiexec -n 2 mullion tune`");
@@ -79,7 +79,14 @@ int tune(const Scope& scope, const std::string& path) {
     std::size_t steps = 0;
     for (const Team& team : teams) steps += 1 + cells_in(scope, team.size());
     Progress progress{world.rank() == 0, steps};
-    for (const Team& team : teams) sections.push_back(tuned_section(team, scope, progress));
+    // One node may be too noisy while the others are not.
+    std::optional<Error> failure;
+    try {
+      for (const Team& team : teams) sections.push_back(tuned_section(team, scope, noise, progress));
+    } catch (const Error& error) {
+      failure = error;
+    }
+    detail::throw_if_any(roster_of(world), failure);
   }
   if (world.rank() != 0) return 0;
 

@@ -15,6 +15,11 @@ std::uint16_t operators_on(DType type) {
   return static_cast<std::uint16_t>(bits);
 }
 
+// MPI allows the logical operators on C's integers, but not on Fortran's or on its own types for sizes.
+std::uint16_t operators_but_logical_on(DType type) {
+  return static_cast<std::uint16_t>(operators_on(type) & ~operators_on(DType::boolean));
+}
+
 // Of a predefined type. It is 0 if the MPI was built without that type's language.
 std::size_t predefined_size(MPI_Datatype datatype) {
   int size = 0;
@@ -89,6 +94,12 @@ MPI_Count extent_of(MPI_Datatype datatype) {
   return extent;
 }
 
+std::size_t data_bytes_of(MPI_Datatype datatype) {
+  MPI_Count size = 0;
+  check_mpi(PMPI_Type_size_x(datatype, &size), "MPI_Type_size_x");
+  return static_cast<std::size_t>(size);
+}
+
 Datatypes::Datatypes() {
   const std::initializer_list<std::pair<MPI_Datatype, DType>> reducible{
       {MPI_DOUBLE, dtype_of<double>},
@@ -112,9 +123,6 @@ Datatypes::Datatypes() {
       {MPI_UINT16_T, DType::uint16},
       {MPI_UINT32_T, DType::uint32},
       {MPI_UINT64_T, DType::uint64},
-      {MPI_AINT, dtype_of<MPI_Aint>},
-      {MPI_OFFSET, dtype_of<MPI_Offset>},
-      {MPI_COUNT, dtype_of<MPI_Count>},
       {MPI_C_BOOL, DType::boolean},
       {MPI_CXX_BOOL, DType::boolean},
       {MPI_LONG_DOUBLE, DType::long_double},
@@ -134,15 +142,15 @@ Datatypes::Datatypes() {
   for (const auto& [handle, type] : reducible) add(handle, type, operators_on(type));
   add(MPI_CHAR, DType::byte, 0);
 
-  // The sizes of Fortran's types depend on how MPI was built.
+  // The sizes of the other types depend on how MPI was built.
   const auto add_by_size = [&](std::initializer_list<MPI_Datatype> handles, std::initializer_list<DType> types) {
     for (MPI_Datatype handle : handles) {
       for (const DType type : types) {
-        if (predefined_size(handle) == size_of(type)) add(handle, type, operators_on(type));
+        if (predefined_size(handle) == size_of(type)) add(handle, type, operators_but_logical_on(type));
       }
     }
   };
-  add_by_size({MPI_INTEGER}, {DType::int32, DType::int64});
+  add_by_size({MPI_INTEGER, MPI_AINT, MPI_OFFSET, MPI_COUNT}, {DType::int32, DType::int64});
   add_by_size({MPI_2INTEGER}, {DType::located_int32});
   add_by_size({MPI_2REAL, MPI_2DOUBLE_PRECISION}, {DType::located_float32_pair, DType::located_float64_pair});
   add_by_size({MPI_REAL, MPI_DOUBLE_PRECISION}, {DType::float32, DType::float64});
@@ -172,7 +180,7 @@ std::optional<TypeInfo> Datatypes::ask_mpi(MPI_Datatype datatype) {
   if (PMPI_Type_size_x(datatype, &size) != MPI_SUCCESS || size < 0) return std::nullopt;
   const auto bytes = static_cast<std::size_t>(size);
   if (const std::optional<DType> type = parameterised_type(datatype, bytes)) {
-    return TypeInfo{bytes, *type, true, false, operators_on(*type)};
+    return TypeInfo{bytes, *type, true, false, operators_but_logical_on(*type)};
   }
   return TypeInfo{bytes, DType::byte, is_dense(datatype)};
 }

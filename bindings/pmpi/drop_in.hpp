@@ -23,6 +23,7 @@ class DropIn {
   static int raise(MPI_Comm communicator, const std::exception& failure) noexcept;
 
   [[nodiscard]] bool skips(Collective collective) const { return skipped_[index_of(collective)]; }
+  [[nodiscard]] Verdict reason_to_skip() const { return reason_to_skip_; }
   [[nodiscard]] DropInMode mode() const { return mode_; }
 
   /// Whether some rank began with a GPU in use, and an MPI that takes its memory. The same on all ranks.
@@ -43,6 +44,7 @@ class DropIn {
   static inline std::atomic<DropIn*> running{nullptr};
 
   CollectiveSet skipped_;
+  Verdict reason_to_skip_ = Verdict::skipped;
   DropInMode mode_ = DropInMode::on;
   const Settings* settings_ = nullptr;
   bool has_gpu_aware_mpi_ = false;

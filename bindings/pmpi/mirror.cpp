@@ -1,7 +1,6 @@
 #include "bindings/pmpi/mirror.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "bindings/pmpi/datatypes.hpp"
 #include "lib/shape.hpp"
@@ -22,50 +21,84 @@ std::size_t blocks_used(Collective collective, Extent extent, const MpiCall& mpi
   return blocks_in(extent, ranks, is_root);
 }
 
-// The first and the last element of any block. The first is the greater if there is none.
-std::pair<MPI_Count, MPI_Count> elements_in(const MpiBuffer& buffer, std::size_t blocks, const MpiLayout& layout) {
-  if (!layout.counts) return {0, static_cast<MPI_Count>(blocks) * buffer.count - 1};
-  MPI_Count first = std::numeric_limits<MPI_Count>::max();
-  MPI_Count last = std::numeric_limits<MPI_Count>::min();
-  MPI_Count next = 0;
-  for (std::size_t i = 0; i < blocks; next += layout.counts[i++]) {
-    if (layout.counts[i] <= 0) continue;
-    const MPI_Count start = layout.displacements ? layout.displacements[i] : next;
-    first = std::min(first, start);
-    last = std::max(last, start + layout.counts[i] - 1);
+using Run = Mirror::Run;
+
+void append(std::vector<Run>& runs, Run run) {
+  if (run.length <= 0) return;
+  if (!runs.empty() && runs.back().start + runs.back().length == run.start) {
+    runs.back().length += run.length;
+  } else {
+    runs.push_back(run);
   }
-  return {first, last};
+}
+
+std::vector<Run> elements_in(const MpiBuffer& buffer, std::size_t blocks, const MpiLayout& layout) {
+  std::vector<Run> elements;
+  MPI_Count next = 0;
+  for (std::size_t i = 0; i < blocks; ++i) {
+    const MPI_Count count = layout.counts ? layout.counts[i] : buffer.count;
+    append(elements, {layout.counts && layout.displacements ? layout.displacements[i] : next, count});
+    next += count;
+  }
+  return elements;
+}
+
+// MPI shows where an element has data by unpacking ones over zeros.
+std::vector<Run> data_in_element(Packer& packer, MPI_Datatype datatype, Run whole) {
+  std::vector<std::byte> ones(data_bytes_of(datatype), std::byte{0xff});
+  std::vector<std::byte> marks(static_cast<std::size_t>(whole.length));
+  packer.unpack({displaced(marks.data(), -whole.start), 1, datatype}, 1, ones);
+  std::vector<Run> runs;
+  for (std::size_t i = 0; i < marks.size(); ++i) {
+    if (marks[i] != std::byte{}) append(runs, {whole.start + static_cast<MPI_Count>(i), 1});
+  }
+  return runs;
 }
 
 }  // namespace
 
-Mirror::Mirror(const MpiBuffer& buffer, std::size_t blocks, const MpiLayout& layout) : buffer_(buffer) {
-  if (buffer.address == MPI_IN_PLACE || buffer.datatype == MPI_DATATYPE_NULL) return;
-  const auto [first, last] = elements_in(buffer, blocks, layout);
-  if (first > last) return;
+Mirror::Mirror(Packer& packer, const MpiBuffer& buffer, std::size_t blocks, const MpiLayout& layout)
+    : buffer_(buffer), original_(buffer.address) {
+  if (blocks == 0 || buffer.address == MPI_IN_PLACE || buffer.datatype == MPI_DATATYPE_NULL) return;
+  const std::vector<Run> elements = elements_in(buffer, blocks, layout);
+  if (elements.empty() || data_bytes_of(buffer.datatype) == 0) return;
   const MPI_Count stride = extent_of(buffer.datatype);
-  MPI_Count start = 0;
-  MPI_Count length = 0;
-  check_mpi(PMPI_Type_get_true_extent_x(buffer.datatype, &start, &length), "MPI_Type_get_true_extent_x");
-  start += std::min(first * stride, last * stride);
-  original_ = displaced(buffer.address, start);
-  const std::optional<Device> device = device_of(original_);
+  Run whole{};
+  check_mpi(PMPI_Type_get_true_extent_x(buffer.datatype, &whole.start, &whole.length), "MPI_Type_get_true_extent_x");
+  const std::optional<Device> device = device_of(displaced(original_, elements.front().start * stride + whole.start));
   if (!device) return;
   device_ = *device;
-  copy_.resize(static_cast<std::size_t>(length + (last - first) * std::max(stride, -stride)));
-  copy(copy_.data(), original_);
-  buffer_.address = displaced(copy_.data(), -start);
+
+  const std::vector<Run> data = data_in_element(packer, buffer.datatype, whole);
+  for (const auto [first, count] : elements) {
+    if (data.front().length == stride && data.size() == 1) {
+      append(runs_, {first * stride + whole.start, count * stride});
+      continue;
+    }
+    for (MPI_Count element = first; element < first + count; ++element) {
+      for (const Run run : data) append(runs_, {element * stride + run.start, run.length});
+    }
+  }
+  const auto end_of = [](Run run) { return run.start + run.length; };
+  const MPI_Count begin = std::ranges::min(runs_, {}, &Run::start).start;
+  copy_.resize(static_cast<std::size_t>(end_of(std::ranges::max(runs_, {}, end_of)) - begin));
+  buffer_.address = displaced(copy_.data(), -begin);
+  copy(buffer_.address, original_);
 }
 
-void Mirror::write_back() { copy(original_, copy_.data()); }
+void Mirror::write_back() { copy(original_, buffer_.address); }
 
-void Mirror::copy(std::byte* to, const std::byte* from) const {
-  if (copy_.empty()) return;
-  device_runtime()->start_copy(device_, to, from, copy_.size());
+void Mirror::copy(const void* to, const void* from) const {
+  if (runs_.empty()) return;
+  for (const auto [start, length] : runs_) {
+    device_runtime()->start_copy(device_, displaced(to, start), displaced(from, start),
+                                 static_cast<std::size_t>(length));
+  }
   device_runtime()->finish_copies(device_);
 }
 
-int forward_from_host(Collective collective, UnevenMpiCall mpi, const std::function<int(const void*, void*)>& forward) {
+int forward_from_host(Packer& packer, Collective collective, UnevenMpiCall mpi,
+                      const std::function<int(const void*, void*)>& forward) {
   const CollectiveTraits& traits = traits_of(collective);
   const bool in_place = mpi.send.address == MPI_IN_PLACE;
   const std::size_t inputs = blocks_used(collective, traits.input, mpi);
@@ -74,8 +107,8 @@ int forward_from_host(Collective collective, UnevenMpiCall mpi, const std::funct
     mpi.receive.count = mpi.sent.counts[at(rank_in(mpi.communicator))];
     if (in_place) mpi.received = mpi.sent;
   }
-  const Mirror send{mpi.send, inputs, mpi.sent};
-  Mirror receive{mpi.receive, in_place ? std::max(inputs, outputs) : outputs, mpi.received};
+  const Mirror send{packer, mpi.send, inputs, mpi.sent};
+  Mirror receive{packer, mpi.receive, in_place ? std::max(inputs, outputs) : outputs, mpi.received};
   const int status = forward(send.buffer().address, const_cast<void*>(receive.buffer().address));
   receive.write_back();
   return status;

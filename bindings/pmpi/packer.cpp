@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "bindings/pmpi/datatypes.hpp"
+#include "lib/device/runtime.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -41,6 +43,16 @@ class PackedBytes {
   MPI_Datatype type_ = MPI_PACKED;
 };
 
+// A pair is a value and then an int, as in a C struct.
+void copy_pairs(std::byte* to, const std::byte* from, std::size_t pairs, std::size_t size, std::size_t extent) {
+  const std::size_t value_bytes = size - sizeof(int);
+  const std::size_t index_start = std::max(value_bytes, alignof(int));
+  for (std::size_t start = 0; start < pairs * extent; start += extent) {
+    std::memcpy(to + start, from + start, value_bytes);
+    std::memcpy(to + start + index_start, from + start + index_start, sizeof(int));
+  }
+}
+
 }  // namespace
 
 void Packer::pack(const MpiBuffer& buffer, std::size_t first_block, std::size_t blocks, std::span<std::byte> packed) {
@@ -57,21 +69,32 @@ void Packer::convert(Direction direction, const MpiBuffer& buffer, std::size_t f
   const std::size_t elements = blocks * static_cast<std::size_t>(buffer.count);
   const std::size_t element_bytes = packed.size() / elements;
   const std::size_t most_elements = std::max<std::size_t>(gibibyte / element_bytes, 1);
+  const std::size_t size = data_bytes_of(buffer.datatype);
+  const bool keeps_padding = element_bytes > size;
+  const bool packs = direction == Direction::pack;
 
-  const std::lock_guard lock{mutex_};
   for (std::size_t done = 0; done < elements; done += most_elements) {
     const std::size_t count = std::min(most_elements, elements - done);
-    const PackedBytes plain{count * element_bytes};
     std::byte* const bytes = &packed[done * element_bytes];
     const std::size_t skipped = first_block * static_cast<std::size_t>(buffer.count) + done;
     std::byte* const typed = displaced(buffer.address, static_cast<MPI_Count>(skipped) * extent);
-    check_mpi(direction == Direction::pack
-                  ? PMPI_Sendrecv(typed, static_cast<int>(count), buffer.datatype, 0, 0, bytes, plain.count(),
-                                  plain.type(), 0, 0, self_.get(), MPI_STATUS_IGNORE)
-                  : PMPI_Sendrecv(bytes, plain.count(), plain.type(), 0, 0, typed, static_cast<int>(count),
-                                  buffer.datatype, 0, 0, self_.get(), MPI_STATUS_IGNORE),
-              "MPI_Sendrecv");
+    if (keeps_padding && !may_have_gpu()) {
+      copy_pairs(packs ? bytes : typed, packs ? typed : bytes, count, size, element_bytes);
+      continue;
+    }
+    const PackedBytes plain{count * element_bytes};
+    const End theirs{typed, static_cast<int>(count), buffer.datatype};
+    const End ours =
+        keeps_padding ? End{bytes, theirs.count, theirs.datatype} : End{bytes, plain.count(), plain.type()};
+    packs ? send_to_self(theirs, ours) : send_to_self(ours, theirs);
   }
+}
+
+void Packer::send_to_self(const End& from, const End& to) {
+  const std::lock_guard lock{mutex_};
+  check_mpi(PMPI_Sendrecv(from.address, from.count, from.datatype, 0, 0, to.address, to.count, to.datatype, 0, 0,
+                          self_.get(), MPI_STATUS_IGNORE),
+            "MPI_Sendrecv");
 }
 
 }  // namespace mullion::detail

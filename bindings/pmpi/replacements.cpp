@@ -52,6 +52,26 @@ struct Replacement<C, int(Parameters...)> {
   }
 };
 
+// One for each of MPI's functions that free a communicator.
+template <int Which>
+struct Destructor {
+  static inline MpiFunction* next = nullptr;
+
+  static void attach(Detour& detour) {
+    next = detour.next;
+    detour.replacement = &run;
+  }
+
+  static int run(MULLION_WORDS) {
+    DropIn* const drop_in = DropIn::current();
+    const auto* const communicator = from_word<const MPI_Comm*>(a);
+    std::optional<Teams::Freeing> freeing;
+    if (drop_in != nullptr && drop_in->teams && communicator != nullptr)
+      freeing.emplace(*drop_in->teams, *communicator);
+    return next(a, b, c, d, e, f, g, h, i);
+  }
+};
+
 }  // namespace
 
 void mullion_start_drop_in(Detour* detours, std::size_t count) noexcept {
@@ -60,6 +80,9 @@ void mullion_start_drop_in(Detour* detours, std::size_t count) noexcept {
   if (detour.name == std::string_view{"MPI_" #function}) \
     Replacement<Collective::collective, decltype(PMPI_##function)>::attach(detour);
     MULLION_FOR_EACH_FUNCTION(MULLION_ATTACH)
+#define MULLION_WATCH(function) \
+  if (detour.name == std::string_view{"MPI_" #function}) Destructor<__COUNTER__>::attach(detour);
+    MULLION_FOR_EACH_DESTRUCTOR(MULLION_WATCH)
   }
   DropIn::start();
 }

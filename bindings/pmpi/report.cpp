@@ -7,15 +7,25 @@
 namespace mullion::detail {
 namespace {
 
-constexpr std::array verdict_texts{
-    "handled",
-    "forwarded: by a setting, or for a GPU runtime that this build lacks",
-    "forwarded: on an intercommunicator, or beyond MPI_COMM_WORLD",
-    "forwarded: for MPI to refuse their arguments",
-    "forwarded: for their operator or type",
-    "forwarded: before their communicator had earned a team",
-    "forwarded: since MPI is as fast, by a tuning file, across nodes or between GPUs",
-};
+constexpr const char* text_of(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::handled: return "handled";
+    case Verdict::off: return "forwarded: since MULLION_PMPI is off";
+    case Verdict::skipped: return "forwarded: since MULLION_PMPI_SKIP names the function";
+    case Verdict::foreign_gpu: return "forwarded: since the program uses a GPU runtime that this build lacks";
+    case Verdict::intercommunicator: return "forwarded: on an intercommunicator";
+    case Verdict::beyond_the_world: return "forwarded: on a communicator that reaches beyond MPI_COMM_WORLD";
+    case Verdict::refused: return "forwarded: for MPI to refuse their arguments";
+    case Verdict::no_kernel: return "forwarded: for their operator or type";
+    case Verdict::one_rank: return "forwarded: on a communicator of one rank";
+    case Verdict::newcomer: return "forwarded: before their communicator had earned a team";
+    case Verdict::no_team_left: return "forwarded: since no team was left for their communicator";
+    case Verdict::tuned: return "forwarded: since the tuning file leaves them to MPI";
+    case Verdict::across_nodes: return "forwarded: since MPI is as fast for large blocks across nodes";
+    case Verdict::gpu_aware_mpi: return "forwarded: since a GPU-aware MPI is as fast for large blocks";
+  }
+  return "";
+}
 
 }  // namespace
 
@@ -28,7 +38,7 @@ void Report::count(Collective collective, Outcome outcome, Clock::time_point sta
   if (trace_ == nullptr) return;
   static thread_local const int track = trace_->add_track("MPI calls");
   trace_->add({text("MPI_", traits_of(collective).mpi_name), track, start.time_since_epoch(), length,
-               verdict_texts[static_cast<std::size_t>(outcome.verdict)]});
+               text_of(outcome.verdict)});
 }
 
 void Report::print() const {
@@ -44,7 +54,7 @@ void Report::print() const {
       all += calls;
       details += text("mullion:   ", calls, calls == 1 ? " call" : " calls",
                       verdict == 0 ? text(" of ", tally.bytes.load(), " bytes") : "", " in ", tally.nanoseconds / 1000,
-                      " us, ", verdict_texts[verdict], "\n");
+                      " us, ", text_of(static_cast<Verdict>(verdict)), "\n");
     }
     const std::uint64_t handled = tallies_[i].front().calls;
     if (all == 0) continue;

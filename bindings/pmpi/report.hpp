@@ -11,7 +11,23 @@
 namespace mullion::detail {
 
 /// That the drop-in took a call, or why it did not.
-enum class Verdict : std::uint8_t { handled, skipped, foreign, refused, no_kernel, newcomer, as_fast };
+enum class Verdict : std::uint8_t {
+  handled,
+  off,
+  skipped,
+  foreign_gpu,
+  intercommunicator,
+  beyond_the_world,
+  refused,
+  no_kernel,
+  one_rank,
+  newcomer,
+  no_team_left,
+  tuned,
+  across_nodes,
+  gpu_aware_mpi
+};
+inline constexpr std::size_t verdict_count = static_cast<std::size_t>(Verdict::gpu_aware_mpi) + 1;
 
 struct Outcome {
   Verdict verdict;
@@ -47,7 +63,7 @@ class Report {
   bool is_kept_ = false;
   bool is_printed_ = false;
   Trace* trace_ = nullptr;
-  std::array<std::array<Tally, static_cast<std::size_t>(Verdict::as_fast) + 1>, collective_traits.size()> tallies_{};
+  std::array<std::array<Tally, verdict_count>, collective_traits.size()> tallies_{};
 };
 
 }  // namespace mullion::detail

@@ -44,18 +44,18 @@ void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side o
     // An input that overlaps the output is illegal, but common MPIs tolerate it and the other ranks cannot know.
     if (input.blocks > 0 && (!input.is_plain() || (output.is_plain() && overlap(input.bytes(), output.bytes())))) {
       packed_input.resize(input.bytes().size());
-      packer.pack(Mirror{input.buffer, hidden_blocks(input)}.buffer(), 0, input.blocks, packed_input);
+      packer.pack(Mirror{packer, input.buffer, hidden_blocks(input)}.buffer(), 0, input.blocks, packed_input);
       call.input = packed_input.data();
     }
     if (!output.is_plain()) {
-      output.buffer = mirrored_output.emplace(output.buffer, hidden_blocks(output)).buffer();
+      output.buffer = mirrored_output.emplace(packer, output.buffer, hidden_blocks(output)).buffer();
       packed_output.resize(output.bytes().size());
       call.output = packed_output.data();
       if (call.in_place) call.input = call.output;
       if (call.in_place) pack_in_place(packer, call, rank, output, packed_output);
     }
   } catch (...) {
-    team.roster.monitor.refuse();
+    team.roster.monitor.refuse(call.signature.collective, call.signature.root);
     throw;
   }
 

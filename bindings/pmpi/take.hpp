@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <optional>
 
+#include "bindings/pmpi/aliasing.hpp"
 #include "bindings/pmpi/drop_in.hpp"
 #include "bindings/pmpi/mirror.hpp"
+#include "bindings/pmpi/policy.hpp"
 #include "lib/limits.hpp"
 
 // Whether the drop-in takes a call. For a legal call the answer is the same on all ranks: it never depends on a
@@ -32,16 +34,39 @@ struct Side {
     return buffer.address != nullptr || block_bytes == 0 || !type.dense;
   }
 
-  /// For a reduction, which moves a pair's padding with it.
-  void include_padding() {
-    if (type.dense || blocks == 0) return;
-    block_bytes = size_of(type.type) * static_cast<std::size_t>(buffer.count);
-    buffer = {buffer.address, static_cast<MPI_Count>(block_bytes), MPI_BYTE};
-    type.dense = true;
+  /// For a reduction, whose pairs lie as C's structs do. A padded one is still copied, since its padding is the
+  /// program's.
+  void make_room_for_padding() {
+    if (!type.dense && blocks > 0) block_bytes = size_of(type.type) * static_cast<std::size_t>(buffer.count);
   }
 
   [[nodiscard]] bool is_plain() const { return blocks == 0 || block_bytes == 0 || type.dense; }
 };
+
+/// Whether `input` is the very block of `output` for which MPI wants MPI_IN_PLACE.
+template <Collective C>
+bool is_aliased(const Side& input, const Side& output, int rank) {
+  const auto own_block = [rank](const Side& side) {
+    return displaced(side.buffer.address, rank * static_cast<MPI_Count>(side.block_bytes));
+  };
+  const bool is_gathered = C == Collective::gather || C == Collective::allgather;
+  const void* const read = C == Collective::scatter ? own_block(input) : input.buffer.address;
+  const void* const written = is_gathered ? own_block(output) : output.buffer.address;
+  return read == written && input.blocks > 0 && output.blocks > 0 && input.block_bytes > 0 &&
+         input.buffer.address != MPI_BOTTOM && input.buffer.datatype == output.buffer.datatype &&
+         input.buffer.count == output.buffer.count && (input.type.dense || traits_of(C).reduces);
+}
+
+/// Runs `call` on the team. If it fails for what the ranks have passed, the team is left ready for the next.
+template <class Run>
+void run_on(TeamState& team, Run call) {
+  try {
+    call(Engine::of(team));
+  } catch (...) {
+    if (team.collectives && Engine::of(team).recover()) throw;
+    team.pass_on_failure();
+  }
+}
 
 /// Runs a call whose buffers have gaps, overlap, or disagree in size. In place, `output` is the one buffer.
 void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
@@ -50,31 +75,15 @@ void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side o
 /// Runs a reduce or allreduce that Teams::goes_without() has let through. In place, both sides are the one buffer.
 void reduce_without_team(DropIn& drop_in, const Teams::Record& record, Signature signature, Side input, Side output);
 
-/// Whether MPI may give another answer than ours, and not just another rounding. MPICH 4.0 and Open MPI 4.1 order some
-/// unsigned types as signed, and lose NaNs. On one rank, MPICH 4.0's MPI_Allgatherv ignores the displacement.
-constexpr bool mpi_may_err(Signature signature, int ranks) {
-  if (signature.collective == Collective::allgatherv) return ranks == 1;
-  const bool is_signed = signature.type >= DType::int8 && signature.type <= DType::int64;
-  return (signature.op == Op::Kind::min || signature.op == Op::Kind::max) && !is_signed;
-}
-
-/// MPI's rounding differs from ours, and a reduction's bits must not change when its communicator earns a team.
-constexpr bool rounds(Signature signature) {
-  return traits_of(signature.collective).reduces && Op{Op::avg}.fits(signature.type);
-}
-
-/// A GPU-aware MPI moves large blocks between GPUs without the host. Any moves them between nodes without a copy, but
-/// there a tuning file may know better.
-inline bool is_mpi_as_fast(const DropIn& drop_in, TeamState& team, const Signature& signature) {
-  constexpr std::size_t smallest_left_to_mpi = std::size_t{128} << 10U;
-  const bool may_be_large =
-      signature.bytes >= smallest_left_to_mpi || traits_of(signature.collective).counts == Counts::known_to_each_pair;
-  if (may_be_large && drop_in.has_gpu_aware_mpi()) return true;
+/// Why MPI is as fast, or Verdict::handled if it is not. A GPU-aware MPI moves large blocks between GPUs without the
+/// host.
+inline Verdict verdict_on_speed(const DropIn& drop_in, TeamState& team, const Signature& signature) {
+  if (may_be_large(signature) && drop_in.has_gpu_aware_mpi()) return Verdict::gpu_aware_mpi;
   if (team.roster.tuned != nullptr) [[unlikely]] {
     const std::optional<bool> measured = Engine::of(team).selector().prefers_mpi(signature);
-    if (measured) return *measured;
+    if (measured) return *measured ? Verdict::tuned : Verdict::handled;
   }
-  return may_be_large && team.roster.shape.nodes() > 1;
+  return may_be_large(signature) && team.roster.shape.nodes() > 1 ? Verdict::across_nodes : Verdict::handled;
 }
 
 /// The team for a call whose arguments are good, or else why it is left to MPI.
@@ -86,13 +95,14 @@ inline TeamChoice choose_team(DropIn& drop_in, Teams::Record& record, Signature&
   const bool must_take = drop_in.mode() == DropInMode::always || mpi_may_err(signature, record.size);
   const Teams::Need need = must_take || rounds(signature) ? Teams::Need::always : Teams::Need::if_earned;
   TeamState* const team = drop_in.teams->team_for(record, signature, need);
-  if (team == nullptr) return {nullptr, record.foreign ? Verdict::foreign : Verdict::newcomer};
-  if (is_mpi_as_fast(drop_in, *team, signature) && !must_take &&
-      !(rounds(signature) && team->roster.settings.reproducible == true)) {
-    team->roster.monitor.enter(signature);  // for a rank that passed less, and so keeps its call
-    return {nullptr, Verdict::as_fast};
-  }
-  return {team};
+  const Verdict verdict = team != nullptr ? verdict_on_speed(drop_in, *team, signature) : Teams::why_no_team(record);
+  if (verdict == Verdict::handled) return {team};
+  if (team != nullptr && (must_take || (rounds(signature) && team->roster.settings.reproducible == true)))
+    return {team};
+
+  // The call takes a number all the same, for a rank that passed something else and so keeps it.
+  if (TeamState* const own = team != nullptr ? team : record.light.get()) own->roster.monitor.enter(signature);
+  return {nullptr, verdict};
 }
 
 /// These run a call unless it is left to MPI. The first is for the v forms, and MPI_Reduce_scatter.
@@ -120,10 +130,14 @@ Outcome try_run(DropIn& drop_in, Teams::Record& record, const MpiCall& mpi) {
     if (!op) return {Verdict::no_kernel};
     signature.type = measure.type.type;
     signature.op = *op;
-    input.include_padding();
-    output.include_padding();
+    input.make_room_for_padding();
+    output.make_room_for_padding();
   }
   signature.bytes = measure.block_bytes;
+  if (is_aliased<C>(input, output, record.rank) && mpi_refuses_aliasing(*drop_in.packer, C, mpi.send.count))
+      [[unlikely]] {
+    return {Verdict::refused};
+  }
   if ((C == Collective::allreduce || C == Collective::reduce) && record.full == nullptr &&
       drop_in.mode() == DropInMode::on && (rounds(signature) || mpi_may_err(signature, record.size)) &&
       drop_in.teams->goes_without(record, C, signature.bytes)) [[unlikely]] {
@@ -135,34 +149,33 @@ Outcome try_run(DropIn& drop_in, Teams::Record& record, const MpiCall& mpi) {
 
   const Call call{signature, (in_place ? output : input).bytes().data(), output.bytes().data(), in_place};
   const bool sizes_agree = input.blocks == 0 || output.blocks == 0 || input.block_bytes == output.block_bytes;
-  try {
+  run_on(*team, [&, &state = *team](Engine& engine) {
     if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes()) &&
         !has_foreign_gpu()) [[likely]] {
-      Engine::of(*team).run<C>(call);
+      engine.run<C>(call);
     } else {
-      run_awkward(drop_in, *team, call, input, output, [](Engine& engine, const Call& plain) { engine.run<C>(plain); });
+      run_awkward(drop_in, state, call, input, output, [](Engine& same, const Call& plain) { same.run<C>(plain); });
     }
-  } catch (...) {
-    team->pass_on_failure();
-  }
+  });
   return {Verdict::handled, std::max(input.bytes().size(), output.bytes().size())};
 }
 
 template <Collective C, class MpiArguments>
 Outcome judge_and_run(DropIn& drop_in, const MpiArguments& mpi) {
-  if (drop_in.skips(C)) return {Verdict::skipped};
+  if (drop_in.skips(C)) return {drop_in.reason_to_skip()};
   Teams::Record* const record = drop_in.teams->find(mpi.communicator);
-  if (record != nullptr && record->foreign) return {Verdict::foreign};
   if (record == nullptr) return {Verdict::refused};
+  if (record->is_left_to_mpi()) return {record->verdict};
+  const bool has_good_root = mpi.root >= 0 && mpi.root < record->size;
   Outcome outcome{Verdict::refused};
-  if (mpi.root >= 0 && mpi.root < record->size) {
+  if (has_good_root) {
     if constexpr (traits_of(C).counts == Counts::equal) {
       outcome = try_run<C>(drop_in, *record, mpi);
     } else {
       outcome = try_run_uneven(drop_in, C, *record, mpi);
     }
   }
-  if (outcome.verdict == Verdict::refused) Teams::refuse(*record);
+  if (outcome.verdict == Verdict::refused) drop_in.teams->refuse(*record, C, has_good_root ? mpi.root : 0);
   return outcome;
 }
 
@@ -176,7 +189,7 @@ int take_or(DropIn& drop_in, const MpiArguments& mpi, Forward forward) {
   try {
     outcome = judge_and_run<C>(drop_in, mpi);
     if (outcome.verdict != Verdict::handled && may_have_gpu() && drop_in.hides_device_memory()) {
-      status = forward_from_host(C, UnevenMpiCall{mpi}, forward);
+      status = forward_from_host(*drop_in.packer, C, UnevenMpiCall{mpi}, forward);
     } else if (outcome.verdict != Verdict::handled) {
       status = forward(mpi.send.address, const_cast<void*>(mpi.receive.address));
     }

@@ -26,8 +26,7 @@ class UnevenSide {
     if (!info || buffer_.address == MPI_IN_PLACE) return false;
     if (layout_ != nullptr && !(layout_->counts && (layout_->displacements || reduces))) return false;
     type_ = *info;
-    if (reduces && type_.operators != 0) type_.size = size_of(type_.type);  // with a pair's padding
-    is_plain_ = type_.dense || reduces;
+    if (reduces && type_.operators != 0) type_.size = size_of(type_.type);  // with room for a pair's padding
     for (std::size_t i = 0; i < counts_.size(); total_ += counts_[i++]) {
       const MPI_Count count = layout_ != nullptr ? layout_->counts[i] : buffer_.count;
       if (count < 0 || total_ + static_cast<std::size_t>(count) > largest_size / std::max<std::size_t>(type_.size, 1))
@@ -58,11 +57,11 @@ class UnevenSide {
     std::vector<std::size_t> offsets(counts_.size());
     for (std::size_t i = 0; i < counts_.size(); ++i) {
       counts[i] = bytes_of(i) / unit;
-      if (counts[i] > 0 && is_plain_) offsets[i] = static_cast<std::size_t>(starts_[i] - first) * type_.size / unit;
+      if (counts[i] > 0 && type_.dense) offsets[i] = static_cast<std::size_t>(starts_[i] - first) * type_.size / unit;
     }
     blocks_ = Layout{counts, offsets};
     std::byte* data = displaced(buffer_.address, first * static_cast<MPI_Count>(type_.size));
-    if (!is_plain_ || has_foreign_gpu() || (is_written && blocks_.overlaps()) ||
+    if (!type_.dense || has_foreign_gpu() || (is_written && blocks_.overlaps()) ||
         overlap({data, blocks_.reach() * unit}, keep_clear_of)) {
       blocks_ = Layout{counts};
       packed_.resize(total_bytes());
@@ -92,15 +91,14 @@ class UnevenSide {
 
  private:
   template <class Convert>
-  void for_each_packed_block(const DropIn& drop_in, Convert convert) {
+  void for_each_packed_block(DropIn& drop_in, Convert convert) {
     if (packed_.empty()) return;
-    const auto size = static_cast<MPI_Count>(type_.size);
-    const MPI_Count extent = is_plain_ ? size : extent_of(buffer_.datatype);
+    const MPI_Count extent = extent_of(buffer_.datatype);
     for (std::size_t i = 0; i < counts_.size(); ++i) {
       if (counts_[i] == 0) continue;
       const auto count = static_cast<MPI_Count>(counts_[i]);
-      Mirror block{{displaced(buffer_.address, starts_[i] * extent), is_plain_ ? count * size : count,
-                    is_plain_ ? MPI_BYTE : buffer_.datatype},
+      Mirror block{*drop_in.packer,
+                   {displaced(buffer_.address, starts_[i] * extent), count, buffer_.datatype},
                    drop_in.hides_device_memory() ? 1U : 0U};
       convert(block, std::span{packed_}.subspan(blocks_.offsets()[i] * view_.element_size, bytes_of(i)));
     }
@@ -109,7 +107,6 @@ class UnevenSide {
   MpiBuffer buffer_;
   const MpiLayout* layout_;
   TypeInfo type_;
-  bool is_plain_ = true;
   std::vector<std::size_t> counts_;  // in MPI's elements, like the next two
   std::vector<MPI_Count> starts_;
   std::size_t total_ = 0;
@@ -129,8 +126,10 @@ void learn_amounts(TeamState& team, int root, const UnevenSide& input, UnevenSid
   const std::span sent = C == Collective::scatter ? std::span{all} : std::span{&own, 1};
   const std::span received = C == Collective::scatter ? std::span{&own, 1} : std::span{all};
   for (std::size_t i = 0; i < sent.size() && input.is_used(); ++i) sent[i] = input.bytes_of(i);
-  Engine::of(team).run<C>(
-      {{sizeof own, root, Action::amounts, C}, std::as_bytes(sent).data(), std::as_writable_bytes(received).data()});
+  run_on(team, [&](Engine& engine) {
+    engine.run<C>(
+        {{sizeof own, root, Action::amounts, C}, std::as_bytes(sent).data(), std::as_writable_bytes(received).data()});
+  });
   for (std::size_t i = 0; i < received.size() && output.is_used(); ++i) {
     if ((in_place && i == at(root)) || output.shorten(i, received[i])) continue;
     fail(ErrorCode::invalid_argument, "MPI_", traits_of(C).mpi_name, "v: rank ",
@@ -165,12 +164,17 @@ Outcome try_run_uneven(DropIn& drop_in, Collective collective, Teams::Record& re
     if (!op) return {Verdict::no_kernel};
     signature.type = output.type().type;
     signature.op = *op;
+    const bool is_aliased = mpi.send.address == mpi.receive.address && !in_place && receive.count > 0;
+    if (is_aliased && mpi_refuses_aliasing(*drop_in.packer, collective, receive.count)) return {Verdict::refused};
   }
   if (traits.counts == Counts::known_to_all)
     signature.bytes = (input.is_used() && traits.reduces ? input : output).total_bytes() / at(record.size);
   const auto [team, verdict] = choose_team(drop_in, record, signature);
   if (team == nullptr) return {verdict};
 
+  Monitor& monitor = team->roster.monitor;
+  Call call;
+  Extras extras;
   try {
     if (scatters) learn_amounts<Collective::scatter>(*team, mpi.root, input, output, in_place);
     if (collective == Collective::gatherv) learn_amounts<Collective::gather>(*team, mpi.root, input, output, in_place);
@@ -183,13 +187,14 @@ Outcome try_run_uneven(DropIn& drop_in, Collective collective, Teams::Record& re
                                   mpi.root,
                                   has_all(traits.input) ? read.layout() : nullptr,
                                   has_all(traits.output) ? written.layout() : nullptr};
-    Extras extras;
-    const Call call = check_arguments(collective, {read.view(), written.view(), particulars, in_place}, record.rank,
-                                      record.size, &extras);
-    Engine::of(*team).run(call, extras);
+    call = check_arguments(collective, {read.view(), written.view(), particulars, in_place}, record.rank, record.size,
+                           &extras);
   } catch (...) {
-    throw team->roster.monitor.break_off_for_exception(team->roster.monitor.current().number + 1);
+    if (!monitor.may_fail_alone()) throw monitor.break_off_for_exception(monitor.current().number + 1);
+    monitor.refuse(collective, mpi.root);
+    throw;
   }
+  run_on(*team, [&](Engine& engine) { engine.run(call, extras); });
   output.unpack(drop_in);
   return {Verdict::handled, std::max(input.total_bytes(), output.total_bytes())};
 }

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <vector>
 
+#include "bindings/pmpi/report.hpp"
 #include "coll/engine.hpp"
 
 namespace mullion::detail {
@@ -30,8 +31,8 @@ class Teams {
     MPI_Comm communicator = MPI_COMM_NULL;
     int rank = 0;
     int size = 0;
-    bool foreign = false;       ///< an intercommunicator, or one that reaches beyond MPI_COMM_WORLD
-    TeamState* full = nullptr;  ///< once earned
+    Verdict verdict = Verdict::handled;  ///< unless all its calls are left to MPI
+    TeamState* full = nullptr;           ///< once earned
 
     std::unique_ptr<TeamState> light{};
     Pooled* pooled = nullptr;
@@ -43,6 +44,30 @@ class Teams {
     std::uint64_t calls = 0;            ///< before it had a full team
     std::uint64_t merit = 0;
     std::uint64_t merit_needed = 0;
+
+    [[nodiscard]] bool is_left_to_mpi() const { return verdict != Verdict::handled; }
+  };
+
+  /// Marks a communicator while this thread is freeing it. The program's delete callbacks may make collective calls on
+  /// it then, before or after MPI has deleted the attribute that holds its record. So the record is kept until the end.
+  class Freeing {
+   public:
+    Freeing(Teams& teams, MPI_Comm communicator)
+        : teams_(teams), communicator_(communicator), outer_(std::exchange(innermost(), this)) {}
+    Freeing(const Freeing&) = delete;
+    Freeing& operator=(const Freeing&) = delete;
+    ~Freeing();
+
+   private:
+    friend Teams;
+
+    static Freeing*& innermost();
+    static Freeing* of(MPI_Comm communicator);
+
+    Teams& teams_;
+    MPI_Comm communicator_;
+    Freeing* outer_;
+    std::unique_ptr<Record> record_;  // once no attribute holds it
   };
 
   /// Whether a call may be left to MPI while its communicator has no full team.
@@ -68,9 +93,10 @@ class Teams {
   }
 
   /// For a call that this rank leaves to MPI to refuse, so that ranks whose call was good learn of it.
-  static void refuse(const Record& record) {
-    if (TeamState* const team = team_of(record)) team->roster.monitor.refuse();
-  }
+  void refuse(Record& record, Collective collective, int root);
+
+  /// Why team_for() has given no team.
+  static Verdict why_no_team(const Record& record);
 
   /// Whether the communicator's team is broken by what another rank found.
   bool has_only_heard_of_a_failure(MPI_Comm communicator) noexcept;
@@ -84,24 +110,27 @@ class Teams {
   static TeamState* team_of(const Record& record) { return record.full != nullptr ? record.full : record.light.get(); }
 
   Record* look_up(MPI_Comm communicator);
+  void release(Record& record);
+  void drop_light_team(Record& record);
   TeamState* team_for_newcomer(Record& record, Signature call, Need need);
   TeamState* familys_team(Record& record, const Signature& call);
   Record* found_family(Record& record);
   const std::vector<int>& members_of(Record& record) const;
   void make_light(Record& record);
-  void promote(Record& record, const Signature& call);
+  void promote(Record& record, Collective collective);
   bool adopt_idle(Record& record);
   int take_tags();
 
   Team world_;
   Record world_record_;
+  Record self_record_{MPI_COMM_SELF, 0,
+                      1};  // in no attribute, since MPI_Finalize deletes those before its callbacks end
   Group world_group_{MPI_COMM_WORLD};
   int key_ = MPI_KEYVAL_INVALID;
-  int last_tag_ = 0;
+  int last_tag_ = largest_tag();
   bool has_families_ = false;  // unless some rank may use threads, or the settings are watchful
   std::list<Record> families_;
   std::array<std::array<std::size_t, basic_collective_count>, Board::most_ranks + 1> teamless_limits_{};  // by size
-  std::atomic<std::uint64_t> communicators_freed_{0};
   std::atomic<int> light_teams_made_{0};
 
   std::mutex mutex_;  // for all below

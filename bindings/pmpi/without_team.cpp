@@ -7,15 +7,17 @@
 namespace mullion::detail {
 namespace {
 
-// Where the machine has a GPU, the buffer may be in its memory.
+// A pair may have padding. And where the machine has a GPU, the buffer may be in its memory.
 void copy_in(DropIn& drop_in, const Side& side, std::span<std::byte> to) {
-  if (!may_have_gpu() || to.empty()) return copy_bytes(to.data(), side.bytes().data(), to.size());
-  drop_in.packer->pack(Mirror{side.buffer, drop_in.hides_device_memory() ? 1U : 0U}.buffer(), 0, 1, to);
+  if ((side.type.dense && !may_have_gpu()) || to.empty()) return copy_bytes(to.data(), side.bytes().data(), to.size());
+  drop_in.packer->pack(Mirror{*drop_in.packer, side.buffer, drop_in.hides_device_memory() ? 1U : 0U}.buffer(), 0, 1,
+                       to);
 }
 
 void copy_out(DropIn& drop_in, const Side& side, std::span<std::byte> from) {
-  if (!may_have_gpu() || from.empty()) return copy_bytes(side.bytes().data(), from.data(), from.size());
-  Mirror mirror{side.buffer, drop_in.hides_device_memory() ? 1U : 0U};
+  if ((side.type.dense && !may_have_gpu()) || from.empty())
+    return copy_bytes(side.bytes().data(), from.data(), from.size());
+  Mirror mirror{*drop_in.packer, side.buffer, drop_in.hides_device_memory() ? 1U : 0U};
   drop_in.packer->unpack(mirror.buffer(), 1, from);
   mirror.write_back();
 }

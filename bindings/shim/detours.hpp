@@ -53,4 +53,7 @@ extern "C" void mullion_start_drop_in(Detour* detours, std::size_t count) noexce
   MULLION_BOTH_FORMS(APPLY, Gatherv, gatherv)                     \
   MULLION_BOTH_FORMS(APPLY, Scatterv, scatterv)                   \
   MULLION_BOTH_FORMS(APPLY, Reduce_scatter, reduce_scatterv)
+
+/// Expands to APPLY(name without MPI_) for each function that frees a communicator. The drop-in only watches these.
+#define MULLION_FOR_EACH_DESTRUCTOR(APPLY) APPLY(Comm_free) APPLY(Comm_disconnect)
 // clang-format on

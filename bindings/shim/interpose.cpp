@@ -74,21 +74,22 @@ class Symbol {
 };
 
 // clang-format off
-#define MULLION_DECLARE(name, collective) constinit Symbol symbol_##name{"PMPI_" #name};
-#define MULLION_LIST(name, collective) &symbol_##name,
+#define MULLION_DECLARE(name, ...) constinit Symbol symbol_##name{"PMPI_" #name};
+#define MULLION_LIST(name, ...) &symbol_##name,
 MULLION_FOR_EACH_FUNCTION(MULLION_DECLARE)  // NOLINT(readability-identifier-naming)
-constexpr std::array collectives{MULLION_FOR_EACH_FUNCTION(MULLION_LIST)};
+MULLION_FOR_EACH_DESTRUCTOR(MULLION_DECLARE)  // NOLINT(readability-identifier-naming)
+constexpr std::array symbols{MULLION_FOR_EACH_FUNCTION(MULLION_LIST) MULLION_FOR_EACH_DESTRUCTOR(MULLION_LIST)};
 // clang-format on
 
 void start_drop_in() {
   static constinit std::atomic<bool> has_started{false};
   DropInStart* const start = has_started.exchange(true) ? nullptr : load_drop_in();
   if (start == nullptr) return;
-  std::array<Detour, collectives.size()> detours{};
-  for (std::size_t i = 0; i < detours.size(); ++i) detours[i] = {collectives[i]->name(), collectives[i]->next()};
+  std::array<Detour, symbols.size()> detours{};
+  for (std::size_t i = 0; i < detours.size(); ++i) detours[i] = {symbols[i]->name(), symbols[i]->next()};
   start(detours.data(), detours.size());
   for (std::size_t i = 0; i < detours.size(); ++i) {
-    if (detours[i].replacement != nullptr) collectives[i]->replace(detours[i].replacement);
+    if (detours[i].replacement != nullptr) symbols[i]->replace(detours[i].replacement);
   }
 }
 
@@ -120,8 +121,9 @@ constinit Symbol symbol_Init_thread{"PMPI_Init_thread", &initialize<symbol_Init_
     return status;                                                                                                \
   }
 
-MULLION_REPLACE(Init, none)
-MULLION_REPLACE(Init_thread, none)
+MULLION_REPLACE(Init)
+MULLION_REPLACE(Init_thread)
+MULLION_FOR_EACH_DESTRUCTOR(MULLION_REPLACE)
 MULLION_FOR_EACH_FUNCTION(MULLION_REPLACE)
 // clang-format on
 

@@ -47,8 +47,13 @@ class Ranges {
 
 class Tuner {
  public:
-  Tuner(const Team& team, const Scope& scope, Progress& progress)
-      : team_(team), roster_(roster_of(team)), scope_(scope), progress_(progress), settings_(roster_.settings) {}
+  Tuner(const Team& team, const Scope& scope, Noise noise, Progress& progress)
+      : team_(team),
+        roster_(roster_of(team)),
+        scope_(scope),
+        load_(team, noise),
+        progress_(progress),
+        settings_(roster_.settings) {}
 
   std::string section() {
     progress_.begin_step("channels", "");
@@ -72,6 +77,12 @@ class Tuner {
 
   [[nodiscard]] Cell cell_for(Collective collective, std::size_t bytes) const {
     return {team_, bench::Memory::ordinary, collective, bytes, roster_.all.get()};
+  }
+
+  std::vector<double> quiet_race(Cell& cell, std::span<const Runner> runners, int rounds) const {
+    std::vector<double> seconds;
+    load_.repeat_until_quiet([&] { seconds = race(team_, cell, runners, rounds); });
+    return seconds;
   }
 
   // Between nodes by a tuning file's channel, and within one by the transport.
@@ -102,7 +113,7 @@ class Tuner {
     std::vector<double> seconds;
     for (const std::size_t bytes : {std::size_t{8}, large_probe}) {
       Cell cell = cell_for(Collective::allreduce, bytes);
-      seconds.push_back(race(team_, cell, std::array{on_team(trial)}, 7).front());
+      seconds.push_back(quiet_race(cell, std::array{on_team(trial)}, 7).front());
     }
     return seconds;
   }
@@ -155,10 +166,10 @@ class Tuner {
       runners.push_back(challenger.runner);
     }
     runners.push_back(plain);
-    const std::vector<double> heat = race(team_, cell, runners, 3);
+    const std::vector<double> heat = quiet_race(cell, runners, 3);
     const auto best = static_cast<std::size_t>(std::ranges::min_element(heat) - heat.begin());
     if (!clearly_beats(heat[best], heat.back())) return nullptr;
-    const std::vector<double> rematch = race(team_, cell, std::array{runners[best], plain}, 7);
+    const std::vector<double> rematch = quiet_race(cell, std::array{runners[best], plain}, 7);
     return clearly_beats(rematch.front(), rematch.back()) ? rivals[best] : nullptr;
   }
 
@@ -181,8 +192,8 @@ class Tuner {
       const Challenger* const winner =
           bytes >= board_limit ? winner_among(challengers, usual, on_team(plain), cell) : nullptr;
       const std::array finalists{winner != nullptr ? winner->runner : on_team(plain), system_mpi()};
-      std::vector<double> seconds = race(team_, cell, finalists, 7);
-      if (clearly_beats(seconds[1], seconds[0])) seconds = race(team_, cell, finalists, 7);
+      std::vector<double> seconds = quiet_race(cell, finalists, 7);
+      if (clearly_beats(seconds[1], seconds[0])) seconds = quiet_race(cell, finalists, 7);
 
       // A verdict reaches about halfway to the next size, and beyond the last only if that is as far as any goes.
       const bool is_last = bytes == sizes.back() && (bytes == 0 || scope_.most_bytes >= Cell::largest);
@@ -204,16 +215,17 @@ class Tuner {
   const Team& team_;
   const Roster& roster_;
   const Scope& scope_;
+  LoadGauge load_;
   Progress& progress_;
   AllSettings settings_;
 };
 
 }  // namespace
 
-std::string tuned_section(const Team& team, const Scope& scope, Progress& progress) {
+std::string tuned_section(const Team& team, const Scope& scope, Noise noise, Progress& progress) {
   const Shape& shape = roster_of(team).shape;
   return text(TuningFile::heading(shape.size(), shape.nodes()), "\n# Measured by Mullion " MULLION_VERSION " beside ",
-              mpi_name(), ".\n", Tuner{team, scope, progress}.section());
+              mpi_name(), ".\n", Tuner{team, scope, noise, progress}.section());
 }
 
 }  // namespace mullion::command

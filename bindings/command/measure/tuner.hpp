@@ -11,6 +11,6 @@ namespace mullion::command {
 
 /// Collective. Measures the channels, the algorithms and the system's MPI on the ranks of `team`, and returns a section
 /// of a tuning file. It takes one step of `progress`, and one for each cell.
-std::string tuned_section(const Team& team, const Scope& scope, Progress& progress);
+std::string tuned_section(const Team& team, const Scope& scope, Noise noise, Progress& progress);
 
 }  // namespace mullion::command

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+
+#include "lib/signature.hpp"
+
+// What makes a call one that the drop-in must take, or may leave to MPI. `mullion explain` asks too.
+namespace mullion::detail {
+
+/// Whether MPI may give another answer than ours, and not just another rounding. MPICH 4.0 and Open MPI 4.1 order some
+/// unsigned types as signed, and lose NaNs. On one rank, MPICH 4.0's MPI_Allgatherv ignores the displacement.
+constexpr bool mpi_may_err(Signature signature, int ranks) {
+  if (signature.collective == Collective::allgatherv) return ranks == 1;
+  const bool is_signed = signature.type >= DType::int8 && signature.type <= DType::int64;
+  return (signature.op == Op::Kind::min || signature.op == Op::Kind::max) && !is_signed;
+}
+
+/// MPI's rounding differs from ours, and a reduction's bits must not change when its communicator earns a team.
+constexpr bool rounds(Signature signature) {
+  return traits_of(signature.collective).reduces && Op{Op::avg}.fits(signature.type);
+}
+
+/// Any MPI moves blocks of this size between nodes without a copy.
+inline constexpr std::size_t smallest_large_block = std::size_t{128} << 10U;
+
+constexpr bool may_be_large(const Signature& signature) {
+  return signature.bytes >= smallest_large_block ||
+         traits_of(signature.collective).counts == Counts::known_to_each_pair;
+}
+
+}  // namespace mullion::detail
