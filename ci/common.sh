@@ -44,6 +44,14 @@ compile() {
   cmake --build "$build" --parallel "$jobs" ${1:+--target "$@"}
 }
 
+# Runs $build's tests, with any options for ctest, and names those that were skipped.
+run_tests() {
+  local status=0
+  ctest --test-dir "$build" --output-on-failure --no-tests=error "$@" | tee "$build/ctest.log" || status=$?
+  awk -f ci/summary.awk "$build/ctest.log" "$build/Testing/Temporary/LastTest.log"
+  return $status
+}
+
 # Sets windows to what a rank's environment needs for the MPI to make windows across hosts, and between_hosts to that and
 # the tests' workaround for UCX.
 choose_rank_environment() {

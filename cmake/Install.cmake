@@ -21,7 +21,7 @@ configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/mullion-config.cmake.in 
                               INSTALL_DESTINATION ${package_directory})
 write_basic_package_version_file(mullion-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/mullion-config.cmake ${PROJECT_BINARY_DIR}/mullion-config-version.cmake
-              ${CMAKE_CURRENT_LIST_DIR}/Kernels.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/Kernels.cmake ${CMAKE_CURRENT_LIST_DIR}/MpiIdentity.cmake
         DESTINATION ${package_directory})
 
 # A .pc file finds the prefix from its own place, so that the installed tree can be moved.

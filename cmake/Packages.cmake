@@ -1,19 +1,26 @@
-# `cpack` in the build folder makes a .tar.gz, and a .deb where there is dpkg. Each serves only the MPI of that build.
+# `cpack` in the build folder makes a .tar.gz, and a .deb where there is dpkg. Each serves only the MPI of that build,
+# and is named after it.
 
 set(CPACK_GENERATOR TGZ)
 find_program(MULLION_DPKG_SHLIBDEPS dpkg-shlibdeps)
 if(MULLION_DPKG_SHLIBDEPS)
   list(APPEND CPACK_GENERATOR DEB)
 endif()
+set(CPACK_PACKAGE_NAME mullion-${mullion_mpi_name})
 set(CPACK_PACKAGE_VENDOR Mullion)
 set(CPACK_PACKAGE_CONTACT "The Mullion project" CACHE STRING "The maintainer that a .deb names")
 set(CPACK_PACKAGE_DESCRIPTION "A library over MPI-3, with a drop-in that gives unmodified programs its collectives.")
-set(CPACK_PACKAGE_FILE_NAME mullion-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_FILE_NAME ${CPACK_PACKAGE_NAME}-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# The packages for different MPIs have the same files.
+foreach(relation PROVIDES CONFLICTS REPLACES)
+  set(CPACK_DEBIAN_PACKAGE_${relation} mullion)
+endforeach()
 set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_PACKAGE_FILE_NAME mullion-${PROJECT_VERSION}-Source)
 set(CPACK_SOURCE_IGNORE_FILES "/\\\\.git/" "${PROJECT_SOURCE_DIR}/build/" "${PROJECT_BINARY_DIR}/")
 include(CPack)

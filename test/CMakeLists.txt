@@ -20,6 +20,11 @@ function(add_test_program target)
   target_link_libraries(${target} PRIVATE GTest::gmock rapidcheck)
 endfunction()
 
+# The harness itself.
+add_test(NAME expect.output COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/expect right echo wrong)
+add_test(NAME expect.status COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/expect right sh -c "echo right && false")
+set_tests_properties(expect.output expect.status PROPERTIES WILL_FAIL ON TIMEOUT 10)
+
 # What needs no launcher.
 add_test_program(test_serial
   lib/exact_total_test.cpp lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/section_test.cpp
@@ -28,9 +33,9 @@ add_test_program(test_serial
   rma/roll_test.cpp rma/slot_pool_test.cpp)
 target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs" MULLION_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_serial PRIVATE mullion_code GTest::gtest_main)
-add_test(NAME serial COMMAND test_serial --gtest_brief=1 --gtest_filter=-*Catalogue*)
+add_test(NAME serial COMMAND test_serial --gtest_filter=-*Catalogue*)
 add_test(NAME checker COMMAND sh -c [[
-  export GTEST_TOTAL_SHARDS=2 GTEST_BRIEF=1 GTEST_FILTER='*Catalogue*'
+  export GTEST_TOTAL_SHARDS=2 GTEST_FILTER='*Catalogue*'
   GTEST_SHARD_INDEX=0 "$0" &
   GTEST_SHARD_INDEX=1 "$0" && wait $!]] $<TARGET_FILE:test_serial>)
 set_tests_properties(serial checker PROPERTIES TIMEOUT 300)
@@ -47,8 +52,8 @@ target_link_libraries(test_support PUBLIC mullion_headers GTest::gmock)
 add_test_program(test_api
   chaos/chaos_test.cpp
   rma/failure_test.cpp rma/limits_test.cpp rma/messages_test.cpp rma/stall_test.cpp rma/team_test.cpp
-  coll/algorithms_test.cpp coll/arguments_test.cpp coll/collectives_test.cpp coll/deferred_test.cpp coll/files_test.cpp
-  coll/numbers_test.cpp coll/one_sided_test.cpp coll/operators_test.cpp coll/uneven_test.cpp)
+  coll/algorithms_test.cpp coll/arguments_test.cpp coll/board_test.cpp coll/collectives_test.cpp coll/deferred_test.cpp
+  coll/files_test.cpp coll/numbers_test.cpp coll/one_sided_test.cpp coll/operators_test.cpp coll/uneven_test.cpp)
 target_link_libraries(test_api PRIVATE mullion_code test_support)
 if(NOT mullion_is_sanitized)
   add_test(NAME exports COMMAND_EXPAND_LISTS
@@ -57,7 +62,7 @@ if(NOT mullion_is_sanitized)
 endif()
 
 set(collectives --gtest_filter=Collectives.*:Algorithms.*:Numbers.*)
-set(the_rest --gtest_filter=-Collectives.*:Algorithms.*:Numbers.*:Huge.*:Bound.*:Chaos.*:Deaths.*:*Limits.*:Stalls.*)
+set(the_rest --gtest_filter=-Collectives.*:Algorithms.*:Numbers.*:Huge.*:Board.*:Bound.*:Chaos.*:Deaths.*:*Limits.*:Stalls.*)
 foreach(transport auto rma message)
   set(chosen ENVIRONMENT MULLION_TRANSPORT=${transport})
   set(counts 1 2 3 8)
@@ -78,6 +83,9 @@ mullion_add_mpi_test(collectives.auto.hosts_2,2 HOSTS 2,2 WINDOWS COMMAND test_a
 mullion_add_mpi_test(collectives.rma.hosts_2,1 HOSTS 2,1 WINDOWS ENVIRONMENT MULLION_TRANSPORT=rma COMMAND test_api ${collectives})
 mullion_add_mpi_test(collectives.auto.15 RANKS 15 COMMAND test_api --gtest_filter=EveryRadix.*)
 mullion_add_mpi_test(collectives.auto.16 RANKS 16 COMMAND test_api --gtest_filter=Algorithms.*Ordinary*)
+foreach(ranks 2 16 17)
+  mullion_add_mpi_test(board.${ranks} RANKS ${ranks} COMMAND test_api --gtest_filter=Board.*)
+endforeach()
 mullion_add_mpi_test(collectives.huge.2 RANKS 2 COMMAND test_api --gtest_filter=Huge.*)
 mullion_add_mpi_test(teams.bound.5 RANKS 5 ENVIRONMENT "HWLOC_SYNTHETIC=pack:1 l3:2 pu:1" COMMAND test_api --gtest_filter=Bound.*)
 mullion_add_mpi_test(collectives.auto.18 RANKS 18 COMMAND test_api --gtest_filter=Collectives.*Defaults*)
@@ -99,6 +107,12 @@ mullion_add_mpi_test(stalls.message.3 RANKS 3 ENVIRONMENT MULLION_TRANSPORT=mess
 foreach(subject noticed tidy)
   add_test(NAME deaths.${subject} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kill_test ${subject} ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:test_api>)
   set_tests_properties(deaths.${subject} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77 ENVIRONMENT "${mullion_launcher_environment}")
+endforeach()
+foreach(isolation processes memory both)
+  add_test(NAME containers.${isolation} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/container_test ${isolation} ${MPIEXEC_EXECUTABLE}
+                                                ${PROJECT_BINARY_DIR}/bin)
+  set_tests_properties(containers.${isolation} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77
+                                                          ENVIRONMENT "${mullion_launcher_environment}")
 endforeach()
 mullion_add_mpi_test(limits.auto RANKS 2 COMMAND test_api --gtest_filter=*Limits.*)
 mullion_add_mpi_test(limits.hosts_2,2 HOSTS 2,2 COMMAND test_api --gtest_filter=LowLimits.*)
@@ -138,6 +152,7 @@ mullion_add_mpi_test(regions.threads.auto.2 RANKS 2 COMMAND test_regions --threa
 mullion_add_mpi_test(regions.threads.rma.2 RANKS 2 ${by_rma} COMMAND test_regions --threads --gtest_filter=*Thread*)
 
 add_subdirectory(bindings)
+add_subdirectory(differential)
 add_subdirectory(docs)
 add_subdirectory(faults)
 add_subdirectory(threads)

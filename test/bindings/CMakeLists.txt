@@ -3,11 +3,11 @@ add_library(test_profiler SHARED profiler.cpp)
 mullion_configure_target(test_profiler)
 target_link_libraries(test_profiler PRIVATE MPI::MPI_CXX)
 target_compile_features(test_profiler PRIVATE cxx_std_20)
-add_test_program(test_pmpi communicators_test.cpp datatypes_test.cpp drop_in_test.cpp v_forms_test.cpp
-  c/collectives_test.cpp c/regions_test.cpp)
+add_test_program(test_pmpi communicators_test.cpp datatypes_test.cpp drop_in_test.cpp mistakes_test.cpp
+  pairs_test.cpp v_forms_test.cpp c/collectives_test.cpp c/regions_test.cpp)
 target_link_libraries(test_pmpi PRIVATE mullion_pmpi test_profiler mullion test_support)
 
-set(drop_in test_pmpi --gtest_filter=-*InC.*:Mistakes.*)
+set(drop_in test_pmpi --gtest_filter=-*InC.*:Mistakes.*:Recovery.*)
 foreach(ranks 1 2 3 5)
   mullion_add_mpi_test(drop_in.on.${ranks} RANKS ${ranks} COMMAND ${drop_in})
 endforeach()
@@ -17,6 +17,15 @@ mullion_add_mpi_test(drop_in.mistakes.3 RANKS 3 COMMAND test_pmpi --gtest_filter
 mullion_add_mpi_test(drop_in.mistakes.hosts_2,1 HOSTS 2,1 COMMAND test_pmpi --gtest_filter=Mistakes.*)
 mullion_add_mpi_test(drop_in.mistakes.checked.3 RANKS 3 ENVIRONMENT MULLION_CHECK=1
   COMMAND test_pmpi --gtest_filter=Mistakes.*:VForms.*)
+set(recovery COMMAND test_pmpi --gtest_filter=Recovery.*)
+foreach(ranks 2 3)
+  mullion_add_mpi_test(drop_in.recovery.${ranks} RANKS ${ranks} ENVIRONMENT MULLION_PMPI=always ${recovery})
+endforeach()
+foreach(transport rma message)
+  mullion_add_mpi_test(drop_in.recovery.${transport}.2 RANKS 2 WINDOWS
+    ENVIRONMENT MULLION_PMPI=always MULLION_TRANSPORT=${transport} ${recovery})
+endforeach()
+mullion_add_mpi_test(drop_in.recovery.hosts_2,1 HOSTS 2,1 ENVIRONMENT MULLION_PMPI=always ${recovery})
 mullion_add_mpi_test(drop_in.reproducible.2 RANKS 2 ENVIRONMENT MULLION_REPRODUCIBLE=1 MULLION_RANKS_PER_NODE=1
   COMMAND test_pmpi --gtest_filter=*Reproducible*)
 mullion_add_mpi_test(drop_in.threads.2 RANKS 2 COMMAND test_pmpi --threads --gtest_filter=*Threads*:*SameBits*)
@@ -29,17 +38,29 @@ foreach(mode on always)
     COMMAND test_pmpi --gtest_filter=*TuningFile*:*SameBits*)
 endforeach()
 
-function(add_report_test name expected)
+function(add_report_test name case expected)
   mullion_add_mpi_test(drop_in.report.${name} RANKS 2 ENVIRONMENT MULLION_REPORT=1 ${ARGN} EXPECT "${expected}"
-    COMMAND test_pmpi --gtest_filter=DropIn.SumsRightWhoeverTakesTheCall)
+    COMMAND test_pmpi --gtest_filter=${case})
 endfunction()
-add_report_test(on "mullion: MPI_Allreduce handled 3 forwarded 1
-mullion:   3 calls of 60 bytes in [0-9]+ us, handled
-mullion:   1 call in [0-9]+ us, forwarded: for their operator or type\n")
-add_report_test(off "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI=OFF)
-add_report_test(skip "mullion: MPI_Allreduce handled 0 forwarded 4\n" MULLION_PMPI_SKIP=bcast,MPI_Allreduce)
-add_report_test(bad_value "leaving all calls to MPI: MULLION_PMPI is .maybe.. use on, always or off" MULLION_PMPI=maybe)
-add_report_test(near_miss ".MULLION_TIMOUT. is not a setting. did you mean MULLION_TIMEOUT" MULLION_TIMOUT=1s)
+set(sums DropIn.SumsRightWhoeverTakesTheCall)
+set(took " in [0-9]+ us, ")
+add_report_test(on ${sums} "mullion: MPI_Allreduce handled 3 forwarded 1
+mullion:   3 calls of 60 bytes${took}handled
+mullion:   1 call${took}forwarded: for their operator or type\n")
+add_report_test(off ${sums} "MPI_Allreduce handled 0 forwarded 4\nmullion:   4 calls${took}forwarded: since MULLION_PMPI is off\n"
+  MULLION_PMPI=OFF)
+add_report_test(skip ${sums} "handled 0 forwarded 4\nmullion:   4 calls${took}forwarded: since MULLION_PMPI_SKIP names the function\n"
+  MULLION_PMPI_SKIP=bcast,MPI_Allreduce)
+add_report_test(one_rank *OfASingleRank* "1 call${took}forwarded: on a communicator of one rank\n")
+add_report_test(newcomer *UntilItHasEarned* "1 call${took}forwarded: before their communicator had earned a team\n")
+add_report_test(no_team_left *BeyondTheCap* "calls?${took}forwarded: since no team was left for their communicator\n")
+add_report_test(intercommunicator *AnIntercommunicator* "1 call${took}forwarded: on an intercommunicator\n")
+add_report_test(tuned *TuningFile* "1 call${took}forwarded: since the tuning file leaves them to MPI\n"
+  MULLION_TUNE_FILE=${PROJECT_SOURCE_DIR}/test/lib/version_1.tuning)
+add_report_test(across_nodes *UntilItHasEarned* "1 call${took}forwarded: since MPI is as fast for large blocks across nodes\n"
+  MULLION_RANKS_PER_NODE=1)
+add_report_test(bad_value ${sums} "leaving all calls to MPI: MULLION_PMPI is .maybe.. use on, always or off" MULLION_PMPI=maybe)
+add_report_test(near_miss ${sums} ".MULLION_TIMOUT. is not a setting. did you mean MULLION_TIMEOUT" MULLION_TIMOUT=1s)
 
 # The C API.
 foreach(ranks 1 2 3)
@@ -82,14 +103,15 @@ if(TARGET test_fortran_module)
 endif()
 
 if(TARGET mullion_command)
-  foreach(subject usage explain info bench tune ${preloading})
+  foreach(subject usage explain info bench tune noise quiet ${preloading})
     add_test(NAME command.${subject} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command_test ${subject} ${MPIEXEC_EXECUTABLE}
                                              ${PROJECT_BINARY_DIR}/bin)
-    set_tests_properties(command.${subject} PROPERTIES TIMEOUT 120 ENVIRONMENT "${mullion_launcher_environment}")
+    set_tests_properties(command.${subject} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77
+                                                       ENVIRONMENT "${mullion_launcher_environment}")
   endforeach()
   mullion_add_mpi_test(command.info.hosts_2,1 HOSTS 2,1 WINDOWS COMMAND mullion_command info
     EXPECT "3 ranks on 2 nodes.*rank 1 +shared memory\nrank 2 +MPI's.*yes  atomics.*yes  the program's own memory")
-  mullion_add_mpi_test(command.tune.hosts_2,1 HOSTS 2,1 COMMAND mullion_command tune - --collectives bcast --max-bytes 8
+  mullion_add_mpi_test(command.tune.hosts_2,1 HOSTS 2,1 COMMAND mullion_command tune - --allow-noise --collectives bcast --max-bytes 8
     EXPECT "version = 1\n\n.2 ranks on 1 node.*3 ranks on 2 nodes.*channel = (rma|message)\n.*(take|leave) = broadcast:0-")
   if(mullion_window_environment)
     mullion_add_mpi_test(command.info.no_flag.hosts_1,1 HOSTS 1,1 COMMAND mullion_command info

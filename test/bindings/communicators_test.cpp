@@ -6,22 +6,6 @@
 namespace mullion::test {
 namespace {
 
-class Comm {
- public:
-  explicit Comm(int colour = 0, int key = 0) { MPI_Comm_split(MPI_COMM_WORLD, colour, key, &handle_); }
-  Comm(const Comm&) = delete;
-  Comm& operator=(const Comm&) = delete;
-  ~Comm() { MPI_Comm_free(&handle_); }
-
-  operator MPI_Comm() const { return handle_; }
-
- private:
-  MPI_Comm handle_ = MPI_COMM_NULL;
-};
-
-// One call so large that it earns a team at once.
-void earn_a_team(MPI_Comm comm) { EXPECT_TRUE(gives_right_result(comm, {Collective::broadcast, 120000})); }
-
 bool is_taken(MPI_Comm comm) {
   return forwarded_by([&] { EXPECT_TRUE(gives_right_result(comm, {Collective::alltoall, 3})); }) == 0;
 }
@@ -61,35 +45,6 @@ TEST(Communicators, ThoseWithTheSameRanksKeepTheirSumsApart) {
     MPI_Allreduce(MPI_IN_PLACE, values.data(), 2500, MPI_DOUBLE, MPI_SUM, comm);
     EXPECT_EQ(values.back(), call + (call % 3 == 1 ? ranks_in() - 1 : 0));
   }
-}
-
-int sum_doubles(MPI_Comm comm, int count) {
-  std::vector<double> values(static_cast<std::size_t>(count), 1);
-  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-  const int status = MPI_Allreduce(MPI_IN_PLACE, values.data(), count, MPI_DOUBLE, MPI_SUM, comm);
-  return status == MPI_SUCCESS && values.back() != ranks_in() ? MPI_ERR_UNKNOWN : status;
-}
-
-// ctest runs these two by themselves, since they break teams that other communicators share.
-
-TEST(Mistakes, OfOrderBetweenCommunicatorsAreAnErrorThatSparesTheRest) {
-  if (std::getenv("MULLION_CHECK") != nullptr) GTEST_SKIP() << "with a team each, the ranks wait for each other";
-  const std::array<Comm, 3> comms;
-  for (const Comm& comm : comms) EXPECT_EQ(sum_doubles(comm, 1), MPI_SUCCESS);
-  EXPECT_EQ(sum_doubles(comms[rank_in() == 0 ? 0 : 1], 1), MPI_ERR_NOT_SAME);
-  EXPECT_EQ(sum_doubles(comms[2], 1), MPI_SUCCESS);
-}
-
-TEST(Mistakes, OnANewCommunicatorAreAnErrorEvenIfOneRankEarnsATeam) {
-  EXPECT_EQ(sum_doubles(Comm{}, rank_in() == 0 ? 300000 : 4), MPI_ERR_NOT_SAME);
-
-  const Comm comm;
-  earn_a_team(comm);
-  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-  int value = 0;
-  const int first = MPI_Bcast(&value, 1, MPI_INT, rank_in() == 1 ? 99 : 0, comm);
-  EXPECT_TRUE(rank_in() != 1 || first != MPI_SUCCESS);
-  EXPECT_EQ(MPI_Barrier(comm), MPI_ERR_NOT_SAME);
 }
 
 TEST(Communicators, AnUnsignedMaximumIsRightFromTheFirstCall) {
@@ -163,6 +118,63 @@ TEST(Communicators, FreeingOneWaitsForNobody) {
   EXPECT_EQ(token, rank_in() <= 1 ? 7 : 0);
 }
 
+// Sums a 1 of every rank in the delete callback of an attribute.
+class SumOnFree {
+ public:
+  SumOnFree() { MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, add_up, &key_, nullptr); }
+  SumOnFree(const SumOnFree&) = delete;
+  SumOnFree& operator=(const SumOnFree&) = delete;
+  ~SumOnFree() { MPI_Comm_free_keyval(&key_); }
+
+  void watch(MPI_Comm comm) { MPI_Comm_set_attr(comm, key_, &sum); }
+
+  double sum = 1;
+
+ private:
+  static int add_up(MPI_Comm comm, int /*key*/, void* sum, void* /*extra*/) {
+    return MPI_Allreduce(MPI_IN_PLACE, sum, 1, MPI_DOUBLE, MPI_SUM, comm);
+  }
+
+  int key_ = MPI_KEYVAL_INVALID;
+};
+
+TEST(Communicators, ADeleteCallbackMayUseTheOneBeingFreedAndTheNextIsStillItsOwn) {
+  enum class Use : std::uint8_t { never, before, after, earns_a_team };
+  for (const Use use : {Use::never, Use::before, Use::after, Use::earns_a_team}) {
+    SumOnFree callback;
+    {
+      const Comm comm;
+      if (use == Use::before) MPI_Barrier(comm);
+      callback.watch(comm);
+      if (use == Use::after) MPI_Barrier(comm);
+      if (use == Use::earns_a_team) earn_a_team(comm);
+    }
+    EXPECT_EQ(callback.sum, ranks_in());
+    double one = 1;
+    MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_DOUBLE, MPI_SUM, Comm{rank_in()});
+    EXPECT_EQ(one, 1);
+  }
+}
+
+// MPICH calls the callbacks only when the request completes, and not inside MPI_Comm_free.
+TEST(Communicators, SoMayOneThatIsPutOffByAPendingRequest) {
+  SumOnFree callback;
+  std::array<MPI_Request, 2> requests{};
+  std::array<int, 2> words{7, 0};
+  {
+    const Comm comm;
+    callback.watch(comm);
+    earn_a_team(comm);
+    MPI_Irecv(&words[1], 1, MPI_INT, rank_in(), 0, comm, requests.data());
+    MPI_Isend(words.data(), 1, MPI_INT, rank_in(), 0, comm, &requests[1]);
+  }
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+  EXPECT_EQ(callback.sum, ranks_in());
+  double one = 1;
+  MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_DOUBLE, MPI_SUM, Comm{rank_in()});
+  EXPECT_EQ(one, 1);
+}
+
 TEST(Communicators, AnIntercommunicatorIsLeftToMpi) {
   if (ranks_in() == 1) GTEST_SKIP() << "needs two ranks";
   const int side = rank_in() % 2;
@@ -174,6 +186,11 @@ TEST(Communicators, AnIntercommunicatorIsLeftToMpi) {
   EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(&one, &others, 1, MPI_DOUBLE, MPI_SUM, bridge); }), 1);
   EXPECT_EQ(others, ranks_in() - ranks_in(half));
   MPI_Comm_free(&bridge);
+}
+
+// The tests of MULLION_REPORT count this call.
+TEST(Communicators, OneOfASingleRankCopiesItsInput) {
+  EXPECT_TRUE(gives_right_result(Comm{rank_in()}, {Collective::allgather, 3}));
 }
 
 TEST(Communicators, ThreadsMayEachUseTheirOwn) {

@@ -97,12 +97,6 @@ TEST(DropIn, LeavesTheProgramsOperatorsToTheNextLibrary) {
   EXPECT_EQ(total, ranks_in());
 }
 
-int class_of(int status) {
-  int error_class = MPI_SUCCESS;
-  MPI_Error_class(status, &error_class);
-  return error_class;
-}
-
 TEST(DropIn, LeavesBadArgumentsForMpiToRefuse) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   float value = 0;
@@ -131,12 +125,49 @@ TEST(DropIn, HandsAMismatchToTheCommunicatorsErrorHandler) {
   MPI_Comm_free(&comm);
 }
 
-TEST(DropIn, ToleratesAnInputThatLiesInTheOutput) {
+// The standard's table of operators and types. MPIs differ in what else they let pass.
+TEST(DropIn, LeavesToMpiTheOperatorsThatTheStandardDeniesAType) {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  const std::initializer_list<std::pair<MPI_Op, MPI_Datatype>> denied{
+      {MPI_LAND, MPI_INTEGER}, {MPI_LOR, MPI_AINT},    {MPI_LXOR, MPI_OFFSET}, {MPI_LAND, MPI_COUNT},
+      {MPI_SUM, MPI_BYTE},     {MPI_LAND, MPI_BYTE},   {MPI_SUM, MPI_C_BOOL},  {MPI_BOR, MPI_LOGICAL},
+      {MPI_BAND, MPI_DOUBLE},  {MPI_SUM, MPI_2INT},    {MPI_MAX, MPI_COMPLEX}, {MPI_MINLOC, MPI_INT},
+      {MPI_SUM, MPI_CHAR},     {MPI_REPLACE, MPI_INT}, {MPI_MAX, MPI_CXX_BOOL}};
+  for (int row = 0; const auto& [op, type] : denied) {
+    std::array<std::int64_t, 2> value{};
+    const int forwarded = forwarded_calls();
+    const int status = MPI_Allreduce(MPI_IN_PLACE, value.data(), 1, type, op, MPI_COMM_WORLD);
+    EXPECT_EQ(forwarded_calls(), forwarded + 1) << "row " << row++;
+    EXPECT_EQ(class_of(status), class_of(PMPI_Allreduce(MPI_IN_PLACE, value.data(), 1, type, op, MPI_COMM_WORLD)));
+  }
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+}
+
+// The standard wants MPI_IN_PLACE. The PMPI_ name shows what this MPI does without it.
+TEST(DropIn, RefusesOneBufferForBothSidesJustWhereMpiDoes) {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  for (const int count : {1, 2}) {
+    std::array values{1, 1};
+    const int expected =
+        class_of(PMPI_Allreduce(values.data(), values.data(), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
+    values = {1, 1};
+    EXPECT_EQ(class_of(MPI_Allreduce(values.data(), values.data(), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD)), expected);
+    EXPECT_EQ(values[0], expected == MPI_SUCCESS ? ranks_in() : 1);
+  }
+
   std::vector<int> all(static_cast<std::size_t>(ranks_in()));
   int* const own = &all[static_cast<std::size_t>(rank_in())];
+  const int expected = class_of(PMPI_Allgather(own, 1, MPI_INT, all.data(), 1, MPI_INT, MPI_COMM_WORLD));
   *own = rank_in() + 1;
-  MPI_Allgather(own, 1, MPI_INT, all.data(), 1, MPI_INT, MPI_COMM_WORLD);
-  for (int expected = 1; const int value : all) EXPECT_EQ(value, expected++);
+  EXPECT_EQ(class_of(MPI_Allgather(own, 1, MPI_INT, all.data(), 1, MPI_INT, MPI_COMM_WORLD)), expected);
+  EXPECT_EQ(all.back(), expected == MPI_SUCCESS || own == &all.back() ? ranks_in() : 0);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+}
+
+TEST(DropIn, ToleratesAnInputThatOnlyOverlapsTheOutput) {
+  std::array values{1, 2, 0};
+  MPI_Allreduce(values.data(), &values[1], 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  EXPECT_THAT(values, testing::ElementsAre(1, ranks_in(), 2 * ranks_in()));
 }
 
 TEST(DropIn, LeavesToMpiWhatATuningFileSays) {

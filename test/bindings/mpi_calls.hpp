@@ -142,4 +142,27 @@ inline testing::AssertionResult gives_right_result(MPI_Comm comm, Case call) {
   return model.is_right();
 }
 
+inline int class_of(int status) {
+  int error_class = MPI_SUCCESS;
+  MPI_Error_class(status, &error_class);
+  return error_class;
+}
+
+/// A part of the world, for as long as it lives.
+class Comm {
+ public:
+  explicit Comm(int colour = 0, int key = 0) { MPI_Comm_split(MPI_COMM_WORLD, colour, key, &handle_); }
+  Comm(const Comm&) = delete;
+  Comm& operator=(const Comm&) = delete;
+  ~Comm() { MPI_Comm_free(&handle_); }
+
+  operator MPI_Comm() const { return handle_; }
+
+ private:
+  MPI_Comm handle_ = MPI_COMM_NULL;
+};
+
+/// One call so large that it earns a team at once.
+inline void earn_a_team(MPI_Comm comm) { EXPECT_TRUE(gives_right_result(comm, {Collective::allreduce, 120000})); }
+
 }  // namespace mullion::test

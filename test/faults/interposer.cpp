@@ -14,6 +14,7 @@
 #include <span>
 #include <string_view>
 #include <tuple>
+#include <utility>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's names
 extern "C" const char __executable_start, etext;
@@ -28,6 +29,7 @@ struct Watch {
   std::optional<Site> doomed;
   std::optional<MPI_Request> doomed_request;
   const char* failed = nullptr;
+  const Spy::Listener* listener = nullptr;
   std::array<Site, 8192> sites{};
   std::size_t site_count = 0;
   std::array<const char*, 128> ever_failed{};
@@ -65,9 +67,6 @@ bool fails(const char* function) { return watch.is_on && watch.failed == nullptr
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, name) > 0;
 }
-
-using Argument = std::uintptr_t;
-using Arguments = std::array<Argument, 13>;
 
 // Where a function that starts an operation puts its request.
 MPI_Request* request_in(std::string_view name, const Arguments& arguments) {
@@ -109,7 +108,7 @@ int test(Function* real, const Arguments& arguments) {
 }
 
 template <class Function>
-int intercept(const char* function, Function* real, const Arguments& arguments) {
+int call_or_fail(const char* function, Function* real, const Arguments& arguments) {
   const std::string_view name = function;
   if (name == "Test") return test(real, arguments);
   const bool is_failing = fails(function);
@@ -119,6 +118,28 @@ int intercept(const char* function, Function* real, const Arguments& arguments) 
   if (MPI_Request* const request = request_in(name, arguments); request != nullptr && fails("Test"))
     watch.doomed_request = *request;
   return is_failing ? MPI_ERR_OTHER : status;
+}
+
+template <class Function>
+int intercept(const char* function, Function* real, const Arguments& arguments) {
+  const int status = call_or_fail(function, real, arguments);
+  if (watch.listener != nullptr) (*watch.listener)(function, arguments);
+  return status;
+}
+
+// The emulator's own allocations stand for a driver's, and do not fail. A call that frees or waits does its work first.
+template <class Function>
+int intercept_gpu(const char* function, Function* real, const Arguments& arguments) {
+  constexpr int invalid_value = 1;
+  const bool is_failing = fails(function);
+  if (is_failing && !is_one_of(function, {"hipFree", "hipIpcCloseMemHandle", "hipEventDestroy", "hipStreamSynchronize",
+                                          "hipDeviceSynchronize"})) {
+    return invalid_value;
+  }
+  const bool was_on = std::exchange(watch.is_on, false);
+  const int status = std::apply(real, arguments);
+  watch.is_on = was_on;
+  return is_failing ? invalid_value : status;
 }
 
 void* allocate(std::size_t bytes, std::size_t alignment) {
@@ -154,6 +175,10 @@ RefusalOfSharedFiles::RefusalOfSharedFiles() { watch.refuses_files = true; }
 
 RefusalOfSharedFiles::~RefusalOfSharedFiles() { watch.refuses_files = false; }
 
+Spy::Spy(Listener listener) : listener_(std::move(listener)) { watch.listener = &listener_; }
+
+Spy::~Spy() { watch.listener = nullptr; }
+
 std::vector<Site> sites_passed() { return {watch.sites.begin(), watch.sites.begin() + watch.site_count}; }
 
 const char* failed_function() { return watch.failed; }
@@ -174,7 +199,6 @@ Holdings Holdings::now() {
   return {test::allocations, test::mappings, files, test::mpi_objects};
 }
 
-// As in the drop-in's shim, any function's arguments are so many machine words.
 #define MULLION_ARGUMENTS                                                                                     \
   Argument a, Argument b, Argument c, Argument d, Argument e, Argument f, Argument g, Argument h, Argument i, \
       Argument j, Argument k, Argument l, Argument m
@@ -184,6 +208,13 @@ Holdings Holdings::now() {
     return intercept(#name, __real_PMPI_##name, {a, b, c, d, e, f, g, h, i, j, k, l, m}); \
   }
 #include "mpi_functions.inc"
+
+#define MULLION_WRAP_GPU(symbol, name)                                                     \
+  extern "C" int __real_##symbol(MULLION_ARGUMENTS);                                       \
+  extern "C" int __wrap_##symbol(MULLION_ARGUMENTS) {                                      \
+    return intercept_gpu(#name, __real_##symbol, {a, b, c, d, e, f, g, h, i, j, k, l, m}); \
+  }
+#include "gpu_functions.inc"
 
 extern "C" decltype(mmap) __real_mmap;
 extern "C" void* __wrap_mmap(void* at, std::size_t bytes, int access, int flags, int file, off_t offset) {

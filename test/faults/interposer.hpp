@@ -1,11 +1,15 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-// Stands between the library and what it calls: MPI, operator new, mmap and memfd_create. It can make any call fail.
+// Stands between the library and what it calls: MPI, the GPU's emulator, operator new, mmap and memfd_create. It can
+// make any call fail.
 namespace mullion::test {
 
 /// A place from which such a call is made, by its stack. The same on all ranks.
@@ -27,6 +31,24 @@ class RefusalOfSharedFiles {
   RefusalOfSharedFiles(const RefusalOfSharedFiles&) = delete;
   RefusalOfSharedFiles& operator=(const RefusalOfSharedFiles&) = delete;
   ~RefusalOfSharedFiles();
+};
+
+/// As in the drop-in's shim, any function's arguments are so many machine words.
+using Argument = std::uintptr_t;
+using Arguments = std::array<Argument, 13>;
+
+/// While it lives, hears of each call of MPI that this thread has made. A name is as in "Win_attach".
+class Spy {
+ public:
+  using Listener = std::function<void(std::string_view name, const Arguments& arguments)>;
+
+  explicit Spy(Listener listener);
+  Spy(const Spy&) = delete;
+  Spy& operator=(const Spy&) = delete;
+  ~Spy();
+
+ private:
+  Listener listener_;
 };
 
 /// Of the last Interposition.

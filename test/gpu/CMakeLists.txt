@@ -26,7 +26,7 @@ mullion_add_mpi_test(gpu.drop_in.nodes_of_1.2 RANKS 2 ENVIRONMENT MULLION_RANKS_
 mullion_add_mpi_test(gpu.none.2 RANKS 2 ENVIRONMENT MULLION_EMULATOR_DEVICES=0 COMMAND test_gpu --gtest_filter=NoGpu.*)
 if(NOT mullion_platform STREQUAL emulator)
   get_directory_property(tests TESTS)
-  set_tests_properties(${tests} PROPERTIES SKIP_REGULAR_EXPRESSION "this machine has (no|a) GPU" TIMEOUT 900)
+  set_tests_properties(${tests} PROPERTIES TIMEOUT 900)
 
   set(compiler ${mullion_kernel_command})
   list(FILTER compiler EXCLUDE REGEX "^(--offload-arch|-gencode)")

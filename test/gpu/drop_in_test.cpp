@@ -56,6 +56,29 @@ TEST_F(DropInOnDevice, KeepsTheGapsOfADerivedType) {
   MPI_Type_free(&every_other);
 }
 
+// The allocation ends where the last pair's index does.
+TEST_F(DropInOnDevice, KeepsThePaddingOfPairs) {
+  const int own = rank_in();
+  const OnDevice<int> pairs{std::vector{0, 0, own, 100 + own, 0, 0, own}};
+  EXPECT_EQ(MPI_Allreduce(MPI_IN_PLACE, pairs.data(), 2, MPI_DOUBLE_INT, MPI_MINLOC, MPI_COMM_WORLD), MPI_SUCCESS);
+  EXPECT_THAT(pairs.values(), testing::ElementsAre(0, 0, 0, 100 + own, 0, 0, 0));
+}
+
+// The blocks are two allocations, and what lies between them is not the program's.
+TEST_F(DropInOnDevice, ReadsNothingBetweenTheBlocksOfADerivedType) {
+  const std::array<OnDevice<int>, 2> blocks{OnDevice<int>{3, rank_in()}, OnDevice<int>{3, rank_in() + 10}};
+  const std::array<int, 2> lengths{3, 3};
+  const std::array<MPI_Aint, 2> offsets{
+      0, reinterpret_cast<MPI_Aint>(blocks[1].data()) - reinterpret_cast<MPI_Aint>(blocks[0].data())};
+  MPI_Datatype both = MPI_DATATYPE_NULL;
+  MPI_Type_create_hindexed(2, lengths.data(), offsets.data(), MPI_INT, &both);
+  MPI_Type_commit(&both);
+  EXPECT_EQ(MPI_Bcast(blocks[0].data(), 1, both, 0, MPI_COMM_WORLD), MPI_SUCCESS);
+  EXPECT_THAT(blocks[0].values(), testing::Each(0));
+  EXPECT_THAT(blocks[1].values(), testing::Each(10));
+  MPI_Type_free(&both);
+}
+
 TEST_F(DropInOnDevice, ForwardsCopiesToAnMpiThatKnowsNoGpu) {
   const OnDevice<int> total{1, 1};
   EXPECT_EQ(forwarded_by([&] { add_by_own_operator(total.data()); }), 1);

@@ -68,7 +68,10 @@ int main(int argc, char** argv) {
     listeners.Append(std::make_unique<mullion::test::FailurePrinter>(rank).release());
   }
   const int status = RUN_ALL_TESTS();
-  const bool ran_any = testing::UnitTest::GetInstance()->test_to_run_count() > 0;
+  const testing::UnitTest& tests = *testing::UnitTest::GetInstance();
+  int all_skipped = tests.skipped_test_count() == tests.test_to_run_count() ? 1 : 0;
+  PMPI_Allreduce(MPI_IN_PLACE, &all_skipped, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
   MPI_Finalize();
-  return ran_any ? status : 1;
+  constexpr int skipped = 77;
+  return tests.test_to_run_count() == 0 ? 1 : all_skipped != 0 ? skipped : status;
 }

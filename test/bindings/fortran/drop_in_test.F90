@@ -33,4 +33,5 @@ program collectives
           .and. before(1) == rank * (rank + 1) / 2 .and. all(everyone == places)
   if (.not. right) print *, 'WRONG on rank', rank
   call MPI_Finalize(status)
+  if (.not. right) stop 1
 end program
