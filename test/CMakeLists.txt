@@ -155,6 +155,7 @@ add_subdirectory(bindings)
 add_subdirectory(differential)
 add_subdirectory(docs)
 add_subdirectory(faults)
+add_subdirectory(released)
 add_subdirectory(threads)
 
 if(TARGET mullion_gpu)

@@ -1,0 +1,35 @@
+# Each folder is named after a released commit, and holds programs written against it and the symbols that it exported.
+# Nothing in one is ever changed.
+set(release ${CMAKE_CURRENT_SOURCE_DIR}/1d37319)
+
+function(add_released_program source library)
+  get_filename_component(name ${source} NAME_WE)
+  mullion_add_program(released_${name} ${release}/${source})
+  target_compile_options(released_${name} PRIVATE -O0)
+  target_link_libraries(released_${name} PRIVATE ${library})
+  set_target_properties(released_${name} PROPERTIES C_STANDARD 99 LINKER_LANGUAGE CXX)
+endfunction()
+add_released_program(collectives.cpp mullion)
+add_released_program(regions.cpp mullion)
+add_released_program(in_c.c mullion)
+mullion_add_fortran_program(released_in_fortran ${release}/in_fortran.f90 USES_MODULE)
+if(TARGET mullion_gpu)
+  add_released_program(streams.cpp mullion_gpu)
+endif()
+foreach(name collectives regions in_c in_fortran streams)
+  if(TARGET released_${name})
+    mullion_add_mpi_test(released.${name}.3 RANKS 3 COMMAND released_${name})
+  endif()
+endforeach()
+
+set(libraries mullion mullion_pmpi mullion_gpu)
+if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)  # Other compilers name a module's symbols otherwise.
+  list(APPEND libraries mullion_fortran)
+endif()
+foreach(library IN LISTS libraries)
+  if(TARGET ${library} AND NOT mullion_is_sanitized)
+    add_test(NAME released.symbols.${library}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exported $<TARGET_FILE:${library}> ${release}/${library}.symbols)
+    set_tests_properties(released.symbols.${library} PROPERTIES TIMEOUT 10)
+  endif()
+endforeach()
