@@ -186,16 +186,22 @@ int take_or(DropIn& drop_in, const MpiArguments& mpi, Forward forward) {
   const auto start = is_reported ? Report::Clock::now() : Report::Clock::time_point{};
   Outcome outcome{Verdict::handled};
   int status = MPI_SUCCESS;
+  bool is_in_mpi = false;
+  const auto call_mpi = [&](const void* send, void* receive) {
+    is_in_mpi = true;
+    const int result = forward(send, receive);
+    is_in_mpi = false;
+    return result;
+  };
   try {
     outcome = judge_and_run<C>(drop_in, mpi);
     if (outcome.verdict != Verdict::handled && may_have_gpu() && drop_in.hides_device_memory()) {
-      status = forward_from_host(*drop_in.packer, C, UnevenMpiCall{mpi}, forward);
+      status = forward_from_host(*drop_in.packer, C, UnevenMpiCall{mpi}, call_mpi);
     } else if (outcome.verdict != Verdict::handled) {
-      status = forward(mpi.send.address, const_cast<void*>(mpi.receive.address));
+      status = call_mpi(mpi.send.address, const_cast<void*>(mpi.receive.address));
     }
   } catch (const std::exception& failure) {
-    if (outcome.verdict != Verdict::handled && dynamic_cast<const Error*>(&failure) == nullptr)
-      throw;  // an error handler's
+    if (is_in_mpi) throw;  // an error handler's
     status = DropIn::raise(mpi.communicator, failure);
   }
   if (is_reported) drop_in.report.count(C, outcome, start);

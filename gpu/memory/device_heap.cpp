@@ -9,6 +9,17 @@ namespace mullion::detail {
 DeviceHeap::DeviceHeap(Roster& roster, Device device)
     : roster_(roster), device_(device), porter_(roster, device, [this](std::uint64_t id) { return start_of(id); }) {}
 
+// Collective. If the runtime fails on one rank, all throw, since the others would go on to wait for it.
+template <class Action>
+void DeviceHeap::on_each_gpu(Action action) {
+  all_or_none(roster_, [&] {
+    naming_rank(roster_.rank(), [&] {
+      const UsingDevice in_use{device_};
+      action();
+    });
+  });
+}
+
 DeviceHeap::Allocation DeviceHeap::allocate(Count count, std::size_t element_size, RegionBase& region) {
   Allocation allocation = lease(count, element_size, &region);
   const bool reaches_all =
@@ -31,27 +42,27 @@ DeviceHeap::Allocation DeviceHeap::lease(Count count, std::size_t element_size, 
     Passport passport;
     std::size_t bytes;
   };
-  const UsingDevice in_use{device_};
   const int rank = roster_.rank();
   Lease added{{}, {}, {}, region};
-  std::size_t bytes = 0;
-  all_or_none(roster_, [&] {
-    bytes = bytes_asked("DeviceRegion", rank, count, {element_size, 1});
-    naming_rank(rank, [&] {
-      added.memory = gpu_runtime().allocate_shareable(device_, bytes);
-      added.parts_on_device = gpu_runtime().take_on(device_, at(roster_.size()) * sizeof(DevicePart));
-    });
+  Offer own{};
+  all_or_none(roster_, [&] { own.bytes = bytes_asked("DeviceRegion", rank, count, {element_size, 1}); });
+  on_each_gpu([&] {
+    added.memory = gpu_runtime().allocate_shareable(device_, own.bytes);
+    added.parts_on_device = gpu_runtime().take_on(device_, at(roster_.size()) * sizeof(DevicePart));
+    own.passport = passport_of(added.memory);
   });
 
-  const std::vector<Offer> offers = gather_all(roster_, Offer{passport_of(added.memory), bytes});
+  const std::vector<Offer> offers = gather_all(roster_, own);
   Allocation allocation{++last_id_, {}, reinterpret_cast<const DevicePart*>(added.parts_on_device.get())};
   for (const Offer& offer : offers) allocation.parts.push_back({nullptr, offer.bytes});
-  for (const int peer : roster_.shape.node_ranks(rank)) {
-    allocation.parts[at(peer)].address =
-        peer == rank ? added.memory.get()
-                     : added.mappings.emplace_back(map_peer_memory(offers[at(peer)].passport)).get();
-  }
-  gpu_runtime().copy(device_, added.parts_on_device.get(), std::as_bytes(std::span{allocation.parts}));
+  on_each_gpu([&] {
+    for (const int peer : roster_.shape.node_ranks(rank)) {
+      allocation.parts[at(peer)].address =
+          peer == rank ? added.memory.get()
+                       : added.mappings.emplace_back(map_peer_memory(offers[at(peer)].passport)).get();
+    }
+    gpu_runtime().copy(device_, added.parts_on_device.get(), std::as_bytes(std::span{allocation.parts}));
+  });
   const std::lock_guard lock{mutex_};
   leases_.emplace(allocation.id, std::move(added));
   return allocation;
@@ -77,10 +88,10 @@ std::vector<std::uint64_t> DeviceHeap::dropped_everywhere() {
 }
 
 void DeviceHeap::free(std::span<const std::uint64_t> ids) {
-  const UsingDevice in_use{device_};
-  check_gpu(hipDeviceSynchronize(), "hipDeviceSynchronize");
-  for (const std::uint64_t id : ids) unmap(leases_.at(id));
-  meet(roster_);
+  on_each_gpu([&] {
+    check_gpu(hipDeviceSynchronize(), "hipDeviceSynchronize");
+    for (const std::uint64_t id : ids) unmap(leases_.at(id));
+  });
   for (const std::uint64_t id : ids) {
     std::unique_lock lock{mutex_};
     const auto ended = leases_.extract(id);

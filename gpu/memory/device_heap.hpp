@@ -53,6 +53,8 @@ class DeviceHeap {
   };
 
   Allocation lease(Count count, std::size_t element_size, RegionBase* region);
+  template <class Action>
+  void on_each_gpu(Action action);
   void unmap(Lease& lease);
   std::byte* start_of(std::uint64_t id);
 

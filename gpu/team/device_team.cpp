@@ -118,7 +118,13 @@ bool DeviceTeam::launch(const std::shared_ptr<const Program>& program, Execution
 
 TeamOnDevice DeviceTeam::connect() {
   std::unique_lock lock{mutex_};
-  const Passage passage = connections_.connect_nodes().node;
+  const Passage passage = [&] {
+    try {
+      return connections_.connect_nodes().node;
+    } catch (...) {  // The other ranks wait for this one's answer.
+      throw roster_.monitor.break_off_for_exception(roster_.monitor.current().number);
+    }
+  }();
   const FifoTable& table = connections_.table();
   lock.unlock();
   if (barrier_ == nullptr) barrier_ = heap_.allocate_for_kernels((at(roster_.size()) + 1) * sizeof(std::uint64_t));

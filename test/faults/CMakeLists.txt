@@ -45,7 +45,7 @@ mullion_add_mpi_test(faults.auto.2 RANKS 2 WINDOWS ENVIRONMENT MULLION_PMPI=alwa
 mullion_add_mpi_test(faults.rma.2 RANKS 2 WINDOWS ENVIRONMENT MULLION_TRANSPORT=rma
   COMMAND test_faults --gtest_filter=*Operations:*DropIn)
 mullion_add_mpi_test(mpi_rules.2 RANKS 2 WINDOWS COMMAND test_faults --gtest_filter=MpiRules.*-*Threads*)
-mullion_add_mpi_test(mpi_rules.threads.2 RANKS 2 COMMAND test_faults --threads --gtest_filter=MpiRules.Threads*)
+mullion_add_mpi_test(mpi_rules.threads.3 RANKS 3 COMMAND test_faults --threads --gtest_filter=MpiRules.Threads*)
 if(mullion_platform STREQUAL emulator)
   target_sources(test_faults PRIVATE gpu_test.cpp)
   target_link_libraries(test_faults PRIVATE mullion_gpu_code)

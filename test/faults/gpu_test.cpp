@@ -38,6 +38,7 @@ struct CallsOnAStream : WithGpu {
 struct DeviceMemoryInOrdinaryCalls : WithGpu {
   void play() {
     allreduce(team, inplace(sums), Op::sum);
+    gpu::connect(team);
     const gpu::DeviceRegion<int> region{team, 10};
     region.on(right).put(0, sums.local().first(10));
     barrier(team);
@@ -47,9 +48,9 @@ struct DeviceMemoryInOrdinaryCalls : WithGpu {
   [[nodiscard]] bool is_right() const { return received.values() == std::vector(10, team.size()); }
 };
 
-TEST(Faults, InCallsOnAGpusStream) { fail_each_in_turn<CallsOnAStream>(Victims::last); }
+TEST(Faults, InCallsOnAGpusStream) { fail_each_in_turn<CallsOnAStream>(Victims::last, Leaks::pooled); }
 
-TEST(Faults, InCallsOnAGpusMemory) { fail_each_in_turn<DeviceMemoryInOrdinaryCalls>(Victims::last); }
+TEST(Faults, InCallsOnAGpusMemory) { fail_each_in_turn<DeviceMemoryInOrdinaryCalls>(Victims::last, Leaks::pooled); }
 
 }  // namespace
 }  // namespace mullion::test

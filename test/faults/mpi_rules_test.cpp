@@ -68,7 +68,9 @@ TEST(MpiRules, ThreadsThatMakeTeamsFromIdsUseTagsOfTheirOwnAndLeaveTheWorldsErro
     for (int round = 0; round < 10; ++round) EXPECT_EQ(allreduce(Team::from_ids(ids), 1, Op::sum), std::ssize(ids));
   };
   const std::vector<std::string> ids = all_ids();
-  std::thread other{make_teams, std::vector(ids.rbegin(), ids.rend()), std::ref(tags[0])};
+  const std::vector<std::string> some =
+      world().rank() == 0 ? std::vector{ids[0]} : std::vector(ids.begin() + 1, ids.end());
+  std::thread other{make_teams, some, std::ref(tags[0])};
   make_teams(ids, tags[1]);
   other.join();
   EXPECT_NE(tags[0], tags[1]);

@@ -46,7 +46,8 @@ template <class Scene>
   scene.end(error.has_value());
 }
 
-enum class Leaks : std::uint8_t { counted, expected };
+/// Failures may fill a pool that is never emptied. Then only a second pass over all sites must take nothing more.
+enum class Leaks : std::uint8_t { counted, pooled, expected };
 
 template <class Scene>
 void fail_each_in_turn(Victims victims, Leaks leaks = Leaks::counted) {
@@ -54,11 +55,11 @@ void fail_each_in_turn(Victims victims, Leaks leaks = Leaks::counted) {
   std::vector<Site> sites;
   sites.reserve(8192);
   Holdings before;
-  for (std::size_t round = 0; round < sites.size() + 2; ++round) {
-    stage<Scene>(victims, round < 2 ? std::nullopt : std::optional{sites[round - 2]});
-    if (round != 1) continue;
-    std::ranges::copy(agree_on_sites(victims), std::back_inserter(sites));
-    before = holdings_at_rest();
+  const std::size_t passes = leaks == Leaks::pooled ? 2 : 1;
+  for (std::size_t round = 0; round < passes * sites.size() + 2; ++round) {
+    stage<Scene>(victims, round < 2 ? std::nullopt : std::optional{sites[(round - 2) % sites.size()]});
+    if (round == 1) std::ranges::copy(agree_on_sites(victims), std::back_inserter(sites));
+    if (round == (passes - 1) * sites.size() + 1) before = holdings_at_rest();
   }
   const Holdings after = holdings_at_rest();
   EXPECT_GT(sites.size(), 5U);
