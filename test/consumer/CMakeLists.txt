@@ -22,7 +22,7 @@ target_link_libraries(ring PRIVATE mullion::mullion)
 add_executable(relinked ${examples}/plain_mpi.c)
 target_link_libraries(relinked PRIVATE mullion::pmpi MPI::MPI_CXX m)
 
-if(TARGET mullion::mullion_static)
+if(TARGET mullion::mullion_static AND NOT MULLION_URL)
   add_executable(ring_static ${examples}/ring.c)
   target_link_libraries(ring_static PRIVATE mullion::mullion_static)
   add_executable(relinked_static ${examples}/plain_mpi.c)
