@@ -32,10 +32,13 @@ choose_mpi() {
   build=build/$mpi
 }
 
+is_open_mpi() { "$mpiexec" --version 2>&1 | grep -qE 'Open ?(MPI|RTE)'; }
+
 # Configures $build for the chosen MPI, with any further options for CMake.
-# Unless UNITY=OFF, each folder is compiled as one file.
+# Unless UNITY=OFF, each folder is compiled as one file. Ninja keeps both cores busy where make would not.
 configure() {
-  cmake -S . -B "$build" -DMPI_CXX_COMPILER="$(command -v "$mpicxx")" -DMPIEXEC_EXECUTABLE="$(command -v "$mpiexec")" \
+  CMAKE_GENERATOR=$(command -v ninja >/dev/null && echo Ninja || echo 'Unix Makefiles') \
+    cmake -S . -B "$build" -DMPI_CXX_COMPILER="$(command -v "$mpicxx")" -DMPIEXEC_EXECUTABLE="$(command -v "$mpiexec")" \
     -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_UNITY_BUILD="${UNITY:-ON}" "$@"
 }
 
@@ -46,8 +49,9 @@ compile() {
 
 # Runs $build's tests, with any options for ctest, and names those that were skipped.
 run_tests() {
-  local status=0
-  ctest --test-dir "$build" --output-on-failure --no-tests=error "$@" | tee "$build/ctest.log" || status=$?
+  local status=0 at_once=1
+  if is_open_mpi; then at_once=2; fi  # MPICH never yields its core to another test
+  ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel $at_once "$@" | tee "$build/ctest.log" || status=$?
   awk -f ci/summary.awk "$build/ctest.log" "$build/Testing/Temporary/LastTest.log"
   return $status
 }
@@ -65,7 +69,7 @@ choose_rank_environment() {
 launch() {
   local ranks=$1 options=()
   shift
-  if "$mpiexec" --version 2>&1 | grep -qE 'Open ?(MPI|RTE)'; then
+  if is_open_mpi; then
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     options=(--oversubscribe)
   elif ((ranks <= jobs)); then

@@ -4,10 +4,10 @@ execute_process(COMMAND ${MPIEXEC_EXECUTABLE} --version OUTPUT_VARIABLE launcher
 set(mullion_launcher_environment "")
 set(mullion_window_environment "")
 if(launcher_version MATCHES "Open ?(MPI|RTE)")
-  # Open MPI has to be told that root, and more ranks than cores, are meant.
+  # Open MPI has to be told that root, and more ranks than cores, are meant. Another test may be running too.
   set(mullion_launcher_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
       OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-      OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none)
+      OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none)
   if(launcher_version MATCHES "\\) [34]\\.")
     set(mullion_window_environment OMPI_MCA_osc=sm,pt2pt)
   endif()

@@ -39,6 +39,7 @@ add_test(NAME checker COMMAND sh -c [[
   GTEST_SHARD_INDEX=0 "$0" &
   GTEST_SHARD_INDEX=1 "$0" && wait $!]] $<TARGET_FILE:test_serial>)
 set_tests_properties(serial checker PROPERTIES TIMEOUT 300)
+set_tests_properties(checker PROPERTIES PROCESSORS 2)
 
 # For ci/fuzz.
 mullion_add_program(fuzz_target EXCLUDE_FROM_ALL fuzz/target.cpp)
@@ -108,6 +109,7 @@ foreach(subject noticed tidy)
   add_test(NAME deaths.${subject} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kill_test ${subject} ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:test_api>)
   set_tests_properties(deaths.${subject} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77 ENVIRONMENT "${mullion_launcher_environment}")
 endforeach()
+set_tests_properties(deaths.tidy PROPERTIES RUN_SERIAL ON)  # It looks at all of /dev/shm.
 foreach(isolation processes memory both)
   add_test(NAME containers.${isolation} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/container_test ${isolation} ${MPIEXEC_EXECUTABLE}
                                                 ${PROJECT_BINARY_DIR}/bin)

@@ -109,6 +109,7 @@ if(TARGET mullion_command)
     set_tests_properties(command.${subject} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77
                                                        ENVIRONMENT "${mullion_launcher_environment}")
   endforeach()
+  set_tests_properties(command.noise PROPERTIES RUN_SERIAL ON)  # It loads the machine.
   mullion_add_mpi_test(command.info.hosts_2,1 HOSTS 2,1 WINDOWS COMMAND mullion_command info
     EXPECT "3 ranks on 2 nodes.*rank 1 +shared memory\nrank 2 +MPI's.*yes  atomics.*yes  the program's own memory")
   mullion_add_mpi_test(command.tune.hosts_2,1 HOSTS 2,1 COMMAND mullion_command tune - --allow-noise --collectives bcast --max-bytes 8
