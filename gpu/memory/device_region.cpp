@@ -21,9 +21,14 @@ class DeviceRegionState final : public RegionState {
     const DeviceHeap::Allocation allocation = gpu_->heap().allocate(count, element_size, *this);
     lease_ = allocation.id;
     parts_on_device_ = allocation.parts_on_device;
-    std::vector<WholePart> parts;
-    for (const auto [address, bytes] : allocation.parts) parts.push_back({{address, nullptr, {}}, bytes});
-    place(lease_, 0, std::move(parts));
+    try {
+      std::vector<WholePart> parts;
+      for (const auto [address, bytes] : allocation.parts) parts.push_back({{address, nullptr, {}}, bytes});
+      place(lease_, 0, std::move(parts));
+    } catch (...) {  // The heap must not keep this object's address.
+      gpu_->heap().drop(lease_);
+      throw;
+    }
   }
   DeviceRegionState(const DeviceRegionState&) = delete;
   DeviceRegionState& operator=(const DeviceRegionState&) = delete;

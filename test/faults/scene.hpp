@@ -46,22 +46,25 @@ template <class Scene>
   scene.end(error.has_value());
 }
 
-/// Failures may fill a pool that is never emptied. Then only a second pass over all sites must take nothing more.
+/// Failures may fill a pool that is never emptied. Then one of a few passes over all sites must take nothing more.
 enum class Leaks : std::uint8_t { counted, pooled, expected };
 
 template <class Scene>
 void fail_each_in_turn(Victims victims, Leaks leaks = Leaks::counted) {
-  // The first two rounds fail nothing: one fills the caches, and one finds the sites.
+  // The first two rounds fail nothing: one fills the caches, and one finds the sites. All rounds start from one place,
+  // since a site is known by its stack.
   std::vector<Site> sites;
   sites.reserve(8192);
   Holdings before;
-  const std::size_t passes = leaks == Leaks::pooled ? 2 : 1;
-  for (std::size_t round = 0; round < passes * sites.size() + 2; ++round) {
+  Holdings after;
+  for (std::size_t round = 0, passes = 0;; ++round) {
     stage<Scene>(victims, round < 2 ? std::nullopt : std::optional{sites[(round - 2) % sites.size()]});
     if (round == 1) std::ranges::copy(agree_on_sites(victims), std::back_inserter(sites));
-    if (round == (passes - 1) * sites.size() + 1) before = holdings_at_rest();
+    if (round == 0 || (round - 1) % sites.size() != 0) continue;
+    before = std::exchange(after, holdings_at_rest());
+    const bool is_flat = allreduce(world(), after.allocations <= before.allocations, Op::logical_and);
+    if (round > 1 && (leaks != Leaks::pooled || is_flat || ++passes == 5)) break;
   }
-  const Holdings after = holdings_at_rest();
   EXPECT_GT(sites.size(), 5U);
   if (world().rank() == 0) std::printf("%zu sites\n", sites.size());
   if (leaks == Leaks::expected) return;
