@@ -1,7 +1,7 @@
 // What a team costs in time and memory, against the calls of MPI's that it makes.
-#include <fstream>
 #include <list>
 
+#include "bench/harness/memory.hpp"
 #include "bench/harness/words.hpp"
 
 namespace mullion::bench {
@@ -34,6 +34,25 @@ struct UsedTeam {
   Team team{MPI_COMM_WORLD};
 };
 
+struct UsedSubteam {
+  UsedSubteam() { barrier(team); }
+  Team team = world().split(0);
+};
+
+class MpisSplit {
+ public:
+  MpisSplit() {
+    MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &part_);
+    MPI_Barrier(part_);
+  }
+  MpisSplit(const MpisSplit&) = delete;
+  MpisSplit& operator=(const MpisSplit&) = delete;
+  ~MpisSplit() { MPI_Comm_free(&part_); }
+
+ private:
+  MPI_Comm part_ = MPI_COMM_NULL;
+};
+
 constexpr std::size_t held_at_once = 16;
 
 template <class Thing>
@@ -42,17 +61,6 @@ double seconds_to_make() {
   std::list<Thing> held;
   barrier(world());
   return mean_seconds(held_at_once, [&](std::size_t /*i*/) { held.emplace_back(); });
-}
-
-// Shared pages count in equal parts for the processes that have touched them.
-long proportional_kibibytes() {
-  barrier(world());
-  std::ifstream file{"/proc/self/smaps_rollup"};
-  long kibibytes = 0;
-  for (std::string word; file >> word;) {
-    if (word == "Pss:") file >> kibibytes;
-  }
-  return allreduce(world(), kibibytes, Op::sum) / world().size();
 }
 
 void print_memory() {
@@ -74,6 +82,9 @@ int main(int argc, char** argv) {
   print_memory();
   add_cell("team/making/0", [] {
     return Match{seconds_to_make<UsedTeam>, seconds_to_make<MpisShare>, [] { return true; }};
+  });
+  add_cell("team/splitting/0", [] {
+    return Match{seconds_to_make<UsedSubteam>, seconds_to_make<MpisSplit>, [] { return true; }};
   });
   const int status = run_cells(argc, argv);
   MPI_Finalize();

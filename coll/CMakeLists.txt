@@ -4,7 +4,7 @@ target_sources(mullion_code PRIVATE
   ${algorithms}
   api/deferred.cpp api/exact_sum.cpp api/gpu_calls.cpp api/selection.cpp api/unknown_counts.cpp
   check/checker.cpp check/simulation.cpp
-  execute/executor.cpp execute/executor_data.cpp execute/plan_cache.cpp execute/recorder.cpp
+  execute/audit.cpp execute/executor.cpp execute/executor_data.cpp execute/plan_cache.cpp execute/recorder.cpp
   model/estimate.cpp
   schedule/exchange.cpp schedule/graph.cpp schedule/problem.cpp schedule/schedule.cpp schedule/tree.cpp
   select/defaults.cpp select/selector.cpp select/tuning.cpp

@@ -59,8 +59,8 @@ class ArgumentChecker {
     if (traits.reduces && extras != nullptr && CustomReduction::is_needed(particulars.op.op)) {
       extras->element_size = measure.element_size;
       extras->custom = CustomReduction::make(particulars.op, measure.type, measure.element_size);
-      signature.operand = particulars.op.user != nullptr ? measure.element_size
-                                                         : std::bit_cast<std::uint64_t>(particulars.op.op.factor());
+      if (particulars.op.user != nullptr) signature.element_size = static_cast<std::uint32_t>(measure.element_size);
+      if (particulars.op.user == nullptr) signature.factor = std::bit_cast<std::uint64_t>(particulars.op.op.factor());
     }
 
     // The output was found writable above, if this rank uses it.
@@ -160,7 +160,7 @@ class ArgumentChecker {
     for (const std::size_t count : layout.counts())
       hash = std::rotl(hash + count * extras.element_size, 29) * 0x9e3779b97f4a7c15U;
     signature.bytes *= layout.total();
-    signature.root = static_cast<std::int32_t>(hash >> 33U);
+    signature.counts_hash = static_cast<std::uint32_t>(hash >> 33U);
   }
 
   void check_types() const {

@@ -45,8 +45,7 @@ class Engine::Turn {
 };
 
 Engine::Engine(TeamState& team)
-    : team_(team),
-      monitor_(team.roster.monitor),
+    : monitor_(team.roster.monitor),
       channels_(team.channels),
       rank_(team.roster.rank()),
       ranks_(team.roster.size()),
@@ -55,7 +54,9 @@ Engine::Engine(TeamState& team)
                                              : std::nullopt),
       selector_(team.roster.shape, team.roster.settings, MemoryKind::host, team.roster.tuned),
       plans_(team.roster.shape, rank_, team.channels.pool().slot_bytes(), selector_),
-      executor_(team.channels, rank_, ranks_, recorder_ ? &*recorder_ : nullptr) {
+      executor_(team.channels, rank_, ranks_, recorder_ ? &*recorder_ : nullptr),
+      audit_(team.roster),
+      census_(team.roster) {
   for (std::size_t i = 0; team.channels.board() != nullptr && i < direct_limits_.size(); ++i) {
     direct_limits_[i] = selector_.direct_limit(static_cast<Collective>(i));
   }
@@ -64,10 +65,11 @@ Engine::Engine(TeamState& team)
 
 Engine& Engine::make(TeamState& team) {
   team.collectives = std::make_unique<Engine>(team);
+  team.work.add(*team.collectives);
   return static_cast<Engine&>(*team.collectives);
 }
 
-Engine::~Engine() { registry().withdraw(*this); }
+Engine::~Engine() { withdraw(); }
 
 std::shared_ptr<const StepGraph> Engine::plan_for(const Call& call, const Extras& extras) {
   const std::size_t index = index_of(call.signature.collective);
@@ -110,8 +112,7 @@ std::uint64_t Engine::start(Task task, Mode mode) {
     is_left_over = work_while_it_moves();
   }
   if (mode == Mode::detached) last_detached_.store(id.number, std::memory_order_relaxed);
-  team_.started_collectives.store(this, std::memory_order_release);  // pairs with its loads, on any thread
-  if (is_left_over) registry().add_pending(*this);
+  if (is_left_over) schedule();
   return id.number;
 }
 
@@ -190,7 +191,7 @@ template <class MakeTask>
 void Engine::enqueue(const CallId& id, MakeTask make_task) {
   try {
     queue_.push_back(make_task());
-    last_queued_ = id.number;
+    last_queued_.store(id.number, std::memory_order_relaxed);
     unfinished_.store(true, std::memory_order_relaxed);
     if (queue_.size() == 1) begin_front();
   } catch (...) {
@@ -226,7 +227,7 @@ void Engine::begin_front() {
   monitor_.hold(task.id.number);
   if (recorder_) front_began_ = Recorder::Clock::now();
   is_auditing_ = audits_;
-  is_auditing_ ? team_.audit.begin(task.id, task.counts.get()) : begin_moving_data();
+  is_auditing_ ? audit_.begin(task.id, task.counts.get()) : begin_moving_data();
 }
 
 void Engine::begin_moving_data() {
@@ -257,8 +258,8 @@ Call Engine::stage_whole(const Call& call) {
 // True if anything moved.
 bool Engine::work() {
   if (is_auditing_) [[unlikely]] {
-    is_auditing_ = !team_.audit.advance();
-    awaited_ = team_.audit.awaited();
+    is_auditing_ = !audit_.advance();
+    awaited_ = audit_.awaited();
     if (is_auditing_) return false;
     begin_moving_data();
   }
@@ -356,7 +357,7 @@ bool Engine::recover() noexcept {
 void Engine::give_up(std::uint64_t number) noexcept {
   monitor_.break_off_for_exception(number);
   if (recorder_ && !queue_.empty()) recorder_->add_failure(queue_[front_].id, front_began_);
-  team_.audit.abandon();
+  audit_.abandon();
   channels_.abandon();
   executor_.staging().abandon();
   queue_.clear();

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "coll/call.hpp"
+#include "coll/execute/audit.hpp"
+#include "coll/execute/census.hpp"
 #include "coll/execute/direct.hpp"
 #include "coll/execute/plan_cache.hpp"
 #include "coll/execute/task.hpp"
@@ -16,7 +18,7 @@
 namespace mullion::detail {
 
 /// Runs one team's collectives, in call order, from one queue.
-class Engine final : public CollectiveQueue {
+class Engine final : public TeamWork {
  public:
   static Engine& of(TeamState& team) { return team.collectives ? static_cast<Engine&>(*team.collectives) : make(team); }
 
@@ -53,6 +55,7 @@ class Engine final : public CollectiveQueue {
   /// Returns once a call that runs elsewhere has passed its audit.
   void audit(const Call& call, const Extras& extras, const CallId& id);
 
+  [[nodiscard]] Census& census() { return census_; }
   [[nodiscard]] PlanCache& plans() { return plans_; }
   [[nodiscard]] const Selector& selector() const { return selector_; }
 
@@ -72,7 +75,10 @@ class Engine final : public CollectiveQueue {
   /// Returns when that call uses its buffers no more. An exception does not wait for it, but breaks the team.
   void let_go(std::uint64_t number, Departure how) noexcept;
 
-  void wait_for_detached() override { wait(last_detached_); }
+  /// Collectives belong to no one rank, and so only to a wait for any.
+  void wait_for_detached(int rank) override {
+    if (rank == any_rank) wait(last_detached_);
+  }
   void abandon_detached() noexcept override { let_go(last_detached_, Departure::by_exception); }
   void let_go_of_all(Departure how) noexcept override { let_go(last_queued_, how); }
   bool advance() noexcept override;
@@ -107,7 +113,6 @@ class Engine final : public CollectiveQueue {
   void finish_front();
   void give_up(std::uint64_t number) noexcept;
 
-  TeamState& team_;
   Monitor& monitor_;
   std::array<std::size_t, collective_traits.size()>
       shortcut_limits_{};  // as the direct ones, unless it is traced or checked
@@ -122,19 +127,21 @@ class Engine final : public CollectiveQueue {
   Selector selector_;
   PlanCache plans_;
   std::atomic<std::uint64_t> last_completed_{0};
+  std::atomic<std::uint64_t> last_queued_{0};
   std::atomic<std::uint64_t> last_detached_{0};
   std::atomic<std::uint64_t> first_lost_{0};             // 0 if none
   std::atomic<std::chrono::nanoseconds> awaited_for_{};  // in wait_any(), if that has tested since the last inspection
 
   std::atomic<bool> busy_{false};  // held for all below, by a Turn
   Executor executor_;
+  Audit audit_;
+  Census census_;
   std::vector<Task> queue_;
   std::size_t front_ = 0;
   bool is_auditing_ = false;                 // the front
   bool has_posted_ = false;                  // for the front, if that has no plan
   Recorder::Clock::time_point front_began_;  // if it is traced
   int awaited_ = any_rank;
-  std::uint64_t last_queued_ = 0;
   std::uint64_t idle_looks_ = 0;  // by advance(), since anything moved
   std::chrono::steady_clock::time_point idle_since_;
 };

@@ -35,7 +35,7 @@ std::string name_of(const Signature& signature) {
     case Action::device_closing: return "close of a DeviceRegion";
     case Action::gpu_connection: return "gpu::connect";
     case Action::gpu_choice: return "gpu::use_nearest_device";
-    case Action::promotion: return text(signature.collective, " that earns a team");
+    case Action::promotion: return text(signature.collective, " that gives its communicator memory of its own");
     case Action::amounts: return text(signature.collective, "v");
   }
   return "an unknown call";
@@ -61,13 +61,10 @@ std::string arguments_of(const Signature& signature) {
   std::string result = text(count, " ", signature.type, signature.type == DType::byte && count != 1 ? "s" : "");
   if (traits.counts == Counts::known_to_each_pair)
     result = signature.type == DType::byte ? "elements of " + result : text(signature.type);
-  if (traits.counts == Counts::known_to_all)
-    result += text(" in all (counts hashed to ", static_cast<std::uint32_t>(signature.root), ")");
+  if (traits.counts == Counts::known_to_all) result += text(" in all (counts hashed to ", signature.counts_hash, ")");
   if (traits.reduces) result += text(" with ", Op{signature.op});
-  if (signature.op == Op::Kind::scaled_sum) result += text(" by ", shortest(std::bit_cast<double>(signature.operand)));
-  if (signature.op > Op::Kind::scaled_sum) result += text(" on elements of ", signature.operand, " bytes");
-  if (signature.op < Op::Kind::scaled_sum && signature.operand > 1)
-    result += text(" on communicator ", signature.operand, " of these ranks");
+  if (signature.op == Op::Kind::scaled_sum) result += text(" by ", shortest(std::bit_cast<double>(signature.factor)));
+  if (signature.op > Op::Kind::scaled_sum) result += text(" on elements of ", signature.element_size, " bytes");
   if (traits.rooted) result += text(" and root ", signature.root);
   return result;
 }

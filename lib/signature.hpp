@@ -29,42 +29,50 @@ enum class Action : std::uint8_t {
   device_closing,
   gpu_connection,
   gpu_choice,
-  amounts,   ///< of the drop-in's gatherv or scatterv, which a gather or scatter tells first
-  promotion  ///< of the drop-in's communicator to a team of its own
+  amounts,   ///< a gather or scatter that tells the sizes of the v form that follows
+  promotion  ///< of a team that borrows its memory to one with its own
 };
 
 /// What all ranks must pass alike to one call.
 struct Signature {
-  // A v form whose counts all ranks know has their sum as its bytes, and a hash of them as its root. Any other has the
-  // bytes of one element.
-  std::uint64_t bytes = 0;  ///< In one block. For a new region, in one element; for a closing, the region's number.
+  /// In one block. A v form has the sum of its blocks if all ranks know them, and else one element. A new region has
+  /// one element too, and a closing has the region's number.
+  std::uint64_t bytes = 0;
   std::int32_t root = 0;
   Action action = Action::collective;
   Collective collective = Collective::barrier;
   DType type = DType::byte;
   Op::Kind op = Op::Kind::sum;
-  std::uint64_t operand = 0;  ///< A scaled sum's factor, as bits. For a function, the bytes of one element. In the
-                              ///< drop-in, which of the communicators that share a team.
+  std::uint32_t counts_hash = 0;   ///< of a v form whose counts all ranks know
+  std::uint32_t element_size = 0;  ///< of a reduction by a function
+  std::uint64_t factor = 0;        ///< of a scaled sum, as a double's bits
 
-  // By shifts and not through memory: a wide load of narrow stores waits for every earlier store, a peer's flag too.
+  // No call has both a root and a hash, or both a function and a factor, so each pair shares a word. It goes by shifts
+  // and not through memory: a wide load of narrow stores waits for every earlier store, a peer's flag too.
   using Words = std::array<std::uint64_t, 3>;
   [[nodiscard]] Words words() const {
     const auto at_bit = [](auto field, unsigned bit) { return static_cast<std::uint64_t>(field) << bit; };
     return {bytes,
-            static_cast<std::uint32_t>(root) | at_bit(action, 32) | at_bit(collective, 40) | at_bit(type, 48) |
-                at_bit(op, 56),
-            operand};
+            (static_cast<std::uint32_t>(root) | counts_hash) | at_bit(action, 32) | at_bit(collective, 40) |
+                at_bit(type, 48) | at_bit(op, 56),
+            factor | element_size};
   }
 
   static Signature from_words(Words words) {
     const auto byte_at = [&](unsigned bit) { return static_cast<std::uint8_t>(words[1] >> bit); };
-    return {words[0],
-            static_cast<std::int32_t>(words[1]),
-            Action{byte_at(32)},
-            Collective{byte_at(40)},
-            DType{byte_at(48)},
-            Op::Kind{byte_at(56)},
-            words[2]};
+    Signature signature{
+        words[0], 0, Action{byte_at(32)}, Collective{byte_at(40)}, DType{byte_at(48)}, Op::Kind{byte_at(56)}};
+    if (traits_of(signature.collective).counts == Counts::known_to_all) {
+      signature.counts_hash = static_cast<std::uint32_t>(words[1]);
+    } else {
+      signature.root = static_cast<std::int32_t>(words[1]);
+    }
+    if (signature.op == Op::Kind::scaled_sum) {
+      signature.factor = words[2];
+    } else {
+      signature.element_size = static_cast<std::uint32_t>(words[2]);
+    }
+    return signature;
   }
 
   [[nodiscard]] std::uint64_t hash() const {
@@ -75,8 +83,7 @@ struct Signature {
   /// Which call it is, without what is passed to it. Only the root stays.
   [[nodiscard]] Signature outline() const {
     const bool stands_for_collective = action == Action::refusal || action == Action::amounts;
-    return {0, traits_of(collective).rooted ? root : 0, stands_for_collective ? Action::collective : action,
-            collective};
+    return {0, root, stands_for_collective ? Action::collective : action, collective};
   }
 
   friend bool operator==(const Signature&, const Signature&) = default;

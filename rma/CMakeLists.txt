@@ -2,13 +2,13 @@ target_sources(mullion_code PRIVATE
   channel/channels.cpp channel/message_channel.cpp channel/probe.cpp channel/remote_channel.cpp
   channel/exposed/exposed_channel.cpp channel/exposed/exposure.cpp
   channel/rma_channel.cpp channel/shared_channel.cpp
-  mail/mailroom.cpp mail/messages.cpp mail/pipes.cpp mail/ring.cpp
   memory/heap.cpp memory/one_sided_heap.cpp memory/one_sided_region.cpp memory/segment.cpp memory/shared_region.cpp
   memory/view.cpp
-  mpi/datatype.cpp mpi/handles.cpp mpi/postbox.cpp mpi/progress.cpp mpi/window.cpp mpi/window_atomics.cpp
-  mpi/window_transfers.cpp
+  messages/messages.cpp messages/queues.cpp
+  mpi/datatype.cpp mpi/handles.cpp mpi/progress.cpp mpi/window.cpp mpi/window_atomics.cpp mpi/window_transfers.cpp
   remote/lock.cpp remote/request.cpp remote/signal.cpp remote/traffic.cpp remote/transfer.cpp remote/update.cpp
-  team/agreement.cpp team/audit.cpp team/guard.cpp team/ids.cpp team/placement.cpp team/registry.cpp team/roster.cpp
+  team/agreement.cpp team/guard.cpp team/ids.cpp team/placement.cpp team/registry.cpp team/roster.cpp
   team/team.cpp team/team_state.cpp team/team_window.cpp
-  watch/directory.cpp watch/failed_calls.cpp watch/monitor.cpp watch/progress_thread.cpp watch/roll.cpp
-  watch/stalls.cpp watch/wait.cpp)
+  transport/mpi_link.cpp transport/receiving.cpp transport/ring.cpp transport/sending.cpp transport/transport.cpp
+  watch/directory.cpp watch/failed_calls.cpp watch/monitor.cpp watch/pending_work.cpp watch/progress_thread.cpp
+  watch/roll.cpp watch/stalls.cpp watch/wait.cpp)

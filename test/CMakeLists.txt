@@ -33,13 +33,15 @@ add_test_program(test_serial
   rma/roll_test.cpp rma/slot_pool_test.cpp)
 target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs" MULLION_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_serial PRIVATE mullion_code GTest::gtest_main)
-add_test(NAME serial COMMAND test_serial --gtest_filter=-*Catalogue*)
-add_test(NAME checker COMMAND sh -c [[
-  export GTEST_TOTAL_SHARDS=2 GTEST_FILTER='*Catalogue*'
-  GTEST_SHARD_INDEX=0 "$0" &
-  GTEST_SHARD_INDEX=1 "$0" && wait $!]] $<TARGET_FILE:test_serial>)
-set_tests_properties(serial checker PROPERTIES TIMEOUT 300)
-set_tests_properties(checker PROPERTIES PROCESSORS 2)
+function(add_test_on_two_cores name filter)
+  add_test(NAME ${name} COMMAND sh -c [[
+    export GTEST_TOTAL_SHARDS=2 GTEST_FILTER="$1"
+    GTEST_SHARD_INDEX=0 "$0" &
+    GTEST_SHARD_INDEX=1 "$0" && wait $!]] $<TARGET_FILE:test_serial> ${filter})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 PROCESSORS 2)
+endfunction()
+add_test_on_two_cores(serial -*Catalogue*)
+add_test_on_two_cores(checker *Catalogue*)
 
 # For ci/fuzz.
 mullion_add_program(fuzz_target EXCLUDE_FROM_ALL fuzz/target.cpp)
@@ -53,6 +55,7 @@ target_link_libraries(test_support PUBLIC mullion_headers GTest::gmock)
 add_test_program(test_api
   chaos/chaos_test.cpp
   rma/failure_test.cpp rma/limits_test.cpp rma/messages_test.cpp rma/stall_test.cpp rma/team_test.cpp
+  rma/transport_test.cpp
   coll/algorithms_test.cpp coll/arguments_test.cpp coll/board_test.cpp coll/collectives_test.cpp coll/deferred_test.cpp
   coll/files_test.cpp coll/numbers_test.cpp coll/one_sided_test.cpp coll/operators_test.cpp coll/uneven_test.cpp)
 target_link_libraries(test_api PRIVATE mullion_code test_support)

@@ -40,7 +40,7 @@ void DropIn::set_up() {
   if (!skipped_.all()) {
     state.channels.open();
     state.open_window_if_tuned_for();
-    teams.emplace(std::move(world));
+    communicators.emplace(teams.emplace(std::move(world)));
     packer.emplace();
   }
 
@@ -66,7 +66,12 @@ int DropIn::raise(MPI_Comm communicator, const std::exception& failure) noexcept
   const Error error = ours != nullptr ? *ours : lack_of_memory(rank);
   // The rank that found it speaks. The others give it time to, since the handler may end the job.
   DropIn* const self = current();
-  if (rank == 0 || self == nullptr || !self->teams || !self->teams->has_only_heard_of_a_failure(communicator)) {
+  const CommunicatorState* state = nullptr;
+  try {
+    if (rank != 0 && self != nullptr && self->teams) state = self->communicators->find(communicator);
+  } catch (...) {  // Then this rank speaks too.
+  }
+  if (state == nullptr || !self->teams->has_only_heard_of_a_failure(*state)) {
     std::fprintf(stderr, "mullion: %s\n", error.what());
   } else {
     std::this_thread::sleep_for(std::chrono::milliseconds{50});

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <optional>
 
+#include "bindings/pmpi/communicators.hpp"
 #include "bindings/pmpi/datatypes.hpp"
 #include "bindings/pmpi/packer.hpp"
 #include "bindings/pmpi/report.hpp"
-#include "bindings/pmpi/teams.hpp"
 
 namespace mullion::detail {
 
@@ -34,7 +34,8 @@ class DropIn {
 
   Report report;
   Datatypes datatypes;
-  std::optional<Teams> teams;  ///< there unless all functions are skipped
+  std::optional<Teams> teams;  ///< there unless all functions are skipped, like the next
+  std::optional<Communicators> communicators;
   std::optional<Packer> packer;
 
  private:

@@ -15,7 +15,8 @@ constexpr bool mpi_may_err(Signature signature, int ranks) {
   return (signature.op == Op::Kind::min || signature.op == Op::Kind::max) && !is_signed;
 }
 
-/// MPI's rounding differs from ours, and a reduction's bits must not change when its communicator earns a team.
+/// MPI's rounding differs from ours, and a reduction's bits must not change when its communicator gets a team of its
+/// own.
 constexpr bool rounds(Signature signature) {
   return traits_of(signature.collective).reduces && Op{Op::avg}.fits(signature.type);
 }

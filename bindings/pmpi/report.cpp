@@ -15,11 +15,11 @@ constexpr const char* text_of(Verdict verdict) {
     case Verdict::foreign_gpu: return "forwarded: since the program uses a GPU runtime that this build lacks";
     case Verdict::intercommunicator: return "forwarded: on an intercommunicator";
     case Verdict::beyond_the_world: return "forwarded: on a communicator that reaches beyond MPI_COMM_WORLD";
+    case Verdict::unseen: return "forwarded: on a communicator that the drop-in did not see being made";
     case Verdict::refused: return "forwarded: for MPI to refuse their arguments";
     case Verdict::no_kernel: return "forwarded: for their operator or type";
     case Verdict::one_rank: return "forwarded: on a communicator of one rank";
-    case Verdict::newcomer: return "forwarded: before their communicator had earned a team";
-    case Verdict::no_team_left: return "forwarded: since no team was left for their communicator";
+    case Verdict::newcomer: return "forwarded: since MPI is as fast for large blocks on a little-used communicator";
     case Verdict::tuned: return "forwarded: since the tuning file leaves them to MPI";
     case Verdict::across_nodes: return "forwarded: since MPI is as fast for large blocks across nodes";
     case Verdict::gpu_aware_mpi: return "forwarded: since a GPU-aware MPI is as fast for large blocks";

@@ -18,11 +18,11 @@ enum class Verdict : std::uint8_t {
   foreign_gpu,
   intercommunicator,
   beyond_the_world,
+  unseen,
   refused,
   no_kernel,
   one_rank,
   newcomer,
-  no_team_left,
   tuned,
   across_nodes,
   gpu_aware_mpi

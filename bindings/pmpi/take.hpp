@@ -72,9 +72,6 @@ void run_on(TeamState& team, Run call) {
 void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
                  void (*run)(Engine&, const Call&));
 
-/// Runs a reduce or allreduce that Teams::goes_without() has let through. In place, both sides are the one buffer.
-void reduce_without_team(DropIn& drop_in, const Teams::Record& record, Signature signature, Side input, Side output);
-
 /// Why MPI is as fast, or Verdict::handled if it is not. A GPU-aware MPI moves large blocks between GPUs without the
 /// host.
 inline Verdict verdict_on_speed(const DropIn& drop_in, TeamState& team, const Signature& signature) {
@@ -91,25 +88,30 @@ struct TeamChoice {
   TeamState* team;
   Verdict verdict = Verdict::handled;
 };
-inline TeamChoice choose_team(DropIn& drop_in, Teams::Record& record, Signature& signature) {
+inline TeamChoice choose_team(DropIn& drop_in, CommunicatorState& record, const Signature& signature) {
   const bool must_take = drop_in.mode() == DropInMode::always || mpi_may_err(signature, record.size);
-  const Teams::Need need = must_take || rounds(signature) ? Teams::Need::always : Teams::Need::if_earned;
-  TeamState* const team = drop_in.teams->team_for(record, signature, need);
-  const Verdict verdict = team != nullptr ? verdict_on_speed(drop_in, *team, signature) : Teams::why_no_team(record);
-  if (verdict == Verdict::handled) return {team};
-  if (team != nullptr && (must_take || (rounds(signature) && team->roster.settings.reproducible == true)))
-    return {team};
+  if (record.team == nullptr && record.size == 1 && !must_take && !rounds(signature))
+    return {nullptr, Verdict::one_rank};
+  TeamState& team = drop_in.teams->team_for(record, signature);
+  Verdict verdict = verdict_on_speed(drop_in, team, signature);
+  if (verdict == Verdict::handled && record.team == nullptr && signature.bytes >= smallest_large_block &&
+      !rounds(signature)) {
+    verdict = Verdict::newcomer;
+  }
+  if (verdict == Verdict::handled || must_take || (rounds(signature) && team.roster.settings.reproducible == true)) {
+    return {&team};
+  }
 
   // The call takes a number all the same, for a rank that passed something else and so keeps it.
-  if (TeamState* const own = team != nullptr ? team : record.light.get()) own->roster.monitor.enter(signature);
+  team.roster.monitor.enter(signature);
   return {nullptr, verdict};
 }
 
 /// These run a call unless it is left to MPI. The first is for the v forms, and MPI_Reduce_scatter.
-Outcome try_run_uneven(DropIn& drop_in, Collective collective, Teams::Record& record, const UnevenMpiCall& mpi);
+Outcome try_run_uneven(DropIn& drop_in, Collective collective, CommunicatorState& record, const UnevenMpiCall& mpi);
 
 template <Collective C>
-Outcome try_run(DropIn& drop_in, Teams::Record& record, const MpiCall& mpi) {
+Outcome try_run(DropIn& drop_in, CommunicatorState& record, const MpiCall& mpi) {
   constexpr CollectiveTraits traits = traits_of(C);
   const bool is_root = record.rank == mpi.root;
   Side input{mpi.send, {}, blocks_in(traits.input, record.size, is_root)};
@@ -138,12 +140,6 @@ Outcome try_run(DropIn& drop_in, Teams::Record& record, const MpiCall& mpi) {
       [[unlikely]] {
     return {Verdict::refused};
   }
-  if ((C == Collective::allreduce || C == Collective::reduce) && record.full == nullptr &&
-      drop_in.mode() == DropInMode::on && (rounds(signature) || mpi_may_err(signature, record.size)) &&
-      drop_in.teams->goes_without(record, C, signature.bytes)) [[unlikely]] {
-    reduce_without_team(drop_in, record, signature, measure, output);
-    return {Verdict::handled, signature.bytes};
-  }
   const auto [team, verdict] = choose_team(drop_in, record, signature);
   if (team == nullptr) return {verdict};
 
@@ -163,9 +159,16 @@ Outcome try_run(DropIn& drop_in, Teams::Record& record, const MpiCall& mpi) {
 template <Collective C, class MpiArguments>
 Outcome judge_and_run(DropIn& drop_in, const MpiArguments& mpi) {
   if (drop_in.skips(C)) return {drop_in.reason_to_skip()};
-  Teams::Record* const record = drop_in.teams->find(mpi.communicator);
+  CommunicatorState* const record = drop_in.communicators->find(mpi.communicator);
   if (record == nullptr) return {Verdict::refused};
   if (record->is_left_to_mpi()) return {record->verdict};
+  struct EndOfCall {
+    ~EndOfCall() {
+      if (communicator.is_in_call) teams.end_call(communicator);
+    }
+    Teams& teams;
+    CommunicatorState& communicator;
+  } const end_of_call{*drop_in.teams, *record};
   const bool has_good_root = mpi.root >= 0 && mpi.root < record->size;
   Outcome outcome{Verdict::refused};
   if (has_good_root) {

@@ -140,7 +140,7 @@ void learn_amounts(TeamState& team, int root, const UnevenSide& input, UnevenSid
 
 }  // namespace
 
-Outcome try_run_uneven(DropIn& drop_in, Collective collective, Teams::Record& record, const UnevenMpiCall& mpi) {
+Outcome try_run_uneven(DropIn& drop_in, Collective collective, CommunicatorState& record, const UnevenMpiCall& mpi) {
   const CollectiveTraits& traits = traits_of(collective);
   const bool is_root = record.rank == mpi.root;
   const bool scatters = collective == Collective::scatterv;

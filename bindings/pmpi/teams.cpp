@@ -1,32 +1,27 @@
 #include "bindings/pmpi/teams.hpp"
 
 #include <algorithm>
-#include <array>
 
+#include "lib/hash.hpp"
 #include "rma/team/agreement.hpp"
-#include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
 namespace {
 
-constexpr std::uint64_t merit_for_a_team = 100;
-constexpr std::size_t bytes_per_point = 4096;
+// A team's own memory costs up to a millisecond, mostly in page faults. So much use wins that back.
+constexpr std::uint64_t use_for_own_team = 100;
+constexpr std::size_t bytes_worth_a_call = std::size_t{128} << 10U;
 
-// Each costs a rank 2 MiB, and MPI a few of its 2,000 or so contexts.
-constexpr std::size_t most_pooled_teams = 16;
+constexpr std::size_t most_own_teams = 16;  // of up to 2 MiB each
+constexpr std::size_t usual_shared_teams = 16;
 
-// A family earns a team only when several of its communicators have not.
-constexpr std::uint64_t merit_for_a_family = 4 * merit_for_a_team;
-constexpr std::size_t most_families = 64;
-
-constexpr int no_tags = -1;
-
-// A call earns one point, and one for every 4 KiB. But size counts only where all ranks hear from all: elsewhere a
-// rank that passed another size may never learn of it, and would then go on with other points.
-std::uint64_t points_for(Collective collective, std::size_t bytes) {
+// Size counts only where all ranks hear from all. Elsewhere a rank that passed another size may never learn of it, and
+// would then go on with another count.
+std::uint64_t use_by(const Signature& call) {
+  const Collective collective = call.collective;
   const bool all_hear_from_all =
       !traits_of(collective).rooted && collective != Collective::scan && collective != Collective::exscan;
-  return 1 + (all_hear_from_all ? bytes / bytes_per_point : 0);
+  return 1 + (all_hear_from_all ? call.bytes / bytes_worth_a_call : 0);
 }
 
 // An audit and a one-sided algorithm keep state on other ranks, which a call that fails alone would leave behind.
@@ -36,293 +31,156 @@ void let_calls_fail_alone(TeamState& team) {
 
 }  // namespace
 
-Teams::Teams(Team world)
-    : world_(std::move(world)),
-      world_record_{MPI_COMM_WORLD, world_.rank(), world_.size(), Verdict::handled, &TeamAccess::state_of(world_)} {
-  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key_, this), "MPI_Comm_create_keyval");
-  let_calls_fail_alone(*world_record_.full);
-  self_record_.merit_needed = merit_for_a_team;
+const std::vector<int>& Members::in_world(const Group& world) {
+  const std::lock_guard lock{mutex_};
+  if (group_) ranks_ = group_->translate(world);
+  group_.reset();
+  return ranks_;
+}
 
-  int thread_level = MPI_THREAD_MULTIPLE;
-  PMPI_Query_thread(&thread_level);
-  const AllSettings& settings = world_record_.full->roster.settings;
-  has_families_ =
-      on_all_ranks(world_record_.full->roster, thread_level < MPI_THREAD_MULTIPLE && !settings.is_watchful());
+// The one-sided algorithms count messages for each pair of ranks, so their teams cannot change hands.
+Teams::Teams(Team world) : world_(std::move(world)), may_share_(!this->world().is_tuned_for_window()) {
+  let_calls_fail_alone(this->world());
+}
 
-  for (int size = 2; size <= std::min(world_.size(), Board::most_ranks); ++size) {
-    const Shape shape = Shape::blocked(size, size);
-    const Selector selector{shape, settings, MemoryKind::host, settings.section_for(shape)};
-    for (const Collective collective : {Collective::reduce, Collective::allreduce}) {
-      teamless_limits_[at(size)][index_of(collective)] =
-          std::min(selector.direct_limit(collective), selector.smallest_left_to_mpi(collective));
+TeamState& Teams::team_for_newcomer(CommunicatorState& communicator, Signature call) {
+  TeamState& borrowed = borrow(communicator);
+  communicator.use += use_by(call);
+  if (communicator.size > 1 && communicator.use >= use_for_own_team << (2 * communicator.tries)) {
+    try_for_own_team(communicator, borrowed, call.collective);
+  }
+  return communicator.team != nullptr ? *communicator.team : borrowed;
+}
+
+std::unique_ptr<TeamState> Teams::make_team(const CommunicatorState& communicator, std::uint64_t context) const {
+  auto team = std::make_unique<TeamState>(world().roster, communicator.members->in_world(world_group_), context);
+  team->roster.may_make_windows = false;
+  let_calls_fail_alone(*team);
+  return team;
+}
+
+TeamState& Teams::borrow(CommunicatorState& communicator) {
+  const std::lock_guard lock{mutex_};
+  if (communicator.borrowed == nullptr) {
+    std::string name = name_of_communicator(communicator.handle);
+    SharedTeam& shared = find_or_make_shared(communicator);
+    Roster& roster = shared.team->roster;
+    if (shared.holder != nullptr) {
+      shared.holder->calls = roster.monitor.calls();
+      shared.holder->borrowed = nullptr;
     }
+    shared.holder = &communicator;
+    communicator.borrowed = &shared;
+    roster.endpoint.switch_to(communicator.id);
+    roster.monitor.go_on_from(communicator.calls);
+    roster.monitor.rename(std::move(name));
   }
-  teamless_limits_[1].fill(bytes_per_point);  // one operand has but one order
+  communicator.is_in_call = communicator.borrowed->is_busy = true;
+  communicator.borrowed->last_use = ++uses_;
+  return *communicator.borrowed->team;
 }
 
-Teams::Freeing::~Freeing() {
-  innermost() = outer_;
-  if (record_) teams_.release(*record_);
-}
-
-Teams::Freeing*& Teams::Freeing::innermost() {
-  [[gnu::tls_model("initial-exec")]] static thread_local Freeing* freeing = nullptr;
-  return freeing;
-}
-
-Teams::Freeing* Teams::Freeing::of(MPI_Comm communicator) {
-  Freeing* freeing = innermost();
-  while (freeing != nullptr && freeing->communicator_ != communicator) freeing = freeing->outer_;
-  return freeing;
-}
-
-// MPI is asked each time. A handle is no key, since a freed communicator's comes back as another's.
-Teams::Record* Teams::look_up(MPI_Comm communicator) {
-  if (communicator == MPI_COMM_SELF) return &self_record_;
-  if (communicator == MPI_COMM_NULL || communicator == MPI_Comm{}) return nullptr;
-  Freeing* const freeing = Freeing::of(communicator);
-  if (freeing != nullptr && freeing->record_) return freeing->record_.get();
-
-  Record* record = nullptr;
-  int known = 0;
-  if (PMPI_Comm_get_attr(communicator, key_, static_cast<void*>(&record), &known) != MPI_SUCCESS) return nullptr;
-  if (known != 0) return record;
-
-  auto made = std::make_unique<Record>(Record{communicator, rank_in(communicator), ranks_in(communicator)});
-  if (is_intercommunicator(communicator)) made->verdict = Verdict::intercommunicator;
-  made->merit_needed = merit_for_a_team;
-  if (freeing != nullptr) return (freeing->record_ = std::move(made)).get();
-  check_mpi(PMPI_Comm_set_attr(communicator, key_, made.get()), "MPI_Comm_set_attr");
-  return made.release();  // until forget()
-}
-
-int Teams::forget(MPI_Comm communicator, int /*key*/, void* value, void* extra) {
-  std::unique_ptr<Record> record{static_cast<Record*>(value)};
-  if (Freeing* const freeing = Freeing::of(communicator)) {
-    freeing->record_ = std::move(record);
-  } else {
-    static_cast<Teams*>(extra)->release(*record);
-  }
-  return MPI_SUCCESS;
-}
-
-// Waits for nobody.
-void Teams::release(Record& record) {
-  drop_light_team(record);
-  const std::lock_guard lock{mutex_};
-  if (record.pooled != nullptr) record.pooled->idle = !record.full->roster.monitor.may_have_strays();
-  if (record.first_tag > 0) free_tags_.push_back(record.first_tag);
-}
-
-// One that went wrong is kept with its tags, since messages may be left under them.
-void Teams::drop_light_team(Record& record) {
-  std::unique_ptr<TeamState> light = std::move(record.light);
-  if (!light || !light->roster.monitor.may_have_strays()) return;
-  light->channels.abandon();
-  record.first_tag = 0;
-  const std::lock_guard lock{mutex_};
-  retired_.push_back(std::move(light));
-}
-
-// The call earns its point and takes its numbers, as it does on those ranks.
-void Teams::refuse(Record& record, Collective collective, int root) {
-  if (record.full == nullptr) team_for_newcomer(record, {0, root, Action::collective, collective}, Need::if_earned);
-  TeamState* const team = team_of(record);
-  if (team == nullptr) return;
-  if (collective == Collective::gatherv) team->roster.monitor.refuse(Collective::gather, root);
-  if (collective == Collective::scatterv) team->roster.monitor.refuse(Collective::scatter, root);
-  team->roster.monitor.refuse(collective, root);
-}
-
-Verdict Teams::why_no_team(const Record& record) {
-  if (record.is_left_to_mpi()) return record.verdict;
-  if (record.size == 1) return Verdict::one_rank;
-  return record.merit_needed > merit_for_a_team ? Verdict::no_team_left : Verdict::newcomer;
-}
-
-bool Teams::goes_without(Record& record, Collective collective, std::size_t bytes) {
-  if ((collective == Collective::allreduce && has_families_) || record.light || record.size > Board::most_ranks ||
-      record.merit + points_for(collective, bytes) >= record.merit_needed ||
-      bytes >= teamless_limits_[at(record.size)][index_of(collective)]) {
-    return false;
-  }
-  const Roster& world = world_record_.full->roster;
-  const auto is_near = [&](int member) {
-    return member != MPI_UNDEFINED && world.shape.same_node(member, world.rank());
+// A free team of the same ranks is best. Once there are enough, the least recently used one changes hands, or if it has
+// other ranks is replaced. One on which a call has gone wrong stays with its communicator.
+SharedTeam& Teams::find_or_make_shared(const CommunicatorState& communicator) {
+  const std::vector<int>& ranks = communicator.members->in_world(world_group_);
+  const auto fits = [&](const SharedTeam& shared) {
+    return shared.members == communicator.members || shared.members->in_world(world_group_) == ranks;
   };
-  if (!std::ranges::all_of(members_of(record), is_near)) return false;
-  ++record.calls;
-  record.merit += points_for(collective, bytes);
-  return true;
-}
-
-const std::vector<int>& Teams::members_of(Record& record) const {
-  if (record.members.empty()) record.members = Group{record.communicator}.translate_all(world_group_);
-  return record.members;
-}
-
-bool Teams::has_only_heard_of_a_failure(MPI_Comm communicator) noexcept {
-  const auto has_heard = [](const Record* record) {
-    return record != nullptr && team_of(*record) != nullptr && team_of(*record)->roster.monitor.has_adopted_cause();
-  };
-  try {
-    const Record* const record = find(communicator);
-    return has_heard(record) || (record != nullptr && has_heard(record->family));
-  } catch (...) {
-    return false;
+  SharedTeam* oldest = nullptr;
+  for (SharedTeam& shared : shared_) {
+    if (shared.is_busy || !may_share_ || shared.team->roster.monitor.may_have_strays()) continue;
+    if (shared.holder == nullptr && fits(shared)) return shared;
+    if (oldest == nullptr || shared.last_use < oldest->last_use) oldest = &shared;
   }
+  if (shared_.size() < usual_shared_teams) oldest = nullptr;
+  if (oldest != nullptr && fits(*oldest)) return *oldest;
+
+  std::unique_ptr<TeamState> team = make_team(communicator, communicator.id);
+  team->channels.open_light();
+  if (oldest == nullptr) return shared_.emplace_back(SharedTeam{std::move(team), communicator.members});
+  team->roster.monitor.go_on_from(oldest->team->roster.monitor.calls());  // for its holder
+  oldest->team = std::move(team);
+  oldest->members = communicator.members;
+  return *oldest;
 }
 
-// A family's allreduce earns a team only for the next call, so that ranks whose counts differ still meet.
-TeamState* Teams::team_for_newcomer(Record& record, Signature call, Need need) {
-  const bool suits_family = call.collective == Collective::allreduce && has_families_ && need == Need::always;
-  const std::uint64_t earlier_merit =
-      std::exchange(record.merit, record.merit + points_for(call.collective, call.bytes));
-  ++record.calls;
-  if (record.size > 1 && (suits_family ? earlier_merit : record.merit) >= record.merit_needed) {
-    make_light(record);
-    if (record.light) let_calls_fail_alone(*record.light);
-    if (record.light) promote(record, call.collective);
-  }
-  if (record.full != nullptr || need == Need::if_earned) return record.full;
-  if (TeamState* const shared = suits_family ? familys_team(record, call) : nullptr) return shared;
-  make_light(record);
-  if (record.light) let_calls_fail_alone(*record.light);
-  return record.light.get();
-}
-
-// A family that has gone wrong has done so on all ranks, since its calls wait for all. Its communicators find another.
-TeamState* Teams::familys_team(Record& record, const Signature& call) {
-  const auto serves = [&](const Record& family) { return !team_of(family)->roster.monitor.may_have_strays(); };
-  if (record.family == nullptr || !serves(*record.family)) {
-    const auto known = std::ranges::find_if(
-        families_, [&](const Record& family) { return family.members == members_of(record) && serves(family); });
-    record.family = known != families_.end() ? &*known : record.light ? nullptr : found_family(record);
-    if (record.family == nullptr) return nullptr;
-    record.place_in_family = ++record.family->place_in_family;
-  }
-  Record& family = *record.family;
-  family.merit += points_for(call.collective, call.bytes);
-  if (family.full == nullptr && family.size > 1 && family.merit >= family.merit_needed) {
-    family.communicator = record.communicator;
-    promote(family, call.collective);
-  }
-  if (std::exchange(family.last_served, record.place_in_family) != record.place_in_family) {
-    team_of(family)->roster.monitor.rename(name_of_communicator(record.communicator));
-  }
-  return team_of(family);
-}
-
-// It gets the light team. Families are never dropped, so all their ranks know them without a word.
-Teams::Record* Teams::found_family(Record& record) {
-  make_light(record);
-  if (!record.light || !on_all_ranks(record.light->roster, families_.size() < most_families)) return nullptr;
-  Record& family = families_.emplace_back(Record{record.communicator, record.rank, record.size});
-  family.members = record.members;
-  family.light = std::move(record.light);
-  family.merit_needed = merit_for_a_family;
-  record.first_tag = 0;
-  return &family;
-}
-
-void Teams::make_light(Record& record) {
-  if (record.light || record.is_left_to_mpi()) return;
-  // Decided without a word, since another job's ranks may not have the drop-in at all.
-  if (std::ranges::count(members_of(record), MPI_UNDEFINED) > 0) record.verdict = Verdict::beyond_the_world;
-  if (record.is_left_to_mpi()) return;
-  std::vector<Address> addresses;
-  addresses.reserve(record.members.size());
-  for (const int member : record.members) addresses.push_back({member});
-
-  struct Offer {
-    int first_tag;
-    int serial;
-  };
-  record.first_tag = take_tags();
-  const Offer mine{record.first_tag, light_teams_made_++};
-  std::vector<Offer> offers(at(record.size));
-  TeamState& world = TeamAccess::state_of(world_);
-  Monitor monitor{record.rank, patience_among_strangers(record.communicator, world.roster.settings)};
-  if (monitor.patience().timeout.count() > 0) await_all(record.communicator, monitor);
-  monitor.patience().timeout = {};  // `offers` must outlive the request
-  MpiRequest request;
-  check_mpi(PMPI_Iallgather(&mine, 2, MPI_INT, offers.data(), 2, MPI_INT, record.communicator, request.out()),
-            "MPI_Iallgather");
-  wait_for(monitor, request);
-  if (std::ranges::count(offers, no_tags, &Offer::first_tag) > 0) record.verdict = Verdict::no_team_left;
-  if (record.is_left_to_mpi()) return;
-
-  // Tags are reused. What an erroneous call left under them must not pass for this team's data.
-  const std::uint64_t seed = at(addresses.front().rank) << 32U | static_cast<std::uint32_t>(offers.front().serial);
-  for (std::size_t rank = 0; rank < offers.size(); ++rank) addresses[rank].first_tag = offers[rank].first_tag;
-  record.light = make_light_team(world, name_of_communicator(record.communicator), record.rank, std::move(addresses),
-                                 (seed + 1) * 0x9e3779b97f4a7c15U);
-}
-
-int Teams::take_tags() {
+void Teams::end_call(CommunicatorState& communicator) noexcept {
   const std::lock_guard lock{mutex_};
-  if (free_tags_.empty()) {
-    return next_tag_ > last_tag_ - tags_per_team ? no_tags : std::exchange(next_tag_, next_tag_ + tags_per_team);
+  communicator.is_in_call = communicator.borrowed->is_busy = false;
+}
+
+// With the mutex held.
+void Teams::give_back(CommunicatorState& communicator) noexcept {
+  SharedTeam* const shared = std::exchange(communicator.borrowed, nullptr);
+  if (shared == nullptr) return;
+  communicator.is_in_call = shared->is_busy = false;
+  shared->holder = nullptr;
+  if (shared->team->roster.monitor.may_have_strays()) {
+    shared->team->channels.abandon();
+    failed_shared_.splice(failed_shared_.end(), shared_,
+                          std::ranges::find(shared_, shared, [](auto& each) { return &each; }));
+  } else if (!may_share_) {
+    shared_.remove_if([&](const SharedTeam& each) { return &each == shared; });
   }
-  const int tag = free_tags_.back();
-  free_tags_.pop_back();
-  return tag;
 }
 
 // It takes a number, since a rank that passed less may have gone on to the call itself.
-void Teams::promote(Record& record, Collective collective) {
-  record.light->roster.monitor.enter({0, 0, Action::promotion, collective});
-  record.merit_needed = 4 * record.merit;  // should it fail
-  if (!adopt_idle(record)) {
+void Teams::try_for_own_team(CommunicatorState& communicator, TeamState& borrowed, Collective collective) {
+  borrowed.roster.monitor.enter({0, 0, Action::promotion, collective});
+  std::list<std::unique_ptr<TeamState>> made;
+  ++communicator.tries;
+  try {
     std::unique_lock lock{mutex_};
-    const bool has_room = pool_.size() < most_pooled_teams;
+    const bool has_room = own_.size() < most_own_teams;
     lock.unlock();
-    if (!on_all_ranks(record.light->roster, has_room)) return;
-
-    Team team;
-    try {
-      team = TeamAccess::make(record.communicator, TeamAccess::state_of(world_).roster.settings);
-    } catch (const Error&) {
-      return;  // on all ranks, and the light team serves on
-    }
-    lock.lock();
-    record.pooled = &pool_.emplace_back(Pooled{std::move(team)});
+    if (has_room) made.push_back(make_team(communicator, ~communicator.id));
+  } catch (const std::bad_alloc&) {  // The borrowed team serves on.
   }
-  record.full = &TeamAccess::state_of(record.pooled->team);
-  record.full->roster.monitor.rename(name_of_communicator(record.communicator));
-  let_calls_fail_alone(*record.full);
-  drop_light_team(record);
+  if (!on_all_ranks(borrowed.roster, !made.empty())) return;
+
+  TeamState& team = *made.front();
+  {
+    const std::lock_guard lock{mutex_};
+    own_.splice(own_.end(), made);
+    give_back(communicator);
+    communicator.team = &team;
+  }
+  try {
+    team.roster.monitor.rename(name_of_communicator(communicator.handle));
+    team.channels.open();
+  } catch (...) {
+    throw team.roster.monitor.break_off_for_exception(0);
+  }
 }
 
-// Rank 0 proposes a team over the same ranks. It serves if its last communicator has been freed on all of them.
-bool Teams::adopt_idle(Record& record) {
-  Roster& roster = record.light->roster;
-  const auto claim = [&](auto suits) -> Pooled* {
-    const std::lock_guard lock{mutex_};
-    const auto found = std::ranges::find_if(
-        pool_, [&](const Pooled& pooled) { return pooled.idle && suits(TeamAccess::state_of(pooled.team).roster); });
-    if (found == pool_.end()) return nullptr;
-    found->idle = false;
-    return &*found;
-  };
+// The call counts, and takes its numbers, as it does on the ranks whose call was good.
+void Teams::refuse(CommunicatorState& communicator, Collective collective, int root) {
+  Monitor& monitor = team_for(communicator, {0, root, Action::collective, collective}).roster.monitor;
+  if (collective == Collective::gatherv) monitor.refuse(Collective::gather, root);
+  if (collective == Collective::scatterv) monitor.refuse(Collective::scatter, root);
+  monitor.refuse(collective, root);
+}
 
-  Pooled* claimed = nullptr;
-  if (record.rank == 0) {
-    const Group members{record.communicator};
-    claimed = claim([&](const Roster& other) { return Group{other.all.get()}.compare(members) == MPI_IDENT; });
-  }
-  const std::uint64_t id =
-      minimum(roster, claimed != nullptr ? TeamAccess::state_of(claimed->team).roster.id : no_opinion);
-  if (id == no_opinion) return false;
-  if (record.rank != 0) claimed = claim([&](const Roster& other) { return other.id == id; });
+bool Teams::has_only_heard_of_a_failure(const CommunicatorState& communicator) noexcept {
+  const std::lock_guard lock{mutex_};
+  const TeamState* const team =
+      communicator.borrowed != nullptr ? communicator.borrowed->team.get() : communicator.team;
+  return team != nullptr && team->roster.monitor.has_adopted_cause();
+}
 
-  if (on_all_ranks(roster, claimed != nullptr)) {
-    record.pooled = claimed;
-  } else if (claimed != nullptr) {
-    const std::lock_guard lock{mutex_};
-    claimed->idle = true;
-  }
-  return record.pooled != nullptr;
+void Teams::forget(CommunicatorState& communicator) noexcept {
+  TaggedTransport& transport = world().roster.endpoint.transport();
+  transport.close_context(communicator.id);
+  std::list<std::unique_ptr<TeamState>> ended;  // destroyed without the mutex
+  const std::lock_guard lock{mutex_};
+  give_back(communicator);
+  if (communicator.team == nullptr) return;
+  transport.close_context(communicator.team->roster.id());
+  communicator.team->channels.abandon();
+  auto& destination = communicator.team->roster.monitor.may_have_strays() ? failed_ : ended;
+  destination.splice(destination.end(), own_,
+                     std::ranges::find(own_, communicator.team, [](auto& each) { return each.get(); }));
 }
 
 }  // namespace mullion::detail

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "bindings/pmpi/report.hpp"
@@ -13,131 +13,97 @@
 
 namespace mullion::detail {
 
-/// Gives the program's communicators their teams. Those are costly and communicators may be many and brief, so each
-/// starts with none, gets a light team when it needs one, and a full one only once it has earned it.
-/// Until then, communicators with the same ranks are a family, and share one team for their allreduces. Those wait
-/// for all ranks, so without threads all reach them in one order.
-/// Every decision depends only on the calls made on the communicator, or is agreed, and so is the same on all its
-/// ranks.
-class Teams {
+/// The processes of a communicator and of its duplicates. Any thread may call it.
+class Members {
  public:
-  struct Pooled {
-    Team team;
-    bool idle = false;
-  };
+  explicit Members(MPI_Comm communicator) : group_(std::in_place, communicator) {}
 
-  /// What is known of one communicator.
-  struct Record {
-    MPI_Comm communicator = MPI_COMM_NULL;
-    int rank = 0;
-    int size = 0;
-    Verdict verdict = Verdict::handled;  ///< unless all its calls are left to MPI
-    TeamState* full = nullptr;           ///< once earned
-
-    std::unique_ptr<TeamState> light{};
-    Pooled* pooled = nullptr;
-    int first_tag = 0;  ///< of the light team
-    Record* family = nullptr;
-    std::uint64_t place_in_family = 0;  ///< from 1, in the order of joining. A family counts them here.
-    std::uint64_t last_served = 0;      ///< by a family
-    std::vector<int> members{};         ///< their ranks in MPI_COMM_WORLD, once needed
-    std::uint64_t calls = 0;            ///< before it had a full team
-    std::uint64_t merit = 0;
-    std::uint64_t merit_needed = 0;
-
-    [[nodiscard]] bool is_left_to_mpi() const { return verdict != Verdict::handled; }
-  };
-
-  /// Marks a communicator while this thread is freeing it. The program's delete callbacks may make collective calls on
-  /// it then, before or after MPI has deleted the attribute that holds its record. So the record is kept until the end.
-  class Freeing {
-   public:
-    Freeing(Teams& teams, MPI_Comm communicator)
-        : teams_(teams), communicator_(communicator), outer_(std::exchange(innermost(), this)) {}
-    Freeing(const Freeing&) = delete;
-    Freeing& operator=(const Freeing&) = delete;
-    ~Freeing();
-
-   private:
-    friend Teams;
-
-    static Freeing*& innermost();
-    static Freeing* of(MPI_Comm communicator);
-
-    Teams& teams_;
-    MPI_Comm communicator_;
-    Freeing* outer_;
-    std::unique_ptr<Record> record_;  // once no attribute holds it
-  };
-
-  /// Whether a call may be left to MPI while its communicator has no full team.
-  enum class Need : std::uint8_t { if_earned, always };
-
-  explicit Teams(Team world);
-  Teams(const Teams&) = delete;
-  Teams& operator=(const Teams&) = delete;
-  ~Teams() = default;
-
-  /// Null if MPI would refuse the communicator.
-  Record* find(MPI_Comm communicator) {
-    return communicator == MPI_COMM_WORLD ? &world_record_ : look_up(communicator);
-  }
-
-  /// The team for a call, or null if the call is left to MPI. Collective. On a family's team, `call` gets the
-  /// communicator's place as its operand.
-  TeamState* team_for(Record& record, Signature& call, Need need) {
-    if (record.full != nullptr) return record.full;
-    TeamState* const team = team_for_newcomer(record, call, need);
-    if (record.family != nullptr && team == team_of(*record.family)) call.operand = record.place_in_family;
-    return team;
-  }
-
-  /// For a call that this rank leaves to MPI to refuse, so that ranks whose call was good learn of it.
-  void refuse(Record& record, Collective collective, int root);
-
-  /// Why team_for() has given no team.
-  static Verdict why_no_team(const Record& record);
-
-  /// Whether the communicator's team is broken by what another rank found.
-  bool has_only_heard_of_a_failure(MPI_Comm communicator) noexcept;
-
-  /// Whether a reduce or allreduce of `bytes` is so small, and so early, that making even a light team would not pay.
-  bool goes_without(Record& record, Collective collective, std::size_t bytes);
+  /// Their ranks in MPI_COMM_WORLD. These are found on first use, which can take Open MPI the square of their number.
+  const std::vector<int>& in_world(const Group& world);
 
  private:
-  static int forget(MPI_Comm communicator, int key, void* value, void* extra);
+  std::mutex mutex_;
+  std::optional<Group> group_;
+  std::vector<int> ranks_;
+};
 
-  static TeamState* team_of(const Record& record) { return record.full != nullptr ? record.full : record.light.get(); }
+struct SharedTeam;
 
-  Record* look_up(MPI_Comm communicator);
-  void release(Record& record);
-  void drop_light_team(Record& record);
-  TeamState* team_for_newcomer(Record& record, Signature call, Need need);
-  TeamState* familys_team(Record& record, const Signature& call);
-  Record* found_family(Record& record);
-  const std::vector<int>& members_of(Record& record) const;
-  void make_light(Record& record);
-  void promote(Record& record, Collective collective);
-  bool adopt_idle(Record& record);
-  int take_tags();
+/// What the drop-in knows of one communicator. That is left to MPI, or borrows a team for each call, or has its own.
+struct CommunicatorState {
+  [[nodiscard]] bool is_left_to_mpi() const { return verdict != Verdict::handled; }
+
+  MPI_Comm handle = MPI_COMM_NULL;
+  int rank = 0;
+  int size = 0;
+  std::uint64_t id = 0;  ///< The same on all its ranks, and never that of another communicator of theirs.
+  std::shared_ptr<Members> members{};
+  Verdict verdict = Verdict::handled;
+  std::uint64_t children = 0;  ///< communicators that have been made from it
+
+  TeamState* team = nullptr;  ///< its own
+  SharedTeam* borrowed = nullptr;
+  bool is_in_call = false;  ///< on a borrowed team
+  CallCounter calls{};      ///< while it has neither
+  std::uint64_t use = 0;    ///< in calls, or their worth in bytes
+  std::uint64_t tries = 0;  ///< to get a team of its own
+};
+
+/// A team without memory of its own, which sends everything by the world's transport.
+struct SharedTeam {
+  std::unique_ptr<TeamState> team;
+  std::shared_ptr<Members> members;
+  CommunicatorState* holder = nullptr;
+  bool is_busy = false;
+  std::uint64_t last_use = 0;
+};
+
+/// Gives the program's communicators their teams, without any call of MPI's that involves another rank.
+///
+/// Communicators may be many and brief, and all that one needs is its id and the count of its calls. So it borrows a
+/// team of the same ranks, and keeps it until another needs it. Each rank decides that for itself. A communicator that
+/// is much used gets a team of its own, with a board and shared slots. Its ranks count their calls, and so decide that
+/// in the same one.
+class Teams {
+ public:
+  explicit Teams(Team world);
+
+  [[nodiscard]] TeamState& world() const { return TeamAccess::state_of(world_); }
+  [[nodiscard]] const Group& world_group() const { return world_group_; }
+
+  /// The team for a call, until end_call(). Collective.
+  TeamState& team_for(CommunicatorState& communicator, const Signature& call) {
+    return communicator.team != nullptr ? *communicator.team : team_for_newcomer(communicator, call);
+  }
+  void end_call(CommunicatorState& communicator) noexcept;
+
+  /// For a call that this rank leaves to MPI to refuse, so that ranks whose call was good learn of it.
+  void refuse(CommunicatorState& communicator, Collective collective, int root);
+
+  /// Whether the communicator's last call failed for what another rank found.
+  bool has_only_heard_of_a_failure(const CommunicatorState& communicator) noexcept;
+
+  /// For a communicator that has been freed. Waits for nobody.
+  void forget(CommunicatorState& communicator) noexcept;
+
+ private:
+  TeamState& team_for_newcomer(CommunicatorState& communicator, Signature call);
+  std::unique_ptr<TeamState> make_team(const CommunicatorState& communicator, std::uint64_t context) const;
+  TeamState& borrow(CommunicatorState& communicator);
+  SharedTeam& find_or_make_shared(const CommunicatorState& communicator);
+  void give_back(CommunicatorState& communicator) noexcept;
+  void try_for_own_team(CommunicatorState& communicator, TeamState& borrowed, Collective collective);
 
   Team world_;
-  Record world_record_;
-  Record self_record_{MPI_COMM_SELF, 0,
-                      1};  // in no attribute, since MPI_Finalize deletes those before its callbacks end
   Group world_group_{MPI_COMM_WORLD};
-  int key_ = MPI_KEYVAL_INVALID;
-  int last_tag_ = largest_tag();
-  bool has_families_ = false;  // unless some rank may use threads, or the settings are watchful
-  std::list<Record> families_;
-  std::array<std::array<std::size_t, basic_collective_count>, Board::most_ranks + 1> teamless_limits_{};  // by size
-  std::atomic<int> light_teams_made_{0};
+  bool may_share_;
 
-  std::mutex mutex_;  // for all below
-  std::list<Pooled> pool_;
-  std::vector<int> free_tags_;
-  int next_tag_ = tags_per_team;
-  std::vector<std::unique_ptr<TeamState>> retired_;  // They went wrong, and MPI may still be reading their slots.
+  std::mutex mutex_;  // for all below, and what a SharedTeam and its holder know of each other
+  std::list<SharedTeam> shared_;
+  std::uint64_t uses_ = 0;
+  std::list<std::unique_ptr<TeamState>> own_;
+  std::list<std::unique_ptr<TeamState>> failed_;  // MPI may still be reading their slots, as those of the next.
+  std::list<SharedTeam> failed_shared_;
 };
 
 }  // namespace mullion::detail

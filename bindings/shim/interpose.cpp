@@ -5,13 +5,16 @@
 #include <array>
 #include <atomic>
 
+#include "bindings/shim/functions.hpp"
 #include "bindings/shim/linkage.hpp"
 #include "bindings/shim/loader.hpp"
 
 namespace mullion::detail {
 namespace {
 
-int fail_without_mpi(Word, Word, Word, Word, Word, Word, Word, Word, Word) { return MPI_ERR_UNSUPPORTED_OPERATION; }
+int fail_without_mpi(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word) {
+  return MPI_ERR_UNSUPPORTED_OPERATION;
+}
 
 // One of MPI's functions under both its names. Threads that look something up at once find the same.
 class Symbol {
@@ -76,9 +79,8 @@ class Symbol {
 // clang-format off
 #define MULLION_DECLARE(name, ...) constinit Symbol symbol_##name{"PMPI_" #name};
 #define MULLION_LIST(name, ...) &symbol_##name,
-MULLION_FOR_EACH_FUNCTION(MULLION_DECLARE)  // NOLINT(readability-identifier-naming)
-MULLION_FOR_EACH_DESTRUCTOR(MULLION_DECLARE)  // NOLINT(readability-identifier-naming)
-constexpr std::array symbols{MULLION_FOR_EACH_FUNCTION(MULLION_LIST) MULLION_FOR_EACH_DESTRUCTOR(MULLION_LIST)};
+MULLION_FUNCTIONS(MULLION_DECLARE)  // NOLINT(readability-identifier-naming)
+constexpr std::array symbols{MULLION_FUNCTIONS(MULLION_LIST)};
 // clang-format on
 
 void start_drop_in() {
@@ -95,7 +97,7 @@ void start_drop_in() {
 
 template <Symbol& Init>
 int initialize(MULLION_WORDS) {
-  const int status = Init.next()(a, b, c, d, e, f, g, h, i);
+  const int status = Init.next()(MULLION_PASS);
   if (status == MPI_SUCCESS) start_drop_in();
   return status;
 }
@@ -111,20 +113,19 @@ constinit Symbol symbol_Init_thread{"PMPI_Init_thread", &initialize<symbol_Init_
 #define MULLION_REPLACE(name, ...)                                                                                \
   [[gnu::visibility("default")]] int replace_##name(MULLION_WORDS) __asm__("MPI_" #name);                         \
   [[gnu::visibility("default")]] int replace_profiling_##name(MULLION_WORDS) __asm__("PMPI_" #name);              \
-  int replace_##name(MULLION_WORDS) { return symbol_##name.target()(a, b, c, d, e, f, g, h, i); }                 \
+  int replace_##name(MULLION_WORDS) { return symbol_##name.target()(MULLION_PASS); }                              \
   int replace_profiling_##name(MULLION_WORDS) {                                                                   \
     if (!symbol_##name.serves_profiling_call_from(__builtin_return_address(0))) {                                 \
-      return symbol_##name.mpis_own()(a, b, c, d, e, f, g, h, i);                                                 \
+      return symbol_##name.mpis_own()(MULLION_PASS);                                                              \
     }                                                                                                             \
-    const int status = symbol_##name.target()(a, b, c, d, e, f, g, h, i);                                         \
+    const int status = symbol_##name.target()(MULLION_PASS);                                                      \
     __asm__ volatile("");  /* No tail call, or a later profiler's own PMPI_ call could seem to be this one. */    \
     return status;                                                                                                \
   }
 
 MULLION_REPLACE(Init)
 MULLION_REPLACE(Init_thread)
-MULLION_FOR_EACH_DESTRUCTOR(MULLION_REPLACE)
-MULLION_FOR_EACH_FUNCTION(MULLION_REPLACE)
+MULLION_FUNCTIONS(MULLION_REPLACE)
 // clang-format on
 
 }  // namespace mullion::detail

@@ -12,7 +12,7 @@ namespace {
 class CountFinder final : public Driver {
  public:
   CountFinder(TeamState& team, const Call& call, const Extras& extras, const Destination& destination)
-      : census_(team.census),
+      : census_(Engine::of(team).census()),
         plans_(Engine::of(team).plans()),
         rank_(team.roster.rank()),
         call_(call),

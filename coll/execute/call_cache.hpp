@@ -10,7 +10,7 @@ namespace mullion::detail {
 
 inline Layout copy_of(const Layout* layout) { return layout != nullptr ? *layout : Layout{}; }
 
-/// Something for each of a team's recent calls, whatever their buffers and operands.
+/// Something for each of a team's recent calls, whatever their buffers and factors.
 template <class T>
 class CallCache {
  public:
@@ -20,7 +20,7 @@ class CallCache {
     const auto total = [](const Layout* layout) { return layout != nullptr ? layout->total() : 0; };
     const std::uint64_t salt = extras.own + 3 * total(extras.input) + 5 * total(extras.output);
     Signature signature = call.signature;
-    signature.operand = 0;
+    signature.factor = 0;
     std::array<Entry, ways>& set = entries_[CallId{0, salt, {}}.next(signature).digest % sets];
     auto* entry = std::ranges::find_if(set, [&](const Entry& other) {  // The signature says which layouts it has.
       return other.signature == signature && other.in_place == call.in_place && other.value &&

@@ -4,7 +4,7 @@
 #include "coll/api/prepared_call.hpp"
 #include "gpu/runtime/runtime.hpp"
 #include "gpu/team/device_team.hpp"
-#include "rma/mail/messages.hpp"
+#include "rma/messages/messages.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -124,7 +124,7 @@ TeamHandle connect(const Team& team) {
 void synchronize(const Team& team, Stream stream) {
   detail::TeamState& state = detail::TeamAccess::state_of(team);
   detail::admit_thread();
-  auto* const gpu = static_cast<detail::DeviceTeam*>(state.device_annex.get());
+  auto* const gpu = static_cast<detail::DeviceTeam*>(state.on_device.get());
   auto* const handle = static_cast<hipStream_t>(stream.handle());
   detail::wait_out([&] {
     const bool has_finished = detail::is_finished(hipStreamQuery(handle), "hipStreamQuery");

@@ -8,7 +8,7 @@
 #include "coll/schedule/step.hpp"
 #include "gpu/kernels/code.hpp"
 #include "lib/device/runtime.hpp"
-#include "rma/mail/mailroom.hpp"
+#include "rma/messages/queues.hpp"
 
 namespace mullion::detail {
 

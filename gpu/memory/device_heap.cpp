@@ -25,7 +25,7 @@ DeviceHeap::Allocation DeviceHeap::allocate(Count count, std::size_t element_siz
   const bool reaches_all =
       std::ranges::all_of(allocation.parts, [](DevicePart part) { return part.address != nullptr; });
   try {
-    if (!on_all_ranks(roster_, reaches_all)) registry().add_pending(porter_);
+    if (!on_all_ranks(roster_, reaches_all)) porter_.schedule();
   } catch (...) {
     drop(allocation.id);
     throw;

@@ -1,6 +1,7 @@
 #include "gpu/memory/porter.hpp"
 
 #include "gpu/runtime/runtime.hpp"
+#include "gpu/team/tags.hpp"
 #include "rma/mpi/awareness.hpp"
 #include "rma/watch/wait.hpp"
 
@@ -45,17 +46,17 @@ void Porter::ask(int peer, const Order& order, const std::byte* buffer) {
   Piece& piece = asked_.emplace_back(Piece{order, stays_on_device ? gpu_runtime().take_on(device_, order.bytes)
                                                                   : gpu_runtime().take_pinned(device_, order.bytes)});
   const std::span room{piece.room.get(), order.bytes};
-  piece.receive = roster_.postbox.receive(peer, Topic::answer, order.way == Way::get ? room : room.first(0));
-  piece.sends[0] = roster_.postbox.send(peer, Topic::order, bytes_in(piece.order));
+  piece.receive = roster_.endpoint.receive(peer, answer_tag, order.way == Way::get ? room : room.first(0));
+  piece.sends[0] = roster_.endpoint.send(peer, request_tag, {bytes_in(piece.order)});
   if (order.way == Way::get) return;
   gpu_runtime().copy(device_, room.data(), {buffer, order.bytes});
-  piece.sends[1] = roster_.postbox.send(peer, Topic::cargo, room);
+  piece.sends[1] = roster_.endpoint.send(peer, put_data_tag, {room, SendMode::direct});
 }
 
 bool Porter::advance() noexcept {
   const std::lock_guard lock{serving_};
   try {
-    for (Order order; roster_.postbox.try_receive(Topic::order, writable_bytes_in(order));) accept(order);
+    for (Order order; roster_.endpoint.try_receive(request_tag, writable_bytes_in(order));) accept(order);
     for (; answered_ < accepted_.size() && accepted_[answered_].receive.test(); ++answered_)
       answer(accepted_[answered_]);
     for (; answered_ > 0 && accepted_.front().is_sent(); --answered_) accepted_.pop_front();
@@ -71,8 +72,8 @@ void Porter::accept(const Order& order) {
   Piece& piece =
       accepted_.emplace_back(Piece{order, is_direct ? nullptr : gpu_runtime().take_pinned(device_, order.bytes)});
   if (order.way == Way::get) return;
-  piece.receive = roster_.postbox.receive(order.origin, Topic::cargo,
-                                          is_direct ? target_of(order) : std::span{piece.room.get(), order.bytes});
+  piece.receive = roster_.endpoint.receive(order.origin, put_data_tag,
+                                           is_direct ? target_of(order) : std::span{piece.room.get(), order.bytes});
 }
 
 void Porter::answer(Piece& piece) {
@@ -81,8 +82,8 @@ void Porter::answer(Piece& piece) {
   const std::span<std::byte> carried = piece.room ? std::span{piece.room.get(), order.bytes} : target;
   if (piece.room && order.way == Way::put) gpu_runtime().copy(device_, target.data(), carried);
   if (piece.room && order.way == Way::get) gpu_runtime().copy(device_, carried.data(), target);
-  piece.sends[0] =
-      roster_.postbox.send(order.origin, Topic::answer, order.way == Way::get ? carried : carried.first(0));
+  piece.sends[0] = roster_.endpoint.send(order.origin, answer_tag,
+                                         {order.way == Way::get ? carried : carried.first(0), SendMode::direct});
 }
 
 std::span<std::byte> Porter::target_of(const Order& order) const {
@@ -90,7 +91,7 @@ std::span<std::byte> Porter::target_of(const Order& order) const {
 }
 
 void Porter::close() noexcept {
-  registry().withdraw(*this);
+  withdraw();
   for (auto* const pieces : {&asked_, &accepted_}) {
     for (Piece& piece : *pieces) piece.receive.cancel();
   }

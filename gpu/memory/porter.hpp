@@ -27,7 +27,7 @@ class Porter final : public PendingWork {
       : roster_(roster), device_(device), find_region_(std::move(find_region)) {}
   Porter(const Porter&) = delete;
   Porter& operator=(const Porter&) = delete;
-  ~Porter() override { registry().withdraw(*this); }
+  ~Porter() override { withdraw(); }
 
   /// Complete on return. A failure breaks the team.
   void put(Spot to, std::span<const std::byte> bytes);
@@ -36,7 +36,7 @@ class Porter final : public PendingWork {
   /// Serves other ranks.
   bool advance() noexcept override;
 
-  // As a DeviceAnnex does.
+  // For the team's end.
   void close() noexcept;
   bool sends_finished();
 
@@ -55,8 +55,8 @@ class Porter final : public PendingWork {
   struct Piece {
     Order order;
     Allotment room{};  // null if MPI works on the region itself
-    MpiRequest receive{};
-    std::array<MpiRequest, 2> sends{};
+    TransportRequest receive{};
+    std::array<TransportRequest, 2> sends{};
 
     bool is_sent() { return sends[0].test() && sends[1].test(); }
   };

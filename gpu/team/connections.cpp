@@ -5,6 +5,8 @@
 
 #include "gpu/execute/mailbox.hpp"
 #include "gpu/runtime/runtime.hpp"
+#include "gpu/team/tags.hpp"
+#include "lib/limits.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/watch/wait.hpp"
 
@@ -74,7 +76,7 @@ void Connections::disconnect() noexcept {
 }
 
 void Connections::tell(int peer, const Greeting& greeting) {
-  outbox_.send(roster_.postbox, peer, Topic::greeting, bytes_in(greeting), Handshake::none);
+  outbox_.send(roster_.endpoint, peer, connection_tag, {bytes_in(greeting)});
 }
 
 Connections::Peer& Connections::offer_to(int peer) {
@@ -89,7 +91,7 @@ Connections::Peer& Connections::offer_to(int peer) {
 }
 
 void Connections::read_greetings() {
-  for (Greeting greeting; roster_.postbox.try_receive(Topic::greeting, writable_bytes_in(greeting));) {
+  for (Greeting greeting; roster_.endpoint.try_receive(connection_tag, writable_bytes_in(greeting));) {
     Peer& peer = offer_to(greeting.rank);
     if (!greeting.is_offer) {
       open(greeting.rank, std::min(peer.verdict, greeting.verdict));

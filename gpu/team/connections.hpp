@@ -33,7 +33,7 @@ class Connections {
 
   // As a DeviceAnnex does.
   void disconnect() noexcept;
-  bool sends_finished() { return outbox_.empty() && relay_.sends_finished(); }
+  bool sends_finished() { return relay_.sends_finished(); }
 
  private:
   // Each of a pair offers its mailbox, and then says what it made of the other's.
@@ -65,7 +65,7 @@ class Connections {
   Relay relay_;
   std::map<int, Peer> peers_;
   std::optional<Passages> passages_;
-  Outbox outbox_;
+  SendQueue outbox_;
 };
 
 }  // namespace mullion::detail

@@ -31,8 +31,11 @@ DeviceTeam& DeviceTeam::of(TeamState& team) {
   static std::mutex making;
   const std::lock_guard lock{making};
   if (team.roster.monitor.is_broken()) team.roster.monitor.check();
-  if (!team.device_annex) team.device_annex = std::make_unique<DeviceTeam>(team.roster, current_device());
-  return static_cast<DeviceTeam&>(*team.device_annex);
+  if (!team.on_device) {
+    team.on_device = std::make_unique<DeviceTeam>(team.roster, current_device());
+    team.work.add(*team.on_device);
+  }
+  return static_cast<DeviceTeam&>(*team.on_device);
 }
 
 DeviceTeam& DeviceTeam::on_all_ranks(TeamState& team) {
@@ -51,7 +54,7 @@ DeviceTeam::DeviceTeam(Roster& roster, Device device)
   watch_.begin();
 }
 
-DeviceTeam::~DeviceTeam() { registry().withdraw(*this); }
+DeviceTeam::~DeviceTeam() { withdraw(); }
 
 void DeviceTeam::run(const Call& call, const Extras& extras, const Arithmetic& arithmetic, const CallId& id,
                      hipStream_t stream) {
@@ -99,7 +102,7 @@ void DeviceTeam::enqueue(std::uint64_t number, Start start) {
   try {
     const std::lock_guard lock{mutex_};
     is_relayed = start();
-    registry().add_pending(*this);
+    schedule();
   } catch (...) {
     throw monitor.break_off_for_exception(number);
   }
@@ -129,7 +132,7 @@ TeamOnDevice DeviceTeam::connect() {
   lock.unlock();
   if (barrier_ == nullptr) barrier_ = heap_.allocate_for_kernels((at(roster_.size()) + 1) * sizeof(std::uint64_t));
   may_have_own_kernels_ = true;
-  registry().add_pending(*this);
+  schedule();
   return {roster_.rank(),
           roster_.size(),
           passage.protocol_for(table.capacity(GpuProtocol::ll)),
@@ -175,7 +178,7 @@ void DeviceTeam::let_go_of_all(Departure how) noexcept {
 bool DeviceTeam::may_end_now() const { return !Launches::any_in_flight(); }
 
 void DeviceTeam::disconnect() noexcept {
-  registry().withdraw(*this);
+  withdraw();
   heap_.disconnect();
   connections_.disconnect();
 }

@@ -14,7 +14,7 @@
 namespace mullion::detail {
 
 /// All that a team has on its GPU.
-class DeviceTeam final : public DeviceAnnex, public PendingWork {
+class DeviceTeam final : public TeamWork {
  public:
   /// The first call makes it, on the current device. An Error if there is none.
   static DeviceTeam& of(TeamState& team);
@@ -45,6 +45,8 @@ class DeviceTeam final : public DeviceAnnex, public PendingWork {
   bool advance() noexcept override;
 
   void let_go_of_all(Departure how) noexcept override;
+
+  /// Freeing a GPU's memory waits for all its kernels, and another team's may be waiting for a later call of a peer's.
   [[nodiscard]] bool may_end_now() const override;
   void disconnect() noexcept override;
   bool sends_finished() override;

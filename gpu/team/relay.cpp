@@ -5,15 +5,14 @@
 #include <memory>
 
 #include "gpu/runtime/runtime.hpp"
+#include "gpu/team/tags.hpp"
 #include "rma/mpi/awareness.hpp"
 
 namespace mullion::detail {
 namespace {
 
 constexpr unsigned relayed_lanes = static_cast<unsigned>(FifoLane::mail) + 1;
-
-// MPI would buffer without bound for a rank that only sends.
-constexpr std::uint64_t sends_per_handshake = 256;
+static_assert(first_fifo_tag + std::size_t{relayed_lanes} * most_relayed_blocks <= Tag::end);
 
 // These pair with the kernel's fences around a step.
 std::uint64_t read_from_kernel(std::uint64_t& word) { return std::atomic_ref{word}.load(std::memory_order_acquire); }
@@ -52,7 +51,7 @@ std::vector<Fifo> Relay::open(int peer) {
             .own_slots = take_slots(),
             .their_slots = take_slots(),
             .is_relayed = true};
-    added.lines.push_back({peer, static_cast<Topic>(static_cast<std::size_t>(Topic::relayed) + i), fifo});
+    added.lines.push_back({peer, first_fifo_tag + i, fifo});
   }
   const std::lock_guard lock{mutex_};
   peers_.insert_or_assign(peer, std::move(added));
@@ -102,13 +101,8 @@ void Relay::send(Line& line) const {
     const std::uint64_t word = read_from_kernel(line.fifo.theirs->headers[ticket % fifo_slots]);
     const auto header = std::bit_cast<FifoHeader>(word);
     if (!is_header_of(header, ticket)) break;
-    Transfer& transfer = flow.transfer(ticket);
-    transfer.header = word;
-    transfer.of_header =
-        roster_.postbox.send(line.peer, line.topic, bytes_in(transfer.header),
-                             ticket % sends_per_handshake == 0 ? Handshake::on_receipt : Handshake::none);
-    transfer.of_data = roster_.postbox.send(line.peer, line.topic,
-                                            slot_of(line.fifo.their_slots, ticket).first(bytes_in_slot(header)));
+    const std::span data = slot_of(line.fifo.their_slots, ticket).first(bytes_in_slot(header));
+    flow.transfer(ticket) = roster_.endpoint.send(line.peer, line.tag, {data, SendMode::direct, word});
   }
   while (flow.finished < flow.started && flow.transfer(flow.finished + 1).test()) {
     show_to_kernel(line.fifo.own->credit, ++flow.finished);
@@ -119,13 +113,13 @@ void Relay::receive(Line& line) const {
   Flow& flow = line.in;
   const std::uint64_t with_room = std::min(flow.expected, read_from_kernel(line.fifo.theirs->credit) + fifo_slots);
   while (flow.started < with_room) {
-    Transfer& transfer = flow.transfer(++flow.started);
-    transfer.of_header = roster_.postbox.receive(line.peer, line.topic, writable_bytes_in(transfer.header));
-    transfer.of_data = roster_.postbox.receive(line.peer, line.topic, slot_of(line.fifo.own_slots, flow.started));
+    ++flow.started;
+    flow.transfer(flow.started) =
+        roster_.endpoint.receive(line.peer, line.tag, slot_of(line.fifo.own_slots, flow.started));
   }
   while (flow.finished < flow.started && flow.transfer(flow.finished + 1).test()) {
     ++flow.finished;
-    show_to_kernel(line.fifo.own->headers[flow.finished % fifo_slots], flow.transfer(flow.finished).header);
+    show_to_kernel(line.fifo.own->headers[flow.finished % fifo_slots], flow.transfer(flow.finished).label());
   }
 }
 
@@ -137,16 +131,13 @@ void Relay::for_each_line(Visit visit) {
 
 void Relay::cancel_receives() noexcept {
   for_each_line([](Line& line) {
-    for (Transfer& transfer : line.in.transfers) {
-      transfer.of_header.cancel();
-      transfer.of_data.cancel();
-    }
+    for (TransportRequest& receive : line.in.transfers) receive.cancel();
   });
 }
 
 bool Relay::sends_finished() {
   bool finished = true;
-  for_each_line([&](Line& line) { finished &= std::ranges::all_of(line.out.transfers, &Transfer::test); });
+  for_each_line([&](Line& line) { finished &= std::ranges::all_of(line.out.transfers, &TransportRequest::test); });
   return finished;
 }
 

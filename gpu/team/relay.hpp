@@ -11,7 +11,7 @@
 
 namespace mullion::detail {
 
-/// Plays the far end of the FIFOs to GPUs that are out of reach, and carries their slots as MPI messages. The slots are
+/// Plays the far end of the FIFOs to GPUs that are out of reach, and carries their slots as messages. The slots are
 /// in pinned memory, or on the device if MPI takes that. Any thread may call it.
 class Relay {
  public:
@@ -26,32 +26,23 @@ class Relay {
   /// Does what it can without waiting. Gives a rank for which something is left.
   std::optional<int> advance();
 
-  // As a DeviceAnnex does.
+  // For the team's end.
   void cancel_receives() noexcept;
   bool sends_finished();
 
  private:
-  // A slot goes as two messages, since only the host can read a header.
-  struct Transfer {
-    std::uint64_t header = 0;
-    MpiRequest of_header;
-    MpiRequest of_data;
-
-    bool test() { return of_header.test() && of_data.test(); }
-  };
-
   struct Flow {
     std::uint64_t expected = 0;
     std::uint64_t started = 0;
     std::uint64_t finished = 0;
-    std::array<Transfer, fifo_slots> transfers{};
+    std::array<TransportRequest, fifo_slots> transfers{};  // Each has a slot's header as its label.
 
-    Transfer& transfer(std::uint64_t ticket) { return transfers[ticket % fifo_slots]; }
+    TransportRequest& transfer(std::uint64_t ticket) { return transfers[ticket % fifo_slots]; }
   };
 
   struct Line {
     int peer;
-    Topic topic;
+    Tag tag;
     Fifo fifo;  // as the kernel has it
     Flow out{};
     Flow in{};

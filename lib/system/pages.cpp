@@ -82,8 +82,9 @@ Mapping::Mapping(std::size_t bytes) {
   if (address != MAP_FAILED) pages_ = {static_cast<std::byte*>(address), Unmap{bytes}};
 }
 
-Mapping::Mapping(const File& file, std::size_t bytes) {
-  void* const address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
+Mapping::Mapping(const File& file, std::size_t bytes, std::size_t offset) {
+  void* const address =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), static_cast<off_t>(offset));
   if (address != MAP_FAILED) pages_ = {static_cast<std::byte*>(address), Unmap{bytes}};
 }
 

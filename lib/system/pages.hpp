@@ -41,8 +41,9 @@ class Mapping {
   /// Private zeros. Empty if the address space cannot be had.
   explicit Mapping(std::size_t bytes);
 
-  /// A file's first bytes, shared with whoever else maps them. Empty likewise, or if the file is not open.
-  Mapping(const File& file, std::size_t bytes);
+  /// A file's bytes from a page boundary on, shared with whoever else maps them. Empty likewise, or if the file is not
+  /// open.
+  Mapping(const File& file, std::size_t bytes, std::size_t offset = 0);
 
   [[nodiscard]] std::byte* data() const { return pages_.get(); }
 

@@ -19,10 +19,10 @@ constexpr std::size_t kibibyte = 1024;
 constexpr PoolGeometry node_pool{27, 64 * kibibyte};
 // Between nodes: slots large enough to hide a round trip.
 constexpr PoolGeometry network_pool{6, 256 * kibibyte};
-// Where shared memory is scarce, or teams may be many.
-constexpr PoolGeometry small_pool{6, 8 * kibibyte};
+// Where memory is scarce, or teams may be many.
+constexpr PoolGeometry small_pool{6, 32 * kibibyte};
 
-// A team's channels take at most this share of the free shared memory.
+// Channels that have to be in /dev/shm take at most this share of what is free there.
 constexpr std::size_t headroom = 4;
 
 std::size_t credits_for(std::size_t node_size) {
@@ -62,7 +62,9 @@ struct Channels::Offsets {
 };
 
 void Channels::open() {
-  if (roster_.size() == 1 || roster_.transport() == Transport::message) return agree_on_messages();
+  const bool wants_messages =
+      roster_.transport() == Transport::message || (roster_.transport() == Transport::rma && !roster_.may_make_windows);
+  if (roster_.size() == 1 || wants_messages) return agree_on_messages();
 
   if (roster_.transport() == Transport::rma) {
     const Offsets offsets{roster_, network_pool, true};
@@ -96,23 +98,22 @@ bool Channels::open_messages(PoolGeometry geometry) {
   private_slots_ = Mapping{geometry.bytes()};
   if (private_slots_.data() == nullptr) return false;
   pool_ = SlotPool{private_slots_.data(), geometry, Rotation::lowest_first};
-  far_ = std::make_unique<MessageChannel>(roster_.postbox, roster_.monitor);
+  far_ = std::make_unique<MessageChannel>(roster_.endpoint, roster_.monitor);
   return true;
 }
 
 bool Channels::allocate(const Offsets& offsets, Sharing sharing) {
-  std::optional<Segment> segment = Segment::allocate(roster_, offsets.bytes, sharing, headroom);
+  std::optional<Segment> segment = sharing == Sharing::node ? Segment::on_demand(roster_, offsets.bytes) : std::nullopt;
+  const bool needs_pages = !segment || (roster_.shape.nodes() > 1 && roster_.may_make_windows);  // as a window does
+  if (!segment) segment = Segment::allocate(roster_, offsets.bytes, sharing, headroom);
   if (!segment) return false;
-  // A window's pages must all be there.
-  const Backing backing = roster_.shape.nodes() == 1 && sharing == Sharing::node ? Backing::on_demand : Backing::given;
-  const std::size_t unbacked = backing == Backing::on_demand ? offsets.pool.slots - SlotPool::first_backed : 0;
-  if (!on_all_ranks(roster_, reserve_zeroed(segment->local().subspan(unbacked * offsets.pool.stride())))) {
+  if (needs_pages && !on_all_ranks(roster_, reserve_zeroed(segment->local()))) {
     segment->free();
     return false;
   }
   segment_ = std::move(*segment);
   const Sharing granted = segment_.mapped(0) != nullptr ? Sharing::node : Sharing::none;
-  pool_ = SlotPool{segment_.local().data(), offsets.pool, rotation_for(granted), backing};
+  pool_ = SlotPool{segment_.local().data(), offsets.pool, rotation_for(granted)};
   return true;
 }
 
@@ -143,14 +144,14 @@ void Channels::open_remote(const Offsets& offsets) {
   const bool forced = roster_.transport() == Transport::rma;
   std::optional<bool> known = forced ? true : registry().prefers_rma();
   if (!forced && roster_.tuned != nullptr && roster_.tuned->channel) known = roster_.tuned->channel == Transport::rma;
-  far_ = std::make_unique<MessageChannel>(roster_.postbox, roster_.monitor);
-  if (!on_all_ranks(roster_, known != false)) return;
+  far_ = std::make_unique<MessageChannel>(roster_.endpoint, roster_.monitor);
+  if (!on_all_ranks(roster_, known != false && roster_.may_make_windows)) return;
 
   if (!segment_.expose(roster_)) {
     if (forced) fail(ErrorCode::unsupported, "MULLION_TRANSPORT=rma: MPI cannot make a window; ", window_advice());
     return registry().note_preference(false);
   }
-  auto rma = std::make_unique<RmaChannel>(roster_.postbox, segment_.window(), segment_.local().data(),
+  auto rma = std::make_unique<RmaChannel>(roster_.endpoint, segment_.window(), segment_.local().data(),
                                           offsets.rma_flags, roster_.monitor);
   if (!on_all_ranks(roster_, known.has_value())) {
     const auto by_message = time_channel(roster_, *far_, pool_);
@@ -183,8 +184,8 @@ Carriage Channels::carriage_for(std::span<const Link> links, std::size_t bytes, 
 }
 
 bool Channels::takes_device_memory(Link link, std::size_t bytes) const {
-  return kind_for(link.peer) == ChannelKind::message && bytes > LetterHeader::most_enclosed &&
-         mpi_takes_device_memory(roster_.settings);
+  return kind_for(link.peer) == ChannelKind::message && roster_.endpoint.is_far(link.peer) &&
+         bytes > LetterHeader::most_enclosed && mpi_takes_device_memory(roster_.settings);
 }
 
 void Channels::send_staged(std::span<const Link> links, SlotPool::Slot& slot, std::size_t bytes, Contents contents,
@@ -197,7 +198,7 @@ void Channels::send_staged(std::span<const Link> links, SlotPool::Slot& slot, st
   }
 }
 
-bool Channels::sends_finished() { return exposed_.sends_finished() && (!far_ || far_->sends_finished()); }
+bool Channels::sends_finished() { return !far_ || far_->sends_finished(); }
 
 void Channels::leave_failed_call(const CallId& call) {
   if (board_) board_->withdraw_offer(call);

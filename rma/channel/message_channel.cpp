@@ -3,13 +3,7 @@
 namespace mullion::detail {
 namespace {
 
-// MPI finishes a small send without the receiver. An occasional handshake keeps a rank that only sends from burying a
-// slow peer.
-constexpr Ticket letters_per_handshake = 256;
-
-Topic on_lane(Topic topic, Link link) {
-  return static_cast<Topic>(static_cast<int>(topic) + static_cast<int>(link.lane));
-}
+Tag on_lane(Tag first, Link link) { return first + static_cast<std::size_t>(link.lane); }
 
 }  // namespace
 
@@ -23,10 +17,14 @@ Ticket MessageChannel::send(Link link, const Parcel& parcel, const CallId& call)
 
   const LetterHeader header{call, parcel.bytes.size()};
   const std::byte* const letter = parcel.bytes.data() - sizeof header;
-  const Handshake handshake = departure.ticket % letters_per_handshake == 0 ? Handshake::on_receipt : Handshake::none;
-  departure.letter = postbox_.send(link.peer, on_lane(Topic::letter, link), {letter, header.letter_bytes()}, handshake);
-  const std::span body{parcel.on_device != nullptr ? parcel.on_device : parcel.bytes.data(), parcel.bytes.size()};
-  if (header.has_body()) departure.body = postbox_.send(link.peer, on_lane(Topic::body, link), body);
+  departure.letter =
+      endpoint_.send(link.peer, on_lane(Tag::slot_head, link), {{letter, header.letter_bytes()}, SendMode::standard});
+  if (header.has_body()) {
+    departure.body =
+        endpoint_.send(link.peer, on_lane(Tag::slot_body, link),
+                       {{parcel.on_device != nullptr ? parcel.on_device : parcel.bytes.data(), header.bytes},
+                        endpoint_.is_far(link.peer) ? SendMode::direct : SendMode::standard});
+  }
   return departure.ticket;
 }
 
@@ -58,12 +56,12 @@ void MessageChannel::stop_awaiting_readers() {
   for (Departure& sent : under_way_) sent.is_awaited = false;
 }
 
-MpiRequest MessageChannel::start_letter(Link link, Ticket /*ticket*/, std::span<std::byte> into) {
-  return postbox_.receive(link.peer, on_lane(Topic::letter, link), into);
+Inbound MessageChannel::start_letter(Link link, Ticket /*ticket*/, std::span<std::byte> into) {
+  return {.receive = endpoint_.receive(link.peer, on_lane(Tag::slot_head, link), into)};
 }
 
-MpiRequest MessageChannel::start_body(Link link, Ticket /*ticket*/, std::span<std::byte> into) {
-  return postbox_.receive(link.peer, on_lane(Topic::body, link), into);
+Inbound MessageChannel::start_body(Link link, Ticket /*ticket*/, std::span<std::byte> into) {
+  return {.receive = endpoint_.receive(link.peer, on_lane(Tag::slot_body, link), into)};
 }
 
 }  // namespace mullion::detail

@@ -3,15 +3,15 @@
 #include <list>
 
 #include "rma/channel/remote_channel.hpp"
-#include "rma/mpi/postbox.hpp"
+#include "rma/transport/endpoint.hpp"
 
 namespace mullion::detail {
 
-/// The channel over MPI_Isend and MPI_Irecv. It needs no window, and so works on every MPI.
+/// The channel over the team's transport. It needs no window, and so works on every MPI.
 class MessageChannel final : public RemoteChannel {
  public:
-  MessageChannel(const Postbox& postbox, Monitor& monitor)
-      : RemoteChannel(postbox.size(), monitor), postbox_(postbox) {}
+  MessageChannel(const Endpoint& endpoint, Monitor& monitor)
+      : RemoteChannel(endpoint.size(), monitor), endpoint_(endpoint) {}
 
   Ticket send(Link link, const Parcel& parcel, const CallId& call) override;
   bool is_consumed(Link link, Ticket ticket) override;
@@ -23,22 +23,21 @@ class MessageChannel final : public RemoteChannel {
     Link link;
     Ticket ticket = 0;
     bool is_awaited = true;
-    MpiRequest letter;
-    MpiRequest body;
+    TransportRequest letter;
+    TransportRequest body;
   };
 
   bool can_start_letter(Link /*link*/, Ticket /*ticket*/) override { return true; }
-  MpiRequest start_letter(Link link, Ticket ticket, std::span<std::byte> into) override;
-  MpiRequest start_body(Link link, Ticket ticket, std::span<std::byte> into) override;
+  Inbound start_letter(Link link, Ticket ticket, std::span<std::byte> into) override;
+  Inbound start_body(Link link, Ticket ticket, std::span<std::byte> into) override;
   void acknowledge(Link /*link*/) override {}
-  void stop(MpiRequest& request) noexcept override { request.cancel(); }
   void stop_awaiting_readers() override;
 
   /// Retires the chosen departures, up to the first that has not finished. True if there is none.
   template <class Choose>
   bool retire(Choose choose);
 
-  const Postbox& postbox_;
+  const Endpoint& endpoint_;
   std::list<Departure> under_way_;
   std::list<Departure> spare_;
 };

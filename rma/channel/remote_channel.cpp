@@ -1,5 +1,7 @@
 #include "rma/channel/remote_channel.hpp"
 
+#include "rma/watch/wait.hpp"
+
 namespace mullion::detail {
 
 bool RemoteChannel::has_credit(Link link) {
@@ -38,7 +40,7 @@ RemoteChannel::Inbox* RemoteChannel::open_next(Link link) {
     inbox.arrival = {header.has_body() ? nullptr : inbox.letter.enclosed.data(), header.bytes, header.contents};
     inbox.stage = Stage::opened;
   }
-  if (!monitor_.is_left_over(header.call.number)) return &inbox;
+  if (!monitor_.calls().is_left_over(header.call.number)) return &inbox;
   if (header.has_body()) inbox.bin.resize(header.bytes);
   if (!header.has_body() || fetch(link, inbox.bin.data())) release(link);
   return nullptr;
@@ -68,7 +70,7 @@ void RemoteChannel::leave_failed_call() {
   for (std::size_t index = 0; index < links_.size(); ++index) {
     const std::unique_ptr<Inbox>& inbox = links_[index].inbox;
     if (!inbox || inbox->stage != Stage::body) continue;
-    inbox->request.await();
+    wait_out([&] { return inbox->request.test(); });
     release({static_cast<int>(index / lane_count), static_cast<Lane>(index % lane_count)});
   }
   stop_awaiting_readers();
@@ -76,7 +78,7 @@ void RemoteChannel::leave_failed_call() {
 
 void RemoteChannel::abandon() noexcept {
   for (Ends& ends : links_) {
-    if (ends.inbox) stop(ends.inbox->request);
+    if (ends.inbox) ends.inbox->request.get.finish();
     ends.inbox.reset();
   }
 }

@@ -8,6 +8,7 @@
 #include "rma/channel/channel.hpp"
 #include "rma/channel/slot_pool.hpp"
 #include "rma/mpi/handles.hpp"
+#include "rma/transport/endpoint.hpp"
 #include "rma/watch/monitor.hpp"
 
 namespace mullion::detail {
@@ -23,7 +24,7 @@ struct alignas(16) LetterHeader {
   CallId call;
   std::uint64_t bytes = 0;
   Contents contents{};
-  std::array<std::byte, 14> unused{};
+  std::array<std::byte, 6> unused{};
 };
 static_assert(sizeof(LetterHeader) == PoolGeometry::headroom);
 
@@ -31,6 +32,14 @@ static_assert(sizeof(LetterHeader) == PoolGeometry::headroom);
 inline void write_header(const SlotPool::Slot& slot, const LetterHeader& header) {
   std::memcpy(slot.data() - sizeof header, &header, sizeof header);
 }
+
+/// What brings a letter or a body: a get, or a receive.
+struct Inbound {
+  bool test() { return get.test() && receive.test(); }
+
+  MpiRequest get{};
+  TransportRequest receive{};
+};
 
 /// The receiving half of both channels between nodes, which differ only in how a letter and a body are moved.
 class RemoteChannel : public Channel {
@@ -63,10 +72,9 @@ class RemoteChannel : public Channel {
 
   /// Whether start_letter() may be called.
   virtual bool can_start_letter(Link link, Ticket ticket) = 0;
-  virtual MpiRequest start_letter(Link link, Ticket ticket, std::span<std::byte> into) = 0;
-  virtual MpiRequest start_body(Link link, Ticket ticket, std::span<std::byte> into) = 0;
+  virtual Inbound start_letter(Link link, Ticket ticket, std::span<std::byte> into) = 0;
+  virtual Inbound start_body(Link link, Ticket ticket, std::span<std::byte> into) = 0;
   virtual void acknowledge(Link link) = 0;
-  virtual void stop(MpiRequest& request) noexcept = 0;
 
   /// Has dependent_peer() pass over all that has been sent so far.
   virtual void stop_awaiting_readers() = 0;
@@ -76,7 +84,7 @@ class RemoteChannel : public Channel {
 
   struct Inbox {
     Stage stage = Stage::letter;
-    MpiRequest request;
+    Inbound request;
     Arrival arrival;
     std::vector<std::byte> bin;  // for a body that is left over
     struct {

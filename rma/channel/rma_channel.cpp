@@ -6,10 +6,10 @@
 
 namespace mullion::detail {
 
-RmaChannel::RmaChannel(const Postbox& postbox, const Window& window, std::byte* base, std::size_t flags_offset,
+RmaChannel::RmaChannel(const Endpoint& endpoint, const Window& window, std::byte* base, std::size_t flags_offset,
                        Monitor& monitor)
-    : RemoteChannel(postbox.size(), monitor),
-      postbox_(postbox),
+    : RemoteChannel(endpoint.size(), monitor),
+      rank_(endpoint.rank()),
       window_(window),
       base_(base),
       flags_offset_(flags_offset) {}
@@ -53,13 +53,13 @@ bool RmaChannel::can_start_letter(Link link, Ticket ticket) {
   return false;
 }
 
-MpiRequest RmaChannel::start_letter(Link link, Ticket ticket, std::span<std::byte> into) {
+Inbound RmaChannel::start_letter(Link link, Ticket ticket, std::span<std::byte> into) {
   const Bell bell = bell_of(link, ticket);
-  return window_.start_get({link.peer, bell.line * cache_line}, into.first(bell.letter_bytes));
+  return {window_.start_get({link.peer, bell.line * cache_line}, into.first(bell.letter_bytes))};
 }
 
-MpiRequest RmaChannel::start_body(Link link, Ticket ticket, std::span<std::byte> into) {
-  return window_.start_get({link.peer, bell_of(link, ticket).line * cache_line + sizeof(LetterHeader)}, into);
+Inbound RmaChannel::start_body(Link link, Ticket ticket, std::span<std::byte> into) {
+  return {window_.start_get({link.peer, bell_of(link, ticket).line * cache_line + sizeof(LetterHeader)}, into)};
 }
 
 void RmaChannel::acknowledge(Link link) { update(link, offsetof(Flags, consumed), {WordUpdate::Kind::add, 1}); }
@@ -78,7 +78,7 @@ void RmaChannel::update(Link link, std::size_t offset_in_flags, WordUpdate word)
   Update& started = under_way_.back();
   started.peer = link.peer;
   started.word = word;
-  const std::size_t flags = flags_offset_ + Link{postbox_.rank(), link.lane}.index() * sizeof(Flags);
+  const std::size_t flags = flags_offset_ + Link{rank_, link.lane}.index() * sizeof(Flags);
   started.request = window_.start_update({link.peer, flags + offset_in_flags}, started.word);
 }
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "rma/channel/remote_channel.hpp"
-#include "rma/mpi/postbox.hpp"
 #include "rma/mpi/window.hpp"
+#include "rma/transport/endpoint.hpp"
 
 namespace mullion::detail {
 
@@ -20,7 +20,8 @@ class RmaChannel final : public RemoteChannel {
 
   /// On every rank the window starts with the slots, at most 4 MiB of them, and has flag_bytes() of zeros at
   /// `flags_offset`.
-  RmaChannel(const Postbox& postbox, const Window& window, std::byte* base, std::size_t flags_offset, Monitor& monitor);
+  RmaChannel(const Endpoint& endpoint, const Window& window, std::byte* base, std::size_t flags_offset,
+             Monitor& monitor);
 
   bool has_credit(Link link) override { return has_room() && RemoteChannel::has_credit(link); }
   Ticket send(Link link, const Parcel& parcel, const CallId& call) override;
@@ -50,10 +51,9 @@ class RmaChannel final : public RemoteChannel {
   };
 
   bool can_start_letter(Link link, Ticket ticket) override;
-  MpiRequest start_letter(Link link, Ticket ticket, std::span<std::byte> into) override;
-  MpiRequest start_body(Link link, Ticket ticket, std::span<std::byte> into) override;
+  Inbound start_letter(Link link, Ticket ticket, std::span<std::byte> into) override;
+  Inbound start_body(Link link, Ticket ticket, std::span<std::byte> into) override;
   void acknowledge(Link link) override;
-  void stop(MpiRequest& request) noexcept override { request.finish(); }
   void stop_awaiting_readers() override { unfetched_.clear(); }
 
   [[nodiscard]] Flags& flags_of(Link link) const;
@@ -62,7 +62,7 @@ class RmaChannel final : public RemoteChannel {
   bool has_room();
   void progress();
 
-  const Postbox& postbox_;
+  int rank_;
   const Window& window_;
   std::byte* base_;
   std::size_t flags_offset_;

@@ -110,7 +110,7 @@ const Arrival* SharedChannel::peek(Link link, const CallId& call) {
   // pairs with the store in post()
   if (envelope.ticket.load(std::memory_order_acquire) != static_cast<std::uint32_t>(ticket)) return nullptr;
   if (envelope.digest != call.digest) [[unlikely]] {
-    if (!monitor_.is_left_over(envelope.call))
+    if (!monitor_.calls().is_left_over(envelope.call))
       monitor_.diverged(call, link.peer, ends.peer.status->find(envelope.digest));
     ends.borrowed = false;
     release(link);

@@ -33,12 +33,6 @@ enum class Rotation : std::uint8_t {
   round_robin,   ///< lets memory drop out of its readers' caches first, which halves the cost of writing it again
 };
 
-/// When the slots get their pages. That is most of what making a team would cost, and many teams never need them.
-enum class Backing : std::uint8_t {
-  given,      ///< They have them, or get them when touched.
-  on_demand,  ///< The last `first_backed` have, and each send adds one more while the system has pages to give.
-};
-
 /// The buffers in which one rank stages what it sends. A slot is written once, for any number of readers on any
 /// channels.
 class SlotPool {
@@ -86,14 +80,10 @@ class SlotPool {
     bool filling_ = false;
   };
 
-  static constexpr std::size_t first_backed = fewest_slots;
-
   SlotPool() = default;
-  SlotPool(std::byte* memory, PoolGeometry geometry, Rotation rotation, Backing backing = Backing::given)
-      : slot_bytes_(geometry.slot_bytes),
-        unbacked_(backing == Backing::on_demand ? geometry.slots - first_backed : 0),
-        may_grow_(unbacked_ > 0),
-        rotation_(rotation) {
+  SlotPool(std::byte* memory, PoolGeometry geometry, Rotation rotation)
+      : slot_bytes_(geometry.slot_bytes), rotation_(rotation) {
+    slots_.reserve(geometry.slots);
     for (std::size_t i = 0; i < geometry.slots; ++i) {
       slots_.emplace_back(memory + i * geometry.stride() + PoolGeometry::headroom);
     }
@@ -104,13 +94,10 @@ class SlotPool {
 
   /// A free slot for `bytes`, or null.
   Slot* acquire(std::size_t bytes, Seniority seniority) {
-    if (may_grow_) [[unlikely]] {
-      grow();
-    }
     const std::size_t end = slots_.size() - (seniority == Seniority::oldest ? 0 : fewest_slots);
-    std::size_t index = std::max(rotation_ == Rotation::round_robin ? next_ : 0, unbacked_);
-    for (std::size_t tried = unbacked_; tried < end; ++tried, ++index) {
-      if (index >= end) index = unbacked_;
+    std::size_t index = rotation_ == Rotation::round_robin ? next_ : 0;
+    for (std::size_t tried = 0; tried < end; ++tried, ++index) {
+      if (index >= end) index = 0;
       Slot& slot = slots_[index];
       if (!slot.try_claim()) continue;
       next_ = index + 1;
@@ -137,20 +124,8 @@ class SlotPool {
   }
 
  private:
-  // MPI may count on some of the shared memory that is still free.
-  void grow() {
-    const PoolGeometry whole{slots_.size(), slot_bytes_};
-    may_grow_ = free_shared_memory() >= whole.bytes() &&
-                reserve_zeroed({slots_[unbacked_ - 1].start_ - PoolGeometry::headroom, whole.stride()});
-    if (!may_grow_) return;
-    next_ = --unbacked_;
-    may_grow_ = unbacked_ > 0;
-  }
-
   std::vector<Slot> slots_;
   std::size_t slot_bytes_ = 0;
-  std::size_t unbacked_ = 0;  // the first so many slots
-  bool may_grow_ = false;
   std::size_t next_ = 0;
   Rotation rotation_ = Rotation::lowest_first;
 };

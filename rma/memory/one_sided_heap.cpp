@@ -32,7 +32,10 @@ std::atomic_ref<std::uint64_t> tally_in(const Mapping& own, const Plot& plot) {
 
 void OneSidedHeap::open() {
   if (roster_.size() == 1) return;
-  maps_ = roster_.transport() != Transport::rma && neighbours_can_map();
+  if (!roster_.can_map_neighbours) {
+    roster_.can_map_neighbours = roster_.transport() != Transport::rma && neighbours_can_map();
+  }
+  maps_ = roster_.can_map_neighbours == true;
   needs_window_ = needs_windows(roster_) || !maps_;
   if (needs_window_) window_ = make_dynamic_window(roster_);
 }

@@ -51,13 +51,13 @@ RegionView allocate_one_sided(const Team& team, Count count, ElementLayout eleme
 RegionKey key_of(const RegionView& view, DType type, std::size_t element_size) {
   const auto& region = static_cast<const OneSidedState&>(RegionState::of(view.region.get(), "key"));
   return Key{region.plot(), view.begin, view.end, element_size, static_cast<std::uint64_t>(type)}.seal(
-      region.roster().id);
+      region.roster().id());
 }
 
 Part open_key(const Team& team, const RegionKey& sealed, DType type, ElementLayout element) {
   Roster& roster = TeamAccess::state_of(team).roster;
   if (roster.monitor.is_broken()) roster.monitor.check();
-  const std::optional<Key> key = Key::unseal(sealed, roster.id);
+  const std::optional<Key> key = Key::unseal(sealed, roster.id());
   if (!key) {
     fail(ErrorCode::invalid_argument, "Remote on rank ", roster.rank(), ": the key is ",
          sealed == RegionKey{} ? "empty" : "garbled, or was made on another team");

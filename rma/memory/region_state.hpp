@@ -43,7 +43,7 @@ class RegionState : public RegionBase {
     if (borrowers.load() == 0 || team->is_forked()) return;
     if (departure_now() == Departure::by_exception) team->abandon_detached_calls();
     wait_out([&] {
-      registry().advance_pending_work();
+      PendingWork::advance_all();
       return borrowers.load() == 0;
     });
   }
@@ -56,7 +56,7 @@ class RegionState : public RegionBase {
 
   /// `number` is unique in the team, and `parts` are those of consecutive ranks.
   void place(std::uint64_t number, int first_rank, std::vector<WholePart> parts) {
-    id_ = roster().id + number;  // a team's id is random
+    id_ = roster().id() + number;  // a team's id is random
     first_rank_ = first_rank;
     parts_ = std::move(parts);
     largest_part_ = std::ranges::max(parts_, {}, &WholePart::bytes).bytes;

@@ -31,9 +31,9 @@ std::vector<std::size_t> lay_out(Roster& roster, std::size_t bytes) {
 }
 
 // Collective. A shared window's file has a name while it is made, which a kill would leave behind. This one has none.
-Mapping map_nameless_file(Roster& roster, std::size_t bytes, bool shared) {
+Mapping map_nameless_file(Roster& roster, std::size_t bytes, bool shared, File (*make_file)(std::size_t)) {
   const int leader = roster.shape.node_ranks(roster.rank()).front();
-  File file = shared && leader == roster.rank() ? File::in_shared_memory(bytes) : File{};
+  File file = shared && leader == roster.rank() ? make_file(bytes) : File{};
   const File::Address address = gather_all(roster, file.address())[at(leader)];
   if (shared && !file) file = File::at(address);
   Mapping mapping{file, bytes};
@@ -51,11 +51,12 @@ std::optional<Segment> Segment::allocate(Roster& roster, std::size_t bytes, Shar
   if (!fits_on_every_node(roster, starts, shared, headroom)) return std::nullopt;
 
   Segment segment;
-  if (sharing == Sharing::node) segment.mapping_ = map_nameless_file(roster, starts.back(), shared);
+  if (sharing == Sharing::node)
+    segment.mapping_ = map_nameless_file(roster, starts.back(), shared, File::in_shared_memory);
   if (!shared) {
     segment.mapping_ = Mapping{bytes};
-  } else if (segment.mapping_.data() == nullptr && roster.can_share_windows) {
-    segment.shared_ = Window::allocate_shared(roster.windows, roster.node.get(), padded);
+  } else if (segment.mapping_.data() == nullptr && roster.can_share_windows && roster.may_make_windows) {
+    segment.shared_ = Window::allocate_shared(roster.windows, roster.node_communicator(), padded);
   }
   const std::vector<char> made = gather_all(roster, static_cast<char>(segment.shared_ || segment.mapping_.data()));
   if (std::ranges::count(made, 0) > 0) {
@@ -70,6 +71,18 @@ std::optional<Segment> Segment::allocate(Roster& roster, std::size_t bytes, Shar
                                              : segment.mapping_.data() + starts[at(i)]);
   }
   segment.local_ = {shared ? segment.mapped(roster.shape.local_rank(roster.rank())) : segment.mapping_.data(), bytes};
+  return segment;
+}
+
+std::optional<Segment> Segment::on_demand(Roster& roster, std::size_t bytes) {
+  const std::size_t node_size = roster.shape.node_ranks(roster.rank()).size();
+  bytes = round_up(bytes, page_size());
+  Segment segment;
+  segment.mapping_ = map_nameless_file(roster, node_size * bytes, true, File::in_memory);
+  if (segment.mapping_.data() == nullptr) return std::nullopt;
+  for (std::size_t i = 0; node_size > 1 && i < node_size; ++i)
+    segment.parts_.push_back(segment.mapping_.data() + i * bytes);
+  segment.local_ = {segment.mapping_.data() + at(roster.shape.local_rank(roster.rank())) * bytes, bytes};
   return segment;
 }
 

@@ -21,6 +21,10 @@ class Segment {
   /// Collective. Empty on all ranks if any node has less than `headroom` times its ranks' bytes free.
   static std::optional<Segment> allocate(Roster& roster, std::size_t bytes, Sharing sharing, std::size_t headroom = 1);
 
+  /// Collective. Shared memory outside /dev/shm, whose pages can be touched without being reserved, and which is far
+  /// cheaper to make. A node's ranks must pass the same `bytes`. Empty on all ranks if one cannot map it.
+  static std::optional<Segment> on_demand(Roster& roster, std::size_t bytes);
+
   /// Collective. Memory of the program's, with any alignment, behind a window. Empty on all ranks if MPI refuses.
   static std::optional<Segment> around(Roster& roster, std::span<std::byte> memory);
 

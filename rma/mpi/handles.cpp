@@ -147,13 +147,7 @@ Group::~Group() {
   if (mpi_is_running()) PMPI_Group_free(&group_);
 }
 
-int Group::translate(int rank, const Group& other) const {
-  int translated = MPI_UNDEFINED;
-  check_mpi(PMPI_Group_translate_ranks(group_, 1, &rank, other.group_, &translated), "MPI_Group_translate_ranks");
-  return translated;
-}
-
-std::vector<int> Group::translate_all(const Group& other) const {
+std::vector<int> Group::translate(const Group& other) const {
   int size = 0;
   check_mpi(PMPI_Group_size(group_, &size), "MPI_Group_size");
   std::vector<int> own(static_cast<std::size_t>(size));
@@ -162,12 +156,6 @@ std::vector<int> Group::translate_all(const Group& other) const {
   check_mpi(PMPI_Group_translate_ranks(group_, size, own.data(), other.group_, translated.data()),
             "MPI_Group_translate_ranks");
   return translated;
-}
-
-int Group::compare(const Group& other) const {
-  int result = MPI_UNEQUAL;
-  check_mpi(PMPI_Group_compare(group_, other.group_, &result), "MPI_Group_compare");
-  return result;
 }
 
 Communicator::Communicator(MPI_Comm handle) : handle_(handle) {
@@ -189,12 +177,15 @@ Communicator Communicator::copy_of(MPI_Comm parent) {
 Communicator Communicator::among(std::span<const int> world_ranks) {
   const GroupTag tag{world_ranks};
   const FailuresReturn meanwhile{MPI_COMM_WORLD};
+  return among(MPI_COMM_WORLD, world_ranks, tag.get());
+}
+
+Communicator Communicator::among(MPI_Comm parent, std::span<const int> ranks, int tag) {
   MPI_Group members = MPI_GROUP_NULL;
-  check_mpi(
-      PMPI_Group_incl(Group{MPI_COMM_WORLD}.get(), static_cast<int>(world_ranks.size()), world_ranks.data(), &members),
-      "MPI_Group_incl");
+  check_mpi(PMPI_Group_incl(Group{parent}.get(), static_cast<int>(ranks.size()), ranks.data(), &members),
+            "MPI_Group_incl");
   MPI_Comm made = MPI_COMM_NULL;
-  const int status = PMPI_Comm_create_group(MPI_COMM_WORLD, members, tag.get(), &made);
+  const int status = PMPI_Comm_create_group(parent, members, tag, &made);
   PMPI_Group_free(&members);
   check_mpi(status, "MPI_Comm_create_group");
   return Communicator{made};
@@ -206,9 +197,9 @@ Communicator Communicator::split(int color, int key) const {
   return Communicator{made};
 }
 
-Communicator Communicator::split_by_node() const {
+Communicator Communicator::node_of(MPI_Comm parent) {
   MPI_Comm made = MPI_COMM_NULL;
-  check_mpi(PMPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made), "MPI_Comm_split_type");
+  check_mpi(PMPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made), "MPI_Comm_split_type");
   return Communicator{made};
 }
 
@@ -228,10 +219,7 @@ void MpiRequest::await() {
 void MpiRequest::cancel() noexcept {
   if (handle_ == MPI_REQUEST_NULL) return;
   PMPI_Cancel(&handle_);
-  MPI_Status status;
-  int was_cancelled = 0;
-  if (PMPI_Wait(&handle_, &status) == MPI_SUCCESS) PMPI_Test_cancelled(&status, &was_cancelled);
-  if (was_cancelled != 0 && balance_ != nullptr) ++*balance_;
+  finish();
 }
 
 void MpiRequest::finish() noexcept {

@@ -2,7 +2,6 @@
 
 #include <mpi.h>
 
-#include <atomic>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -53,12 +52,8 @@ class Group {
 
   [[nodiscard]] MPI_Group get() const { return group_; }
 
-  /// The rank that this group's `rank` has in `other`, or MPI_UNDEFINED.
-  [[nodiscard]] int translate(int rank, const Group& other) const;
-  [[nodiscard]] std::vector<int> translate_all(const Group& other) const;
-
-  /// MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL.
-  [[nodiscard]] int compare(const Group& other) const;
+  /// The rank that each of this group's has in `other`, or MPI_UNDEFINED.
+  [[nodiscard]] std::vector<int> translate(const Group& other) const;
 
  private:
   MPI_Group group_ = MPI_GROUP_NULL;
@@ -81,11 +76,14 @@ class Communicator {
   /// Collective over these ranks of MPI_COMM_WORLD alone.
   static Communicator among(std::span<const int> world_ranks);
 
+  /// The same for ranks of `parent`. Threads that call it at once need different tags.
+  static Communicator among(MPI_Comm parent, std::span<const int> ranks, int tag);
+
   /// Null for a negative colour.
   [[nodiscard]] Communicator split(int color, int key) const;
 
-  /// The ranks with which this one can share memory.
-  [[nodiscard]] Communicator split_by_node() const;
+  /// The ranks of `parent` with which this one can share memory.
+  static Communicator node_of(MPI_Comm parent);
 
   [[nodiscard]] MPI_Comm get() const { return handle_; }
 
@@ -98,21 +96,13 @@ class Communicator {
   MPI_Comm handle_ = MPI_COMM_NULL;
 };
 
-/// Messages that one rank has sent on a communicator, less those that it has received or is receiving.
-using MessageBalance = std::atomic<std::int64_t>;
-
 /// A nonblocking MPI operation. Dropping an unfinished one lets it run on, so its buffer must outlive it.
 class MpiRequest {
  public:
   MpiRequest() = default;
-
-  /// For a receive that has been counted in `balance`.
-  explicit MpiRequest(MessageBalance& balance) : balance_(&balance) {}
-
   MpiRequest(MpiRequest&& other) noexcept { *this = std::move(other); }
   MpiRequest& operator=(MpiRequest&& other) noexcept {
     std::swap(handle_, other.handle_);
-    std::swap(balance_, other.balance_);
     return *this;
   }
   ~MpiRequest() = default;
@@ -137,7 +127,6 @@ class MpiRequest {
 
  private:
   MPI_Request handle_ = MPI_REQUEST_NULL;
-  MessageBalance* balance_ = nullptr;
 };
 
 }  // namespace mullion::detail

@@ -12,7 +12,7 @@ namespace {
 bool look_with_progress(Condition arrived) {
   if (arrived()) return true;
   drive_mpi();
-  registry().advance_pending_work();
+  PendingWork::advance_all();
   return arrived();
 }
 

@@ -34,7 +34,7 @@ void Traffic::run(int rank, Operation& operation) {
   }
   // The program may be polling. MPI can serve a rank on its own part without serving anyone else.
   if (rank == roster_.rank()) drive_mpi();
-  registry().advance_pending_work();
+  PendingWork::advance_all();
 }
 
 void Traffic::start(int rank, const std::shared_ptr<Operation>& operation) {
@@ -59,7 +59,7 @@ void Traffic::start(int rank, const std::shared_ptr<Operation>& operation) {
       throw;
     }
   }
-  if (was_idle) registry().add_pending(*this);
+  if (was_idle) schedule();
   if (is_full) quiet(rank);
 }
 

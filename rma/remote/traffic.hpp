@@ -11,6 +11,7 @@
 #include "rma/remote/operation.hpp"
 #include "rma/team/registry.hpp"
 #include "rma/team/roster.hpp"
+#include "rma/team/team_work.hpp"
 
 namespace mullion::detail {
 
@@ -18,12 +19,12 @@ namespace mullion::detail {
 ///
 /// Only a flush completes a put, and a flush blocks until the target serves it. So whatever must not block first asks
 /// the target for a byte, and flushes once that has come.
-class Traffic final : public PendingWork {
+class Traffic final : public TeamWork {
  public:
   explicit Traffic(Roster& roster) : roster_(roster) {}
   Traffic(const Traffic&) = delete;
   Traffic& operator=(const Traffic&) = delete;
-  ~Traffic() override { registry().withdraw(*this); }
+  ~Traffic() override { withdraw(); }
 
   /// Returns when the operation is complete.
   void run(int rank, Operation& operation);
@@ -41,6 +42,8 @@ class Traffic final : public PendingWork {
   /// quiet() for all ranks, whether or not that fails.
   void drain() noexcept;
 
+  void wait_for_detached(int rank) override { quiet(rank); }
+  void let_go_of_all(Departure /*how*/) noexcept override { drain(); }
   bool advance() noexcept override;
 
  private:

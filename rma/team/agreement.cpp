@@ -19,21 +19,18 @@ std::vector<std::byte> shift(Roster& roster, int hops, std::span<const std::byte
   std::vector<std::byte> message(sizeof call + payload.size());
   std::memcpy(message.data(), &call, sizeof call);
   std::ranges::copy(payload, message.begin() + sizeof call);
-  roster.outbox.send(roster.postbox, behind, Topic::setup, message, Handshake::none);
+  TransportRequest sent = roster.endpoint.send(behind, roster.agreement_tag, {.bytes = message, .label = call.digest});
 
   message.resize(message.size() + spare_bytes);
-  MpiRequest arrival = roster.postbox.receive(ahead, Topic::setup, message);
-  try {
-    wait_until(roster.monitor, ahead, [&] { return arrival.test(); });
-  } catch (...) {
-    arrival.cancel();
-    throw;
-  }
-  wait_until(roster.monitor, behind, [&] { return roster.outbox.empty(); });
+  TransportRequest arrival = roster.endpoint.receive(ahead, roster.agreement_tag, message);
+  wait_until(roster.monitor, ahead, [&] { return arrival.test(); });
+  wait_until(roster.monitor, behind, [&] { return sent.test(); });
 
   CallId theirs;
   std::memcpy(&theirs, message.data(), sizeof theirs);
-  if (theirs.digest != call.digest) roster.monitor.diverged(call, ahead, theirs);
+  if (arrival.label() != call.digest) {
+    roster.monitor.diverged(call, ahead, theirs.digest == arrival.label() ? std::optional{theirs} : std::nullopt);
+  }
   return {message.begin() + sizeof call, message.end() - spare_bytes};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "lib/system/cpu.hpp"
 #include "lib/system/topology.hpp"
@@ -30,38 +31,38 @@ bool can_share_windows(std::span<const Residence> residences) {
   });
 }
 
-// The first rank whose files `own` can find in /proc.
-int first_in_container_of(const Residence& own, std::span<const Residence> residences) {
-  return static_cast<int>(std::ranges::find_if(residences,
-                                               [&](const Residence& other) {
-                                                 return other.machine == own.machine &&
-                                                        other.process_namespace == own.process_namespace;
-                                               }) -
-                          residences.begin());
+// A node's ranks share memory by a window or through /proc. Where neither works, each container is a node.
+std::vector<Seat> seats_of(const Roster& roster, std::span<const Residence> residences) {
+  const int ranks_per_node = roster.settings.ranks_per_node.value_or(0);
+  std::map<std::tuple<int, std::uint64_t, int>, int> nodes;
+  std::vector<Seat> seats;
+  for (const Residence& rank : residences) {
+    const std::tuple node{rank.machine, roster.can_share_windows ? 0 : rank.process_namespace,
+                          ranks_per_node > 0 ? rank.world_rank / ranks_per_node : 0};
+    seats.emplace_back(rank.seat).node = nodes.try_emplace(node, static_cast<int>(nodes.size())).first->second;
+  }
+  return seats;
 }
 
 }  // namespace
 
 void find_places(Roster& roster, std::string name) {
-  const auto leader_of = [&](const Communicator& part) {
-    return Group{part.get()}.translate(0, Group{roster.all.get()});
-  };
-  Communicator node = roster.all.split_by_node();
-  note_crowding(node.get());
-  roster.on_one_machine = ranks_in(node.get()) == roster.size();
-  const Residence own = Residence::own(rank_in(MPI_COMM_WORLD), leader_of(node));
+  TaggedTransport& transport = roster.endpoint.transport();
+  const Communicator machine = Communicator::node_of(roster.communicator());
+  note_crowding(machine.get());
+  const std::vector<int> machine_ranks = Group{machine.get()}.translate(Group{roster.communicator()});
+  Residence own = Residence::own(rank_in(MPI_COMM_WORLD), machine_ranks.front());
+  own.seat = own_seat();
+  const bool has_rings = roster.transport() == Transport::automatic;
+  if (has_rings) own.inbox = transport.open_inbox(machine_ranks);
   const std::vector<Residence> residences = gather_all(roster, own);
 
-  // A node's ranks share memory by a window or through /proc. Where neither works, each container is a node.
   roster.can_share_windows = can_share_windows(residences);
-  if (!roster.can_share_windows) node = node.split(first_in_container_of(own, residences), 0);
-  const int ranks_per_node = roster.settings.ranks_per_node.value_or(0);
-  if (ranks_per_node > 0) node = node.split(own.world_rank / ranks_per_node, 0);
-  roster.node = std::move(node);
-
-  Seat seat = own_seat();
-  seat.node = leader_of(roster.node);
-  roster.shape = Shape{gather_all(roster, seat)};
+  roster.shape = Shape{seats_of(roster, residences)};
+  for (const int peer : roster.shape.node_ranks(roster.rank())) {
+    if (has_rings && peer != roster.rank()) transport.connect(peer, residences[at(peer)].inbox);
+  }
+  roster.agreement_tag = Tag::agreement;
   roster.monitor.use_directory({std::move(name), roster.shape, residences, roster.rank()});
 }
 

@@ -27,7 +27,7 @@ void Registry::hook_finalize() {
 
 void Registry::add(std::shared_ptr<TeamState> team) {
   const std::lock_guard lock{mutex_};
-  const std::uint64_t id = team->roster.id;
+  const std::uint64_t id = team->roster.id();
   teams_.emplace(id, std::move(team));
 }
 
@@ -40,7 +40,7 @@ std::size_t Registry::live_teams() {
 void Registry::reclaim(Roster& roster) {
   constexpr std::size_t batch = 16;
 
-  advance_pending_work();  // so that it is known which kernels have ended
+  PendingWork::advance_all();  // so that it is known which kernels have ended
 
   // Taken out of the registry meanwhile, so that no other thread ends them too.
   decltype(teams_) dropped;
@@ -50,13 +50,11 @@ void Registry::reclaim(Roster& roster) {
   };
 
   try {
-    const Group ranks{roster.all.get()};
+    // If all of these ranks are in a team of their number, it has no others.
     std::unique_lock lock{mutex_};
     for (auto entry = teams_.begin(); entry != teams_.end();) {
       const TeamState& team = *entry->second;
-      const bool eligible = team.is_dropped() && (!team.device_annex || team.device_annex->may_end_now()) &&
-                            team.roster.size() == roster.size() &&
-                            Group{team.roster.all.get()}.compare(ranks) != MPI_UNEQUAL;
+      const bool eligible = team.roster.size() == roster.size() && team.may_end_now();
       const auto examined = entry++;
       if (eligible) dropped.insert(teams_.extract(examined));
     }
@@ -96,7 +94,11 @@ int Registry::end_all_teams(MPI_Comm /*communicator*/, int /*key*/, void* value,
   // A peer may still wait in any of them, so leave all before waiting for the first.
   for (const auto& [id, team] : teams) team->drop();
   try {
-    for (const auto& [id, team] : teams) team->end();
+    for (const bool owners : {false, true}) {  // A transport outlasts the subteams that use it.
+      for (const auto& [id, team] : teams) {
+        if (team->roster.endpoint.made_transport() == owners) team->end();
+      }
+    }
   } catch (...) {  // MPI itself has failed, and MPI_Finalize may as well go on.
   }
   // MPI may still use the memory of those that could not end.
@@ -105,24 +107,6 @@ int Registry::end_all_teams(MPI_Comm /*communicator*/, int /*key*/, void* value,
   self.teams_.swap(teams);
   stop_driving_mpi();
   return MPI_SUCCESS;
-}
-
-void Registry::add_pending(PendingWork& work) {
-  const std::lock_guard lock{pending_mutex_};
-  if (std::ranges::find(pending_, &work) == pending_.end()) pending_.push_back(&work);
-  has_pending_.store(true, std::memory_order_relaxed);
-}
-
-void Registry::withdraw(PendingWork& work) {
-  const std::lock_guard lock{pending_mutex_};
-  std::erase(pending_, &work);
-}
-
-void Registry::advance_each() {
-  const std::unique_lock lock{pending_mutex_, std::try_to_lock};
-  if (!lock) return;
-  std::erase_if(pending_, [](PendingWork* work) { return !work->advance(); });
-  has_pending_.store(!pending_.empty(), std::memory_order_relaxed);
 }
 
 void Registry::start_progress_thread() {

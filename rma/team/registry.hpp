@@ -6,27 +6,15 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <vector>
 
 #include "rma/mpi/handles.hpp"
+#include "rma/watch/pending_work.hpp"
 #include "rma/watch/progress_thread.hpp"
 
 namespace mullion::detail {
 
 class TeamState;
 struct Roster;
-
-/// Work that was started and not waited for. Every wait in the process advances it.
-class PendingWork {
- public:
-  PendingWork() = default;
-  PendingWork(const PendingWork&) = delete;
-  PendingWork& operator=(const PendingWork&) = delete;
-  virtual ~PendingWork() = default;
-
-  /// Does what it can without waiting, on any thread. A failure is kept for whoever waits. False once nothing is left.
-  virtual bool advance() noexcept = 0;
-};
 
 /// All that Mullion keeps for the whole process. It owns the teams, because ending one is collective and dropping a
 /// handle is not.
@@ -43,14 +31,7 @@ class Registry {
   /// Collective. Ends the teams over the same ranks as `roster` that all of them have dropped.
   void reclaim(Roster& roster);
 
-  /// `work` is advanced until it says that it is done, or is withdrawn.
-  void add_pending(PendingWork& work);
-  void withdraw(PendingWork& work);
-  void advance_pending_work() {
-    if (has_pending_.load(std::memory_order_relaxed)) advance_each();
-  }
-
-  /// Starts the thread that does so and drives MPI, unless it runs already. It ends in MPI_Finalize.
+  /// Starts the thread that drives pending work and MPI, unless it runs already. It ends in MPI_Finalize.
   void start_progress_thread();
   [[nodiscard]] bool has_progress_thread();
 
@@ -67,7 +48,6 @@ class Registry {
 
  private:
   static int end_all_teams(MPI_Comm communicator, int key, void* value, void* extra);
-  void advance_each();
 
   std::mutex mutex_;
   std::map<std::uint64_t, std::shared_ptr<TeamState>> teams_;
@@ -75,10 +55,6 @@ class Registry {
   std::unique_ptr<ProgressThread> progress_thread_;
   bool hooked_ = false;
   bool finalized_ = false;
-
-  std::mutex pending_mutex_;
-  std::vector<PendingWork*> pending_;
-  std::atomic<bool> has_pending_{false};
 
   std::atomic<bool> crowded_{false};
   std::atomic<bool> settings_read_{false};

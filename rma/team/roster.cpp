@@ -1,6 +1,7 @@
 #include "rma/team/roster.hpp"
 
 #include <cstdio>
+#include <numeric>
 #include <random>
 #include <tuple>
 
@@ -83,22 +84,35 @@ Trace* trace_for(const Settings& settings) {
 }
 
 // All ranks have just arrived.
-std::uint64_t agree_on_id(MPI_Comm communicator) {
+Endpoint first_endpoint(Communicator own) {
   std::random_device source;
   std::uint64_t id =
-      rank_in(communicator) == 0 ? std::uniform_int_distribution<std::uint64_t>{1, no_opinion - 1}(source) : 0;
-  combine_by_mpi(communicator, {&id, 1}, MPI_BOR);
-  return id;
+      rank_in(own.get()) == 0 ? std::uniform_int_distribution<std::uint64_t>{1, no_opinion - 1}(source) : 0;
+  combine_by_mpi(own.get(), {&id, 1}, MPI_BOR);
+  return {std::move(own), id};
+}
+
+Shape shape_of(const Shape& whole, std::span<const int> members) {
+  std::vector<Seat> seats(members.size());
+  std::ranges::transform(members, seats.begin(), [&](int member) { return whole.seat_of(member); });
+  return Shape{std::move(seats)};
+}
+
+// Ranks that cannot yet exchange messages cannot choose who warns, so the first and the last do.
+Monitor::Patience patience_among_strangers(MPI_Comm communicator, const Settings& settings) {
+  const int rank = rank_in(communicator);
+  Monitor::Patience patience = patience_of(settings);
+  if (rank != 0 && rank != ranks_in(communicator) - 1) patience.stall_warning = {};
+  return patience;
 }
 
 }  // namespace
 
 Roster::Roster(Communicator own, const AllSettings& given)
-    : all(std::move(own)),
-      postbox(all.get()),
-      monitor(rank(), patience_of(own_settings(given))),
-      id(agree_on_id(all.get())) {
-  monitor.use_messages(postbox);
+    : agreement_tag(Tag::bootstrap),
+      endpoint(first_endpoint(std::move(own))),
+      monitor(rank(), patience_of(own_settings(given))) {
+  monitor.use_messages(endpoint);
 }
 
 void Roster::convene(const AllSettings& given, std::string name) {
@@ -111,29 +125,45 @@ void Roster::convene(const AllSettings& given, std::string name) {
   tuned = settings.section_for(shape);
 }
 
-Roster::Roster(Postbox borrowed, Shape known_shape, const AllSettings& agreed)
-    : postbox(std::move(borrowed)),
-      monitor(rank(), patience_of(agreed)),
-      shape(std::move(known_shape)),
-      settings(agreed),
+Roster::Roster(const Roster& parent, std::span<const int> members, std::uint64_t context)
+    : can_share_windows(parent.can_share_windows),
+      can_map_neighbours(parent.can_map_neighbours),
+      endpoint(parent.endpoint, members, context),
+      monitor(rank(), patience_of(parent.settings)),
+      shape(shape_of(parent.shape, members)),
+      settings(parent.settings),
       tuned(settings.section_for(shape)),
-      trace(trace_for(settings)) {}
-
-// They cannot choose who warns, so the first and the last do.
-Monitor::Patience patience_among_strangers(MPI_Comm communicator, const Settings& settings) {
-  const int rank = rank_in(communicator);
-  Monitor::Patience patience = patience_of(settings);
-  if (rank != 0 && rank != ranks_in(communicator) - 1) patience.stall_warning = {};
-  return patience;
+      trace(parent.trace) {
+  monitor.use_messages(endpoint);
+  monitor.use_directory(parent.monitor.directory().subset(members));
 }
 
-// A rank that comes after the others have given up passes the first barrier.
-void await_all(MPI_Comm communicator, Monitor& monitor) {
-  await_barrier(communicator, monitor);
-  await_barrier(communicator, monitor);
+MPI_Comm Roster::communicator() {
+  const MpiLink& mpi = endpoint.transport().mpi();
+  if (endpoint.made_transport()) return mpi.communicator();
+  if (all_.get() != MPI_COMM_NULL) return all_.get();
+  std::vector<int> ranks(at(size()));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  all_ = mpi.communicator_of(endpoint.in_transport(ranks), id());
+  return all_.get();
 }
 
-// The vote is the first of those two barriers.
+MPI_Comm Roster::node_communicator() {
+  if (node_.get() != MPI_COMM_NULL) return node_.get();
+  node_ = endpoint.transport().mpi().communicator_of(endpoint.in_transport(shape.node_ranks(rank())), id() + 1);
+  return node_.get();
+}
+
+void Roster::end() {
+  windows.free_all();
+  all_ = {};
+  node_ = {};
+  if (endpoint.made_transport()) return endpoint.transport().close();
+  endpoint.transport().close_context(id());
+  --endpoint.transport().unended_subteams;
+}
+
+// Two barriers, of which the vote is the first: a rank that comes after the others have given up passes one.
 Communicator copy_when_all_arrive(MPI_Comm parent, const Settings& given) {
   constexpr std::size_t enough_to_begin = std::size_t{1} << 20U;
   static constexpr int nobody = std::numeric_limits<int>::max();

@@ -1,5 +1,6 @@
 #include <mullion/team.hpp>
 
+#include "lib/hash.hpp"
 #include "lib/limits.hpp"
 #include "rma/mpi/progress.hpp"
 #include "rma/team/agreement.hpp"
@@ -21,15 +22,21 @@ void check_communicator(MPI_Comm communicator) {
   }
 }
 
-// Collectives belong to no one rank, and so only to a wait for any.
+// Collective.
+void open(detail::TeamState& state) {
+  guarded(state, [&] {
+    state.channels.open();
+    state.one_sided_heap.open();
+    state.open_window_if_tuned_for();
+    if (state.roster.settings.progress_thread == true) {
+      all_or_none(state.roster, [] { detail::registry().start_progress_thread(); });
+    }
+  });
+}
+
 void complete_deferred(detail::TeamState& state, int rank) {
   try {
-    guarded(state, [&] {
-      state.traffic.quiet(rank);
-      detail::CollectiveQueue* const queue = state.started_collectives.load();
-      if (queue != nullptr && rank == detail::any_rank) queue->wait_for_detached();
-      state.mail.wait_for_detached(rank);
-    });
+    guarded(state, [&] { state.work.for_each([rank](detail::TeamWork& queue) { queue.wait_for_detached(rank); }); });
   } catch (...) {  // The program takes all its buffers for its own again.
     if (state.roster.monitor.is_broken()) state.abandon_detached_calls();
     throw;
@@ -38,13 +45,9 @@ void complete_deferred(detail::TeamState& state, int rank) {
 
 }  // namespace
 
-Team TeamAccess::enrol(MPI_Comm communicator, const AllSettings& settings) {
-  registry().hook_finalize();
-  if (communicator == MPI_COMM_NULL) return {};
-  check_communicator(communicator);
-
-  const auto state = std::make_shared<TeamState>(copy_when_all_arrive(communicator, settings), settings);
+Team TeamAccess::admit(const std::shared_ptr<TeamState>& state) {
   registry().add(state);
+  if (!state->roster.endpoint.made_transport()) ++state->roster.endpoint.transport().unended_subteams;
   Team team;  // Its handles have a count of their own, since the registry keeps the state beyond the last of them.
   team.state_ = {state.get(), [state](TeamState* /*same*/) { state->drop(); }};
   guarded(*state, [&] {
@@ -54,23 +57,28 @@ Team TeamAccess::enrol(MPI_Comm communicator, const AllSettings& settings) {
       fail(ErrorCode::out_of_memory, "rank ", state->roster.rank(), " is in ", most_teams,
            " teams, which is as many as a process can be; drop some");
     });
-    state->roster.convene(settings, name_of_communicator(communicator));
   });
+  return team;
+}
+
+Team TeamAccess::enrol(MPI_Comm communicator, const AllSettings& settings) {
+  registry().hook_finalize();
+  if (communicator == MPI_COMM_NULL) return {};
+  check_communicator(communicator);
+  Team team = admit(std::make_shared<TeamState>(copy_when_all_arrive(communicator, settings), settings));
+  guarded(team, [&] { team.state_->roster.convene(settings, name_of_communicator(communicator)); });
+  return team;
+}
+
+Team TeamAccess::make(const std::shared_ptr<TeamState>& subteam) {
+  Team team = admit(subteam);
+  open(*team.state_);
   return team;
 }
 
 Team TeamAccess::make(MPI_Comm communicator, const AllSettings& settings) {
   Team team = enrol(communicator, settings);
-  if (!team) return team;
-  TeamState& state = *team.state_;
-  guarded(state, [&] {
-    state.channels.open();
-    state.one_sided_heap.open();
-    state.open_window_if_tuned_for();
-    if (state.roster.settings.progress_thread == true) {
-      all_or_none(state.roster, [] { registry().start_progress_thread(); });
-    }
-  });
+  if (team) open(*team.state_);
   return team;
 }
 
@@ -90,10 +98,20 @@ int Team::size() const { return TeamAccess::state_of(*this).roster.size(); }
 Team Team::split(int color, int key) const {
   detail::Roster& roster = TeamAccess::state_of(*this).roster;
   return guarded(*this, [&] {
-    roster.monitor.enter({.action = detail::Action::split});
-    detail::meet(roster);
-    detail::meet_again(roster);
-    return TeamAccess::make(roster.all.split(color, key).get(), roster.settings);
+    const detail::CallId call = roster.monitor.enter({.action = detail::Action::split});
+    const auto choices = gather_all(roster, std::array{color, key});
+    std::shared_ptr<detail::TeamState> subteam;
+    all_or_none(roster, [&] {
+      if (color < 0) return;
+      std::vector<int> members;
+      for (int rank = 0; rank < roster.size(); ++rank) {
+        if (choices[detail::at(rank)][0] == color) members.push_back(rank);
+      }
+      std::ranges::sort(members, {}, [&](int rank) { return std::pair{choices[detail::at(rank)][1], rank}; });
+      const std::uint64_t context = detail::derived_id(detail::derived_id(roster.id(), call.number), detail::at(color));
+      subteam = std::make_shared<detail::TeamState>(roster, members, context);
+    });
+    return subteam ? TeamAccess::make(subteam) : Team{};
   });
 }
 
@@ -103,7 +121,7 @@ void Team::progress() const {
   detail::admit_thread();
   TeamAccess::state_of(*this);
   detail::drive_mpi();
-  detail::registry().advance_pending_work();
+  detail::PendingWork::advance_all();
 }
 
 void Team::quiet() const { complete_deferred(TeamAccess::state_of(*this), detail::any_rank); }

@@ -1,7 +1,6 @@
 #include "rma/team/team_state.hpp"
 
 #include <cstdio>
-#include <thread>
 
 #include "lib/immortal.hpp"
 #include "lib/settings/values.hpp"
@@ -28,8 +27,7 @@ void TeamState::open_window_if_tuned_for() {
 }
 
 void TeamState::abandon_detached_calls() noexcept {
-  if (CollectiveQueue* const queue = started_collectives.load()) queue->abandon_detached();
-  mail.abandon_detached();
+  work.for_each([](TeamWork& queue) { queue.abandon_detached(); });
 }
 
 void TeamState::pass_on_failure() {
@@ -40,36 +38,33 @@ void TeamState::pass_on_failure() {
   } catch (const std::bad_alloc&) {  // as below
   }
   const Error cause = roster.monitor.break_off_for_exception(roster.monitor.current().number);
-  if (CollectiveQueue* const queue = started_collectives.load()) queue->let_go_of_all(Departure::by_exception);
-  mail.let_go_of_all(Departure::by_exception);
-  traffic.drain();
+  work.for_each([](TeamWork& queue) { queue.let_go_of_all(Departure::by_exception); });
   throw Error{cause};
 }
 
 void TeamState::drop() noexcept {
   if (is_forked()) return;
-  traffic.drain();
-  if (CollectiveQueue* const queue = started_collectives.load()) queue->let_go_of_all(departure_now());
-  mail.let_go_of_all(departure_now());
-  if (device_annex) device_annex->let_go_of_all(departure_now());
+  work.for_each([](TeamWork& queue) { queue.let_go_of_all(departure_now()); });
   roster.monitor.leave();
   if (roster.trace != nullptr) roster.trace->flush();
   dropped_.store(true);
 }
 
+bool TeamState::may_end_now() const {
+  const bool carries_subteams = roster.endpoint.made_transport() && roster.endpoint.transport().unended_subteams > 0;
+  return is_dropped() && !carries_subteams && work.all_of(&TeamWork::may_end_now);
+}
+
 void TeamState::end() {
   if (!is_closed_) {
     if (!come_to_rest()) return;
-    print_unheard_mismatch();
-    mail.close();
-    device_annex.reset();
+    work.clear();
+    on_device.reset();
     channels.close();
     close();
   }
-  roster.windows.free_all();
-  if (!has_no_message_under_way()) roster.all.retire();
-  roster.all = {};
-  roster.node = {};
+  roster.end();
+  has_ended_ = true;
 }
 
 void TeamState::close() {
@@ -90,68 +85,49 @@ bool TeamState::come_to_rest() {
         return false;
       }
     });
-    return !monitor.is_beyond_repair();
   };
-  const auto meet_while = [&](auto work) {
-    MpiRequest barrier;
-    check_mpi(PMPI_Ibarrier(roster.all.get(), barrier.out()), "MPI_Ibarrier");
-    return await([&] {
-      work();
-      return barrier.test();
-    });
+  // Unlike an agreement, this works on a broken team. The word travels as the label of an empty message.
+  const auto minimum_while = [&](std::uint64_t word, auto meanwhile) {
+    for (std::int64_t hops = 1; hops < roster.size() && !monitor.is_beyond_repair(); hops *= 2) {
+      const int behind = rank_behind(roster.rank(), static_cast<int>(hops), roster.size());
+      const auto ahead = static_cast<int>((roster.rank() + hops) % roster.size());
+      TransportRequest sent = roster.endpoint.send(behind, Tag::closing, {.bytes = {}, .label = word});
+      TransportRequest heard = roster.endpoint.receive(ahead, Tag::closing, {});
+      await([&] { return (heard.test() && sent.test()) || (meanwhile(), false); });
+      word = std::min(word, heard.label());
+    }
+    return word;
   };
 
-  // A rank enters the barrier once its notices have been received, and answers others' until all have entered.
-  if (!await([&] { return monitor.wind_down(); }) || !meet_while([&] { monitor.wind_down(); })) return false;
-  if (device_annex) device_annex->disconnect();
+  // A rank enters the barrier once its notices have arrived, and answers others' until all have entered.
+  await([&] { return monitor.wind_down(); });
+  minimum_while(0, [&] { monitor.wind_down(); });
+  if (monitor.is_beyond_repair()) return false;
+  monitor.wind_down();
+  work.for_each([](TeamWork& queue) { queue.disconnect(); });
 
   // Messages are left over if the team went wrong, or a send had no receive. Their senders wait here until they are
   // taken.
-  const auto discard = [&] { roster.postbox.discard_arrivals(); };
-  const auto sends_finished = [&] {
-    discard();
-    return channels.sends_finished() && mail.sends_finished() && census.is_delivered() && audit.sends_finished() &&
-           roster.outbox.empty() && (!device_annex || device_annex->sends_finished());
+  unsigned looks = 0;
+  const auto discard = [&] {
+    if (++looks % 64 == 0) roster.endpoint.transport().discard_arrivals(roster.id());
   };
-  return await(sends_finished) && meet_while(discard);
-}
+  await([&] {
+    discard();
+    return channels.sends_finished() && work.all_of(&TeamWork::sends_finished);
+  });
 
-// Collective. Ranks that differed in their last calls, but only sent, find that out when no call is left to throw.
-void TeamState::print_unheard_mismatch() const {
-  const std::optional<Cause> mismatch = roster.monitor.mismatch();
+  // Ranks that differed in their last calls, but only sent, find that out when no call is left to throw.
+  const std::optional<Cause> mismatch = monitor.mismatch();
   const std::uint64_t own_turn = at(roster.rank()) + 1;
-  std::uint64_t first_turn = roster.monitor.has_told_program() ? 0 : mismatch ? own_turn : at(roster.size()) + 1;
-  combine_by_mpi(roster.all.get(), {&first_turn, 1}, MPI_MIN);
-  if (!mismatch || first_turn != own_turn) return;
-  std::fprintf(stderr, "mullion: %s. This was found only as the team ended.\n", mismatch->message.data());
-}
-
-// Collective. A later communicator could inherit such a message, and MPICH over UCX complains of one.
-bool TeamState::has_no_message_under_way() const {
-  constexpr int most_tries = 100;
-  for (int tries = 0; tries < most_tries; ++tries) {
-    if (tries > 1) std::this_thread::sleep_for(std::chrono::milliseconds{1});
-    roster.postbox.discard_arrivals();
-    auto sum = static_cast<std::uint64_t>(roster.postbox.balance());
-    combine_by_mpi(roster.all.get(), {&sum, 1}, MPI_SUM);
-    const auto under_way = static_cast<std::int64_t>(sum);
-    if (under_way <= 0) return under_way == 0;
+  const std::uint64_t first_turn = minimum_while(monitor.has_told_program() ? 0
+                                                 : mismatch                 ? own_turn
+                                                                            : no_opinion,
+                                                 discard);
+  if (mismatch && first_turn == own_turn) {
+    std::fprintf(stderr, "mullion: %s. This was found only as the team ended.\n", mismatch->message.data());
   }
-  return false;
-}
-
-std::unique_ptr<TeamState> make_light_team(TeamState& carrier, std::string name, int rank,
-                                           std::vector<Address> addresses, std::uint64_t identity) {
-  std::vector<int> members(addresses.size());
-  std::vector<Seat> seats(addresses.size());
-  std::ranges::transform(addresses, members.begin(), &Address::rank);
-  std::ranges::transform(members, seats.begin(), [&](int member) { return carrier.roster.shape.seat_of(member); });
-  auto team = std::make_unique<TeamState>(Postbox{carrier.roster.postbox, rank, std::move(addresses)},
-                                          Shape{std::move(seats)}, carrier.roster.settings);
-  team->roster.monitor.use_borrowed_messages(team->roster.postbox, identity);
-  team->roster.monitor.use_directory(carrier.roster.monitor.directory().subset(std::move(name), members));
-  team->channels.open_light();
-  return team;
+  return !monitor.is_beyond_repair();
 }
 
 }  // namespace mullion::detail

@@ -25,12 +25,13 @@ void take_turns_with_siblings(Roster& roster, const File& lock) {
     const bool held = !locks || flock(lock.descriptor(), LOCK_EX | LOCK_NB) == 0;
     if (on_all_ranks(roster, held)) return;
     if (locks) flock(lock.descriptor(), LOCK_UN);
-    std::this_thread::sleep_for(std::chrono::microseconds{roster.id / attempt % (100 * attempt)});
+    std::this_thread::sleep_for(std::chrono::microseconds{roster.id() / attempt % (100 * attempt)});
   }
 }
 
 template <class Create>
 Window agree_on_window(Roster& roster, Create create) {
+  if (!roster.may_make_windows) return {};
   const File lock{"/dev/shm"};
   // An MPI may keep a window's state in a file that a machine's ranks share.
   const bool is_safe = roster.can_share_windows || !may_share_state_of_windows();
@@ -40,8 +41,8 @@ Window agree_on_window(Roster& roster, Create create) {
   if (!on_all_ranks(roster, static_cast<bool>(window))) {
     window.disown();
   } else if (!on_all_ranks(roster, window.open_epoch()) ||
-             (roster.on_one_machine &&
-              !on_all_ranks(roster, window.mend_for_one_machine(roster.windows, roster.all.get())))) {
+             (roster.monitor.directory().is_one_machine() &&
+              !on_all_ranks(roster, window.mend_for_one_machine(roster.windows, roster.communicator())))) {
     window.free();
   }
   return window;
@@ -50,11 +51,11 @@ Window agree_on_window(Roster& roster, Create create) {
 }  // namespace
 
 Window make_window(Roster& roster, std::span<std::byte> memory) {
-  return agree_on_window(roster, [&] { return Window::create(roster.windows, roster.all.get(), memory); });
+  return agree_on_window(roster, [&] { return Window::create(roster.windows, roster.communicator(), memory); });
 }
 
 Window make_dynamic_window(Roster& roster) {
-  return agree_on_window(roster, [&] { return Window::create_dynamic(roster.windows, roster.all.get()); });
+  return agree_on_window(roster, [&] { return Window::create_dynamic(roster.windows, roster.communicator()); });
 }
 
 void fail_for_window(std::string_view what) {

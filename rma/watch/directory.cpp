@@ -24,7 +24,7 @@ Directory::Directory(std::string name, const Shape& shape, std::span<const Resid
   for (const Residence& other : residences) {
     const bool is_visible = &other != &own && other.machine == own.machine && own.process_namespace != 0 &&
                             other.process_namespace == own.process_namespace;
-    entries_.push_back({other.world_rank, shape.node_of(size()), other.process, is_visible});
+    entries_.push_back({other.world_rank, shape.node_of(size()), other.machine, other.process, is_visible});
   }
   std::vector<std::string> hosts(at(shape.nodes()));
   for (int node = 0; node < shape.nodes(); ++node)
@@ -32,9 +32,8 @@ Directory::Directory(std::string name, const Shape& shape, std::span<const Resid
   hosts_ = std::make_shared<const std::vector<std::string>>(std::move(hosts));
 }
 
-Directory Directory::subset(std::string name, std::span<const int> ranks) const {
+Directory Directory::subset(std::span<const int> ranks) const {
   Directory part;
-  part.name_ = std::move(name);
   part.entries_.reserve(ranks.size());
   for (const int rank : ranks) part.entries_.push_back(entries_[at(rank)]);
   part.hosts_ = hosts_;

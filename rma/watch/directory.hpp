@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "lib/shape.hpp"
+#include "lib/system/file.hpp"
 
 namespace mullion::detail {
 
@@ -26,6 +28,8 @@ struct Residence {
   std::uint64_t process_namespace = 0;
   std::uint64_t shared_memory = 0;  ///< which /dev/shm it sees
   std::array<char, 40> host{};
+  Seat seat{};
+  File::Address inbox{};
 };
 
 /// What a team and its ranks are called outside it, so that a message can say where to look.
@@ -38,13 +42,18 @@ class Directory {
   Directory(std::string name, const Shape& shape, std::span<const Residence> residences, int rank);
 
   /// That of a team of some of these ranks.
-  [[nodiscard]] Directory subset(std::string name, std::span<const int> ranks) const;
+  [[nodiscard]] Directory subset(std::span<const int> ranks) const;
 
   void rename(std::string name) { name_ = std::move(name); }
 
   [[nodiscard]] int size() const { return static_cast<int>(entries_.size()); }
   [[nodiscard]] int node_of(int rank) const { return entries_[at(rank)].node; }
   [[nodiscard]] const std::string& host_of(int node) const { return (*hosts_)[at(node)]; }
+
+  /// Whether all ranks run on one machine, which MULLION_RANKS_PER_NODE may treat as several nodes.
+  [[nodiscard]] bool is_one_machine() const {
+    return std::ranges::all_of(entries_, [&](const Entry& entry) { return entry.machine == entries_[0].machine; });
+  }
 
   /// "team "rows" of 4 ranks"
   [[nodiscard]] std::string team() const;
@@ -59,6 +68,7 @@ class Directory {
   struct Entry {
     int world_rank;
     int node;
+    int machine;
     pid_t process;
     bool is_visible;  // its process, from this one
   };

@@ -9,13 +9,8 @@
 
 namespace mullion::detail {
 
-// What is the same on all ranks unless the team is broken: a hash of all calls so far, or of their outlines.
-std::uint64_t Monitor::order_of(const CallId& call) const {
-  return calls_fail_alone_ ? call.digest - call.signature.hash() : call.digest;
-}
-
 void Monitor::fail_call(const Error& error) {
-  if (!calls_fail_alone_) break_off(error, number_);
+  if (!calls_.calls_fail_alone) break_off(error, calls_.number);
   if (is_broken()) check();
   has_adopted_cause_ = false;
   throw error;
@@ -26,7 +21,7 @@ bool Monitor::may_fail_alone() const noexcept {
     throw;
   } catch (const Error& error) {
     const bool is_of_arguments = error.code() == ErrorCode::mismatch || error.code() == ErrorCode::invalid_argument;
-    return is_of_arguments && calls_fail_alone_ && !is_broken();
+    return is_of_arguments && calls_.calls_fail_alone && !is_broken();
   } catch (...) {
     return false;
   }
@@ -38,22 +33,22 @@ void Monitor::give_up_call() {
 }
 
 void Monitor::note_failure() {
-  if (status_->has_failed(number_)) return;
+  if (peers_.own->has_failed(calls_.number)) return;
   has_refused_ = true;
-  status_->note_failure(number_);
-  tell_remote_ranks({Notice::Kind::failed, rank_, current()}, every_rank);
+  peers_.own->note_failure(calls_.number);
+  peers_.tell_remote_ranks({Notice::Kind::failed, current()});
 }
 
 // A rank that asks about a call which this one has finished, with other arguments, would wait for ever.
 void Monitor::hear_of_call(const Notice& notice) {
   const bool has_failed = notice.kind == Notice::Kind::failed;
   if (has_failed) remote_failures_.insert(notice.rank);
-  const std::optional<CallId> mine = status_->recall(notice.call.number);
-  if (!mine || status_->has_failed(mine->number) || (!has_failed && mine->digest == notice.call.digest)) return;
-  if (mine->number == number_) {
+  const std::optional<CallId> mine = peers_.own->recall(notice.call.number);
+  if (!mine || peers_.own->has_failed(mine->number) || (!has_failed && mine->digest == notice.call.digest)) return;
+  if (mine->number == calls_.number) {
     dissent_ = notice;
   } else if (!has_failed) {
-    tell(notice.rank, Notice::Kind::failed, *mine);
+    peers_.tell(notice.rank, {Notice::Kind::failed, *mine});
   }
 }
 
@@ -68,7 +63,7 @@ void Monitor::throw_if_call_has_failed() {
   if (dissent_ && dissent_->call.number == mine.number) {
     witnesses.push_back({dissent_->rank, dissent_->call, dissent_->kind == Notice::Kind::failed});
   }
-  for (const auto& [rank, status] : neighbours_) {
+  for (const auto& [rank, status] : peers_.neighbours) {
     const std::optional<CallId> theirs = status->recall(mine.number);
     const bool has_failed = status->has_failed(mine.number);
     if (theirs && (has_failed || theirs->digest != mine.digest)) witnesses.push_back({rank, *theirs, has_failed});
@@ -77,9 +72,10 @@ void Monitor::throw_if_call_has_failed() {
 
   has_adopted_cause_ = std::ranges::any_of(witnesses, &Witness::has_failed);
   for (const auto& [rank, theirs, has_failed] : witnesses) {
-    if (theirs.digest != mine.digest) throw Error{ErrorCode::mismatch, describe_mismatch(rank_, mine, rank, theirs)};
+    if (theirs.digest != mine.digest)
+      throw Error{ErrorCode::mismatch, describe_mismatch(peers_.rank, mine, rank, theirs)};
   }
-  fail(ErrorCode::mismatch, mine, ": it has failed on rank ", witnesses.front().rank, ", so rank ", rank_,
+  fail(ErrorCode::mismatch, mine, ": it has failed on rank ", witnesses.front().rank, ", so rank ", peers_.rank,
        " cannot finish it");
 }
 

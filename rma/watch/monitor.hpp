@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <limits>
@@ -12,14 +11,10 @@
 #include <vector>
 
 #include "lib/signature.hpp"
-#include "rma/mpi/postbox.hpp"
-#include "rma/watch/roll.hpp"
-#include "rma/watch/status.hpp"
+#include "rma/watch/call_counter.hpp"
+#include "rma/watch/stalls.hpp"
 
 namespace mullion::detail {
-
-/// Stands for the awaited rank where it could be any.
-inline constexpr int any_rank = -1;
 
 /// Watches a team's work that runs beside the host.
 class Sentinel {
@@ -36,8 +31,8 @@ class Sentinel {
   virtual void stop() noexcept = 0;
 };
 
-/// Numbers a team's calls, and finds out why one does not finish: another rank made a different call, left, broke
-/// the team or died, or time ran out. It learns of the node's ranks from their Status, and of all others by messages.
+/// Finds out why a team's call does not finish: another rank made a different call, left, broke the team or died, or
+/// time ran out. To that end it is told of each call.
 class Monitor {
  public:
   /// How this team's waits should behave.
@@ -47,29 +42,17 @@ class Monitor {
     bool polls_mpi = true;                     ///< a look at a channel may be an MPI call
   };
 
-  /// A rank of this node.
-  struct Neighbour {
-    int rank;
-    const Status* status;
-  };
+  using Neighbour = Peers::Neighbour;
 
   Monitor(int rank, Patience patience);
 
   /// From now on, tells peers of trouble by messages.
-  void use_messages(const Postbox& postbox) { postbox_ = &postbox; }
-
-  /// The same for a team that never ends, and whose tags a later one may get. `identity` tells the two apart, in
-  /// notices and in digests.
-  void use_borrowed_messages(const Postbox& postbox, std::uint64_t identity) {
-    postbox_ = &postbox;
-    identity_ = digest_ = identity;
-    handshake_ = Handshake::none;
-  }
+  void use_messages(const Endpoint& endpoint) { peers_.endpoint = &endpoint; }
 
   /// From now on, can call the roll and notice deaths.
-  void use_directory(Directory directory) { directory_ = std::move(directory); }
-  void rename(std::string name) { directory_.rename(std::move(name)); }
-  [[nodiscard]] const Directory& directory() const { return directory_; }
+  void use_directory(Directory directory) { peers_.directory = std::move(directory); }
+  void rename(std::string name) { peers_.directory.rename(std::move(name)); }
+  [[nodiscard]] const Directory& directory() const { return peers_.directory; }
 
   /// From now on, keeps this rank's status in node memory. `neighbours` are in rank order.
   void use_node_memory(Status& own, std::vector<Neighbour> neighbours);
@@ -79,18 +62,15 @@ class Monitor {
 
   /// From now on, a call fails alone if the ranks agree on its outline() and on the order of calls, and differ only in
   /// what they pass. The team stays whole. All ranks do this at the same point, on a team whose calls all block.
-  void let_calls_fail_alone() { calls_fail_alone_ = true; }
+  void let_calls_fail_alone() { calls_.calls_fail_alone = true; }
 
   /// Takes the team's next call number. An Error if the team is broken.
   CallId enter(const Signature& signature) {
     if (is_broken()) [[unlikely]] {
       check();
     }
-    CallId call = CallId{number_, digest_, {}}.next(calls_fail_alone_ ? signature.outline() : signature);
-    number_ = call.number;
-    digest_ = call.digest;
-    if (calls_fail_alone_) call = {number_, digest_ + signature.hash(), signature};  // see order_of()
-    status_->record(call);
+    const CallId call = calls_.next(signature);
+    peers_.own->record(call);
     return call;
   }
 
@@ -106,29 +86,29 @@ class Monitor {
   /// Tells the other ranks that the current call has failed alone.
   void give_up_call();
 
-  /// Whether a message of call `number` is left over from one that failed alone. Only its low 32 bits count.
-  [[nodiscard]] bool is_left_over(std::uint64_t number) const {
-    return calls_fail_alone_ && static_cast<std::int32_t>(number - number_) < 0;
-  }
+  [[nodiscard]] const CallCounter& calls() const { return calls_; }
 
   /// The ranks of other nodes on which a call has failed alone. They may have left messages behind.
   [[nodiscard]] const std::set<int>& remote_failures() const { return remote_failures_; }
 
   /// Shows the node's ranks the oldest call that is still queued here, or 0 for none.
-  void hold(std::uint64_t number) { status_->hold(number); }
+  void hold(std::uint64_t number) { peers_.own->hold(number); }
 
   /// The last call entered.
-  [[nodiscard]] CallId current() const { return status_->recall(status_->entered()).value_or(CallId{}); }
+  [[nodiscard]] CallId current() const { return peers_.own->recall(peers_.own->entered()).value_or(CallId{}); }
 
-  [[nodiscard]] bool is_broken() const { return status_->is_broken() || is_alarmed(); }
+  [[nodiscard]] bool is_broken() const { return peers_.own->is_broken() || is_alarmed(); }
 
   /// One of the last calls, or else just its number.
   [[nodiscard]] CallId recall(std::uint64_t number) const {
-    return status_->recall(number).value_or(CallId{number, 0, {}});
+    return peers_.own->recall(number).value_or(CallId{number, 0, {}});
   }
 
-  /// Whether some call went wrong here, so that messages of it may be left over.
-  [[nodiscard]] bool may_have_strays() const { return has_refused_ || is_broken(); }
+  /// Whether some call has gone wrong, so that messages of it may be left over.
+  [[nodiscard]] bool may_have_strays() const { return has_refused_ || is_broken() || !heard_.empty(); }
+
+  /// Goes on with another team's calls. It must have neither strays nor node memory.
+  void go_on_from(const CallCounter& calls);
 
   [[nodiscard]] Patience& patience() { return patience_; }
 
@@ -140,12 +120,14 @@ class Monitor {
 
   /// A mismatch that this rank knows of.
   [[nodiscard]] std::optional<Cause> mismatch() const {
-    const bool is_known = status_->is_broken() && status_->cause().code == ErrorCode::mismatch;
-    return is_known ? std::optional{status_->cause()} : std::nullopt;
+    const bool is_known = peers_.own->is_broken() && peers_.own->cause().code == ErrorCode::mismatch;
+    return is_known ? std::optional{peers_.own->cause()} : std::nullopt;
   }
 
   /// Whether a rank has died, so that the team cannot end.
-  [[nodiscard]] bool is_beyond_repair() const { return status_->is_broken() && status_->cause().is_beyond_repair; }
+  [[nodiscard]] bool is_beyond_repair() const {
+    return peers_.own->is_broken() && peers_.own->cause().is_beyond_repair;
+  }
 
   enum class Timeout : std::uint8_t { heeded, ignored };
 
@@ -184,43 +166,14 @@ class Monitor {
   void close(const Error& error);
 
  private:
-  struct Notice {
-    enum class Kind : std::uint8_t { in_call, failed, left, broken, roll_call, answer };
-
-    Kind kind = Kind::in_call;
-    int rank = 0;
-    CallId call;
-    Cause cause{};
-    Departure departure = Departure::none;
-    std::uint64_t identity = 0;
-    Occasion occasion{};
-    Attendance attendance{};
-  };
-
-  struct OpenRoll {
-    RollCall call;
-    Roll roll;
-  };
-
-  // Of the roll calls by other nodes.
-  struct HeardRollCall {
-    RollCall call;
-    int lowest_caller = 0;
-  };
-
   static constexpr std::uint64_t every_call = std::numeric_limits<std::uint64_t>::max();
-  static constexpr int every_rank = std::numeric_limits<int>::max();
   static constexpr std::atomic<std::uint32_t> no_alarm{0};
 
   [[nodiscard]] bool is_alarmed() const {
     return alarm_.load(std::memory_order_acquire)->load(std::memory_order_acquire) != 0;  // pair with their writers
   }
   [[noreturn]] void throw_cause();
-  [[nodiscard]] const Status* status_of(int rank) const;
   [[nodiscard]] std::map<int, Departure> departures() const;
-  void tell(int peer, Notice::Kind kind, const CallId& call);
-  void tell(int peer, Notice notice);
-  void tell_remote_ranks(const Notice& notice, int most);
   void read_notices();
   void publish(Cause cause);
   void adopt(const Cause& cause, std::uint64_t horizon);
@@ -228,56 +181,29 @@ class Monitor {
   void compare(int peer, const CallId& theirs);
   void notice_departure(int peer, std::uint64_t last_call, Departure how);
   void survey(std::uint64_t horizon);
+  void note_waiting(std::chrono::nanoseconds waited);
   void look_for_the_dead();
   [[nodiscard]] bool has_long_left(int peer);
-  [[nodiscard]] std::chrono::nanoseconds wait_before_asking() const;
 
   // In failed_calls.cpp.
-  [[nodiscard]] std::uint64_t order_of(const CallId& call) const;
   void note_failure();
   void hear_of_call(const Notice& notice);
   void throw_if_call_has_failed();
 
-  // In stalls.cpp.
-  void note_waiting(std::chrono::nanoseconds waited);
-  void inspect_stalled_call(int awaited, std::chrono::nanoseconds waited, Timeout timeout);
-  void inspect_other_stall(std::string_view what, std::chrono::nanoseconds waited);
-  std::optional<Roll> call_roll(Occasion occasion, std::uint64_t call, std::chrono::nanoseconds waited,
-                                std::chrono::nanoseconds limit);
-  [[nodiscard]] int lowest_caller(Occasion occasion, RollCall since) const;
-  void hear_roll_call(const Notice& notice);
-  void hear_answer(const Notice& notice);
-  [[nodiscard]] Attendance attendance_at(std::uint64_t call) const;
-  [[nodiscard]] std::string findings(const Roll& roll, int awaited) const;
-  [[nodiscard]] Cause with_absentees(const Cause& timeout) const;
-  [[nodiscard]] bool has_remote_ranks() const {
-    return postbox_ != nullptr && postbox_->size() > std::ssize(neighbours_) + 1;
-  }
-
-  std::uint64_t number_ = 0;
-  std::uint64_t digest_ = 0;
-  bool calls_fail_alone_ = false;
-  Status* status_ = nullptr;
+  CallCounter calls_;
   std::atomic<const std::atomic<std::uint32_t>*> alarm_{&no_alarm};
+  std::unique_ptr<Status> private_status_ = std::make_unique<Status>();
+  Peers peers_;
   Patience patience_;
-  int rank_;
-  const Postbox* postbox_ = nullptr;
-  std::unique_ptr<Status> private_status_;
-  std::vector<Neighbour> neighbours_;
-  Directory directory_;
-  std::uint64_t identity_ = 0;
-  Handshake handshake_ = Handshake::on_receipt;  // so that the team's end can tell when no notice is under way
 
-  std::mutex mutex_;  // for all below, and all but enter()'s writes to the status
+  std::mutex mutex_;  // for all below, for notices, and for all but enter()'s writes to the status
   Sentinel* sentinel_ = nullptr;
-  Outbox outbox_;
+  StallReporter stalls_{peers_, patience_.stall_warning};
   std::multimap<std::uint64_t, Notice> heard_;  // by the first call of ours to which each matters
   std::set<int> remote_failures_;
   std::optional<Notice> dissent_;  // from another node, on a call that fails alone
   std::set<int> asked_to_say_goodbye_;
   std::map<int, Moment> seen_gone_;
-  std::array<std::optional<OpenRoll>, occasion_count> open_rolls_;
-  std::array<HeardRollCall, occasion_count> heard_rolls_{};
   Moment next_look_for_the_dead_;
   std::uint64_t last_call_told_ = 0;
   bool has_told_history_ = false;

@@ -39,7 +39,7 @@ void ProgressThread::run() {
   for (; !stopping_.load(); std::this_thread::sleep_for(sleep)) {
     for (int look = 0; look < looks_per_waking; ++look) {
       drive_mpi();
-      registry().advance_pending_work();
+      PendingWork::advance_all();
     }
   }
 }

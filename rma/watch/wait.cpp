@@ -36,7 +36,7 @@ void Wait::take_turn(int awaited) {
 
 void Wait::do_chores(int awaited) {
   drive_mpi();
-  registry().advance_pending_work();
+  PendingWork::advance_all();
   const Clock::time_point now = Clock::now();
   if (turns_ == turns_per_chores) {
     start_ = now;
@@ -48,8 +48,6 @@ void Wait::do_chores(int awaited) {
     awaited == any_signaller ? monitor_.inspect_wait_for_signal(waited_) : monitor_.inspect(awaited, waited_);
   }
 }
-
-void advance_pending_work() { registry().advance_pending_work(); }
 
 void wait_out(Condition done) {
   struct Unhurried : Monitor {

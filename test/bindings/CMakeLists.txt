@@ -52,12 +52,12 @@ add_report_test(off ${sums} "MPI_Allreduce handled 0 forwarded 4\nmullion:   4 c
 add_report_test(skip ${sums} "handled 0 forwarded 4\nmullion:   4 calls${took}forwarded: since MULLION_PMPI_SKIP names the function\n"
   MULLION_PMPI_SKIP=bcast,MPI_Allreduce)
 add_report_test(one_rank *OfASingleRank* "1 call${took}forwarded: on a communicator of one rank\n")
-add_report_test(newcomer *UntilItHasEarned* "1 call${took}forwarded: before their communicator had earned a team\n")
-add_report_test(no_team_left *BeyondTheCap* "calls?${took}forwarded: since no team was left for their communicator\n")
+add_report_test(newcomer *ServedAtOnce* "1 call${took}forwarded: since MPI is as fast for large blocks on a little-used communicator\n")
+add_report_test(unseen *ItsProfilingName* "1 call${took}forwarded: on a communicator that the drop-in did not see being made\n")
 add_report_test(intercommunicator *AnIntercommunicator* "1 call${took}forwarded: on an intercommunicator\n")
 add_report_test(tuned *TuningFile* "1 call${took}forwarded: since the tuning file leaves them to MPI\n"
   MULLION_TUNE_FILE=${PROJECT_SOURCE_DIR}/test/lib/version_1.tuning)
-add_report_test(across_nodes *UntilItHasEarned* "1 call${took}forwarded: since MPI is as fast for large blocks across nodes\n"
+add_report_test(across_nodes *ServedAtOnce* "1 call${took}forwarded: since MPI is as fast for large blocks across nodes\n"
   MULLION_RANKS_PER_NODE=1)
 add_report_test(bad_value ${sums} "leaving all calls to MPI: MULLION_PMPI is .maybe.. use on, always or off" MULLION_PMPI=maybe)
 add_report_test(near_miss ${sums} ".MULLION_TIMOUT. is not a setting. did you mean MULLION_TIMEOUT" MULLION_TIMOUT=1s)

@@ -6,16 +6,105 @@
 namespace mullion::test {
 namespace {
 
-bool is_taken(MPI_Comm comm) {
-  return forwarded_by([&] { EXPECT_TRUE(gives_right_result(comm, {Collective::alltoall, 3})); }) == 0;
+// Whether a call is taken whose blocks have so many words.
+bool is_taken(MPI_Comm comm, std::size_t count = 40'000) {
+  return forwarded_by([&] { EXPECT_TRUE(gives_right_result(comm, {Collective::alltoall, count})); }) == 0;
 }
 
-TEST(Communicators, ANewOneIsLeftToMpiUntilItHasEarnedATeam) {
+bool spans_nodes() {
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  const bool is_part = ranks_in(node) < ranks_in();
+  MPI_Comm_free(&node);
+  return is_part;
+}
+
+// The tests of MULLION_REPORT count these calls.
+TEST(Communicators, ANewOneIsServedAtOnceButForLargeBlocks) {
   if (ranks_in() == 1) GTEST_SKIP() << "needs two ranks";
   const Comm comm{0, -rank_in()};
+  EXPECT_TRUE(is_taken(comm, 3));
   EXPECT_EQ(is_taken(comm), takes_all_it_can());
+}
+
+TEST(Communicators, OneThatIsMuchUsedIsServedForLargeBlocksToo) {
+  if (ranks_in() == 1 || spans_nodes()) GTEST_SKIP() << "needs two ranks, on one node";
+  const Comm comm{0, -rank_in()};
   earn_a_team(comm);
   EXPECT_TRUE(is_taken(comm));
+}
+
+TEST(Communicators, OneFromEachConstructorIsServedFromItsFirstCall) {
+  if (ranks_in() == 1) GTEST_SKIP() << "needs two ranks";
+  const int ranks = ranks_in();
+  const int yes = 1;
+  const int next = (rank_in() + 1) % ranks;
+  const int previous = (rank_in() + ranks - 1) % ranks;
+  const std::vector<int> zeros(static_cast<std::size_t>(ranks));
+  MPI_Group everyone = MPI_GROUP_NULL;
+  MPI_Comm_group(MPI_COMM_WORLD, &everyone);
+  MPI_Comm bridge = MPI_COMM_NULL;
+  MPI_Intercomm_create(Comm{rank_in() % 2}, 0, MPI_COMM_WORLD, 1 - rank_in() % 2, 0, &bridge);
+
+  std::array<MPI_Comm, 10> made{};
+  MPI_Comm_create(MPI_COMM_WORLD, everyone, made.data());
+  MPI_Comm_create_group(MPI_COMM_WORLD, everyone, 5, &made[1]);
+  MPI_Comm_dup_with_info(made[1], MPI_INFO_NULL, &made[2]);
+  MPI_Cart_create(MPI_COMM_WORLD, 1, &ranks, &yes, 1, &made[3]);
+  MPI_Cart_sub(made[3], &yes, &made[4]);
+  MPI_Graph_create(MPI_COMM_WORLD, ranks, zeros.data(), zeros.data(), 0, &made[5]);
+  MPI_Dist_graph_create(MPI_COMM_WORLD, 1, &previous, &yes, &next, &yes, MPI_INFO_NULL, 0, &made[6]);
+  MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &previous, &yes, 1, &next, &yes, MPI_INFO_NULL, 0, &made[7]);
+  MPI_Intercomm_merge(bridge, rank_in() % 2, &made[8]);
+  MPI_Comm_split(made[8], 0, 0, &made[9]);
+  for (MPI_Comm& comm : made) EXPECT_TRUE(is_taken(comm, 3)) << &comm - made.data();
+  for (MPI_Comm& comm : made) MPI_Comm_free(&comm);
+  MPI_Comm_free(&bridge);
+  MPI_Group_free(&everyone);
+}
+
+TEST(Communicators, OneThatWasMadeByItsProfilingNameIsLeftToMpi) {
+  MPI_Comm comm = MPI_COMM_NULL;
+  PMPI_Comm_split(MPI_COMM_WORLD, 0, 0, &comm);
+  EXPECT_FALSE(is_taken(comm, 3));
+  MPI_Comm_free(&comm);
+}
+
+TEST(Communicators, RanksMayStartAnIdupOfTheWorldBeforeAndAfterCallsOnAnother) {
+  const Comm other;
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank_in() == 0) MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+  for (int call = 0; call < 120; ++call) MPI_Barrier(other);
+  if (rank_in() != 0) MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_TRUE(gives_right_result(copy, {Collective::allreduce, 3}));
+  MPI_Comm_free(&copy);
+}
+
+TEST(Communicators, ANewOneMayBeUsedWhileAnIdupOfItIsPending) {
+  const Comm comm;
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Comm_idup(comm, &copy, &request);
+  MPI_Barrier(comm);
+  float sum = 1;
+  MPI_Scan(MPI_IN_PLACE, &sum, 1, MPI_FLOAT, MPI_SUM, comm);
+  EXPECT_EQ(sum, static_cast<float>(rank_in() + 1));
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Comm_free(&copy);
+}
+
+// The standard does not promise that a broadcast returns before it is received, but every MPI lets a small one.
+TEST(Communicators, ARootMayBroadcastOnTwoInTheOtherOrder) {
+  const std::array<Comm, 2> comms;
+  std::array<int, 2> words{};
+  if (rank_in() == 0) words = {1, 100};
+  for (const std::size_t turn : {0U, 1U}) {
+    const std::size_t which = rank_in() == 0 ? turn : 1 - turn;
+    MPI_Bcast(&words[which], 1, MPI_INT, 0, comms[which]);
+  }
+  EXPECT_EQ(words, (std::array{1, 100}));
 }
 
 TEST(Communicators, AFloatingPointSumHasTheSameBitsBeforeAndAfter) {
@@ -55,7 +144,7 @@ TEST(Communicators, AnUnsignedMaximumIsRightFromTheFirstCall) {
 }
 
 TEST(Communicators, WhatARefusedCallLeftBehindNeverReachesTheNextOne) {
-  if (!takes_all_it_can()) GTEST_SKIP() << "needs MULLION_PMPI=always, so that a new communicator's gather is taken";
+  if (ranks_in() == 1) GTEST_SKIP() << "needs two ranks";
   {
     const Comm comm;
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
@@ -77,7 +166,7 @@ TEST(Communicators, SiblingsAndReusedHandlesAreKeptApart) {
   }
 }
 
-TEST(Communicators, AFreedOnesTeamServesTheNextSoTheCapIsNeverReached) {
+TEST(Communicators, AFreedOnesTeamNoLongerCountsTowardsTheCap) {
   if (ranks_in() != 2) GTEST_SKIP() << "needs two ranks: with more than cores, MPICH takes long to make communicators";
   for (int round = 0; round < 40; ++round) {
     const Comm comm;
@@ -94,7 +183,8 @@ TEST(Communicators, BeyondTheCapTheyAreStillRight) {
   EXPECT_EQ(is_taken(comms.back()), takes_all_it_can());
 }
 
-TEST(Communicators, TenThousandInTurnAndAThousandAtOnceAreAllServed) {
+// MPICH has 2,048 contexts.
+TEST(Communicators, TenThousandInTurnAnd2040AtOnceAreAllServed) {
   if (ranks_in() != 2) GTEST_SKIP() << "needs two ranks: with more than cores, MPICH takes long to make communicators";
   const auto use = [](MPI_Comm comm, std::size_t count) {
     std::vector<double> ones(count, 1);
@@ -102,8 +192,9 @@ TEST(Communicators, TenThousandInTurnAndAThousandAtOnceAreAllServed) {
     return ones.back() == 2;
   };
   for (std::size_t made = 0; made < 10000; ++made) ASSERT_TRUE(use(Comm{}, made % 50 == 0 ? 60000 : made % 600 + 1));
-  const std::vector<Comm> held(1000);
+  const std::vector<Comm> held(2040);
   for (std::size_t i = 0; i < held.size(); ++i) ASSERT_TRUE(use(held[i], i % 20 == 0 ? 60000 : i + 1));
+  for (const Comm& comm : held) ASSERT_TRUE(use(comm, 1));
 }
 
 TEST(Communicators, FreeingOneWaitsForNobody) {

@@ -1,5 +1,4 @@
-// Erroneous calls under MPI_ERRORS_RETURN. ctest runs these by themselves, since some break teams that other
-// communicators share.
+// Erroneous calls under MPI_ERRORS_RETURN.
 #include <algorithm>
 
 #include "lib/shape.hpp"
@@ -18,16 +17,17 @@ int sum_doubles(MPI_Comm comm, int count) {
   return status == MPI_SUCCESS && values.back() != ranks_in() ? MPI_ERR_UNKNOWN : status;
 }
 
-TEST(Mistakes, OfOrderBetweenCommunicatorsAreAnErrorThatSparesTheRest) {
-  if (is_checked()) GTEST_SKIP() << "with a team each, the ranks wait for each other";
-  const std::array<Comm, 3> comms;
-  for (const Comm& comm : comms) EXPECT_EQ(sum_doubles(comm, 1), MPI_SUCCESS);
-  EXPECT_EQ(sum_doubles(comms[rank_in() == 0 ? 0 : 1], 1), MPI_ERR_NOT_SAME);
-  EXPECT_EQ(sum_doubles(comms[2], 1), MPI_SUCCESS);
+TEST(Mistakes, OnANewCommunicatorAreAnErrorThatSparesItsSiblings) {
+  const std::array<Comm, 20> comms;
+  EXPECT_EQ(sum_doubles(comms[0], rank_in() == 0 ? 3 : 4), MPI_ERR_NOT_SAME);
+  for (const Comm& comm : std::span{comms}.subspan(1)) EXPECT_EQ(sum_doubles(comm, 1), MPI_SUCCESS);
+  EXPECT_EQ(sum_doubles(comms[0], 1), is_checked() ? MPI_ERR_NOT_SAME : MPI_SUCCESS);
 }
 
-TEST(Mistakes, OnANewCommunicatorAreAnErrorEvenIfOneRankEarnsATeam) {
-  EXPECT_EQ(sum_doubles(Comm{}, rank_in() == 0 ? 300000 : 4), MPI_ERR_NOT_SAME);
+TEST(Mistakes, AreAnErrorEvenIfOneRanksSizeEarnsATeam) {
+  const Comm comm;
+  for (int call = 0; call < 90; ++call) MPI_Barrier(comm);
+  EXPECT_EQ(sum_doubles(comm, rank_in() == 0 ? 300000 : 4), MPI_ERR_NOT_SAME);
 }
 
 TEST(Mistakes, OfWhichCallIsMadeBreakTheCommunicator) {

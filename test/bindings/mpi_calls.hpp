@@ -162,7 +162,9 @@ class Comm {
   MPI_Comm handle_ = MPI_COMM_NULL;
 };
 
-/// One call so large that it earns a team at once.
-inline void earn_a_team(MPI_Comm comm) { EXPECT_TRUE(gives_right_result(comm, {Collective::allreduce, 120000})); }
+/// So many calls that the communicator gets a team of its own.
+inline void earn_a_team(MPI_Comm comm) {
+  for (int call = 0; call < 100; ++call) MPI_Barrier(comm);
+}
 
 }  // namespace mullion::test

@@ -18,7 +18,7 @@ namespace {
 
 [[noreturn]] void exit_with_usage() {
   std::fputs(
-      "usage: test_differential [--programs N] [--seconds N] [--seed N] [--patience SECONDS] [--risky-idup]\n"
+      "usage: test_differential [--programs N] [--seconds N] [--seed N] [--patience SECONDS]\n"
       "At least one of --programs and --seconds must be given.\n",
       stderr);
   std::exit(2);
@@ -36,10 +36,8 @@ bool read_option(char**& next, std::string_view name, Number& number) {
 Options read_options(char** arguments) {
   Options options;
   for (char** next = arguments + 1; *next; ++next) {
-    if (std::string_view(*next) == "--risky-idup") {
-      options.risky_idup = true;
-    } else if (!read_option(next, "--seed", options.seed) && !read_option(next, "--programs", options.programs) &&
-               !read_option(next, "--seconds", options.seconds) && !read_option(next, "--patience", options.patience)) {
+    if (!read_option(next, "--seed", options.seed) && !read_option(next, "--programs", options.programs) &&
+        !read_option(next, "--seconds", options.seconds) && !read_option(next, "--patience", options.patience)) {
       exit_with_usage();
     }
   }
@@ -55,11 +53,10 @@ bool is_time_for_more(const Options& options, int done, double start) {
 }
 
 void start_trace(const Options& options, const Communicator& world, std::uint64_t seed) {
-  const char* flag = options.risky_idup ? " --risky-idup" : "";
   trace::restart(text("the program with seed ", seed, " made these calls:"),
                  text("to repeat it, run on ", world.size, " ranks with the same settings and --seed ", seed,
-                      " --programs 1", flag, "; or, with the programs before it, --seed ", options.seed, " --programs ",
-                      seed - options.seed + 1, flag));
+                      " --programs 1; or, with the programs before it, --seed ", options.seed, " --programs ",
+                      seed - options.seed + 1));
 }
 
 void run(const Options& options) {

@@ -80,14 +80,13 @@ void collectives_across_idup(Program& program) {
   const Communicator parent = program.any_communicator();
   const Communicator other = random.one_in(3) ? parent : random.pick(program.communicators);
   const bool is_same = other.name == parent.name;
-  const bool is_predefined = parent.handle == MPI_COMM_WORLD || parent.handle == MPI_COMM_SELF;
-  const bool is_staggered = random.one_in(2) && !is_same && program.options.risky_idup;
+  const bool is_staggered = random.one_in(2) && !is_same;
   const bool is_late = is_staggered && parent.rank != 0;
 
   MPI_Comm copy = MPI_COMM_NULL;
   MPI_Request request = MPI_REQUEST_NULL;
   if (parent.is_member() && !is_late) start_idup(parent, &copy, &request);
-  if (!is_same || is_predefined || program.options.risky_idup) few_or_many_collectives(other, random, 3);
+  few_or_many_collectives(other, random, 3);
   if (parent.is_member() && is_late) start_idup(parent, &copy, &request);
   trace::add("MPI_Wait for any MPI_Comm_idup");
   MPI_Wait(&request, MPI_STATUS_IGNORE);

@@ -58,7 +58,7 @@ class DropIn {
         return static_cast<detail::Word>(argument);
       }
     };
-    if (detours[function].replacement(word(arguments)...) != MPI_SUCCESS) throw Error{ErrorCode::mpi, "a status"};
+    if (detours[function].replacement(word(arguments)..., 0) != MPI_SUCCESS) throw Error{ErrorCode::mpi, "a status"};
   }
 
   static inline std::array<detail::Detour, 5> detours{};

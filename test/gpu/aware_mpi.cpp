@@ -30,6 +30,9 @@ extern "C" int MPIX_Query_emulator_support() { return 1; }
 int PMPI_Isend(const void* b, int n, MPI_Datatype t, int peer, int tag, MPI_Comm c, MPI_Request* r) {
   return counted<PMPI_Isend>("PMPI_Isend", b, n, t, peer, tag, c, r);
 }
+int PMPI_Issend(const void* b, int n, MPI_Datatype t, int peer, int tag, MPI_Comm c, MPI_Request* r) {
+  return counted<PMPI_Issend>("PMPI_Issend", b, n, t, peer, tag, c, r);
+}
 int PMPI_Irecv(void* b, int n, MPI_Datatype t, int peer, int tag, MPI_Comm c, MPI_Request* r) {
   return counted<PMPI_Irecv>("PMPI_Irecv", b, n, t, peer, tag, c, r);
 }

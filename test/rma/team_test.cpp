@@ -167,14 +167,11 @@ TEST(Teams, GoOnWhenSharedMemoryIsScarce) {
   if (free_bytes > std::size_t{64} << 20U) GTEST_SKIP() << "needs a /dev/shm of 64 MiB, which ci/hosts can make";
   expect_error(ErrorCode::out_of_memory, "/dev/shm", [] { SharedRegion<char>(world(), 32 << 20); });
   std::vector<Team> teams;
-  std::set<std::pair<ChannelKind, std::size_t>> ways;
-  while (ways.size() < 3 && teams.size() < 200) {
+  while (teams.size() < 40) {  // whose channels together are several times that size
     const Team& team = teams.emplace_back(MPI_COMM_WORLD);
     EXPECT_TRUE(gives_right_result(team, {all_collectives[1 + teams.size() % 8], 30000}));
-    detail::Channels& channels = TeamAccess::state_of(team).channels;
-    ways.emplace(channels.kind_for((team.rank() + 1) % team.size()), channels.pool().slot_bytes());
+    EXPECT_EQ(TeamAccess::state_of(team).channels.kind_for((team.rank() + 1) % team.size()), ChannelKind::shared);
   }
-  EXPECT_EQ(ways.size(), 3U) << "first full pools, then small ones, then messages";
 }
 
 TEST(Teams, ThreadsWithATeamEachAndOneRegionGetExactResults) {

@@ -72,11 +72,11 @@ class Tuner {
   };
 
   [[nodiscard]] Team team_with(const AllSettings& settings) const {
-    return TeamAccess::make(roster_.all.get(), settings);
+    return TeamAccess::make(roster_.communicator(), settings);
   }
 
   [[nodiscard]] Cell cell_for(Collective collective, std::size_t bytes) const {
-    return {team_, bench::Memory::ordinary, collective, bytes, roster_.all.get()};
+    return {team_, bench::Memory::ordinary, collective, bytes, roster_.communicator()};
   }
 
   std::vector<double> quiet_race(Cell& cell, std::span<const Runner> runners, int rounds) const {
@@ -213,7 +213,7 @@ class Tuner {
   static constexpr std::size_t large_probe = std::size_t{256} << 10U;
 
   const Team& team_;
-  const Roster& roster_;
+  Roster& roster_;
   const Scope& scope_;
   LoadGauge load_;
   Progress& progress_;

@@ -45,7 +45,7 @@ const Window& ExposedChannel::window_of(const Spot& spot) const {
 void ExposedChannel::post(int peer, Note note) {
   if (note.spot.gate != 0) window_of(note.spot).sync();
   note.rank = roster_.rank();
-  outbox_.send(roster_.postbox, peer, Topic::note, bytes_in(note), Handshake::none);
+  outbox_.send(roster_.endpoint, peer, Tag::address, {bytes_in(note)});
 }
 
 Carriage ExposedChannel::carriage_for(std::size_t bytes, const std::byte* lendable) const {
@@ -64,7 +64,7 @@ Ticket ExposedChannel::send(Link link, const Parcel& parcel, const CallId& call)
   const bool is_lent = parcel.carriage == Carriage::lent;
   const Spot spot = is_lent ? spot_of(parcel.bytes, link.peer) : Spot{.bytes = parcel.bytes.size()};
   post(link.peer, {.contents = parcel.contents, .ticket = ticket, .spot = spot, .call = call});
-  if (!is_lent) outbox_.send(roster_.postbox, link.peer, Topic::copy, parcel.bytes, Handshake::none);
+  if (!is_lent) outbox_.send(roster_.endpoint, link.peer, Tag::copy, {parcel.bytes});
   return ticket;
 }
 
@@ -124,8 +124,7 @@ bool ExposedChannel::fetch(Link link, std::byte* into) {
     const Spot& spot = peer.parcels.at(peer.received + 1).spot;
     peer.fetch = spot.place == Spot::Place::nowhere ? Fetch::by_message : Fetch::by_get;
     if (peer.fetch == Fetch::by_get) visits_.push_back({.peer = link.peer, .spot = spot, .into = into});
-    if (peer.fetch == Fetch::by_message)
-      peer.copy = roster_.postbox.receive(link.peer, Topic::copy, {into, spot.bytes});
+    if (peer.fetch == Fetch::by_message) peer.copy = roster_.endpoint.receive(link.peer, Tag::copy, {into, spot.bytes});
   }
   return peer.fetch == Fetch::done || (peer.fetch == Fetch::by_message && peer.copy.test());
 }
@@ -151,7 +150,7 @@ bool ExposedChannel::work() {
 
 bool ExposedChannel::read_notes() {
   bool any = false;
-  for (Note note; roster_.postbox.try_receive(Topic::note, writable_bytes_in(note)); any = true) {
+  for (Note note; roster_.endpoint.try_receive(Tag::address, writable_bytes_in(note)); any = true) {
     Peer& peer = peers_[note.rank];
     switch (note.kind) {
       case Note::Kind::parcel: peer.parcels.emplace(note.ticket, note); break;
@@ -218,7 +217,7 @@ void ExposedChannel::abandon() noexcept {
   for (Visit& visit : visits_) break_off(visit);
   visits_.clear();
   for (auto& [rank, peer] : peers_) peer.copy.cancel();
-  window_.shut_gate(roster_.postbox);
+  window_.shut_gate(roster_.rank());
   exposure_.reset();
 }
 

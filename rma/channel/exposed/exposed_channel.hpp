@@ -37,7 +37,6 @@ class ExposedChannel final : public Channel {
   bool work();
 
   /// Whether MPI has done with all that this rank sent, read or not.
-  bool sends_finished() { return outbox_.empty(); }
 
   [[nodiscard]] Carriage carriage_for(std::size_t bytes, const std::byte* lendable) const override;
   bool has_credit(Link link) override;
@@ -87,7 +86,7 @@ class ExposedChannel final : public Channel {
     std::byte* invited_block = nullptr;
     Arrival arrival;
     Fetch fetch = Fetch::not_begun;
-    MpiRequest copy;
+    TransportRequest copy;
   };
 
   /// One put or get.
@@ -119,7 +118,7 @@ class ExposedChannel final : public Channel {
   SharedChannel* near_ = nullptr;
   ExposureWindow window_;
   std::optional<Exposure> exposure_;  // during a call
-  Outbox outbox_;
+  SendQueue outbox_;
   std::map<int, Peer> peers_;
   std::vector<Visit> visits_;
 };

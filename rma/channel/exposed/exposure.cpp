@@ -112,8 +112,8 @@ MpiRequest ExposureWindow::start_knocking(Target gate, WordUpdate& pass) const {
 bool ExposureWindow::was_open(const WordUpdate& pass) { return (pass.previous & shut_bit) == 0; }
 
 // A visitor never leaves Mullion while it is inside, so one that stays for a minute has died.
-void ExposureWindow::shut_gate(const Postbox& postbox) const noexcept {
-  const Target own{postbox.rank(), gate()};
+void ExposureWindow::shut_gate(int rank) const noexcept {
+  const Target own{rank, gate()};
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{1};
   try {
     WordUpdate pass;

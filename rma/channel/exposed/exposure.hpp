@@ -73,7 +73,7 @@ class ExposureWindow {
   [[nodiscard]] MpiRequest start_knocking(Target gate, WordUpdate& pass) const;
 
   /// For good. On return no other rank reads or writes through this rank's gate.
-  void shut_gate(const Postbox& postbox) const noexcept;
+  void shut_gate(int rank) const noexcept;
 
  private:
   friend class Exposure;

@@ -23,7 +23,6 @@ class Audit {
   [[nodiscard]] int awaited() const { return awaited_; }
 
   void abandon() noexcept { arrival_.cancel(); }
-  bool sends_finished() { return outbox_.empty(); }
 
  private:
   struct Claim {
@@ -41,8 +40,8 @@ class Audit {
   bool is_listening_ = false;
   int awaited_ = any_rank;
   Claim heard_;
-  MpiRequest arrival_;
-  Outbox outbox_;
+  TransportRequest arrival_;
+  SendQueue outbox_;
 };
 
 }  // namespace mullion::detail

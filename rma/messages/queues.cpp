@@ -1,11 +1,10 @@
-#include "rma/mail/mailroom.hpp"
+#include "rma/messages/queues.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "lib/limits.hpp"
 #include "lib/text.hpp"
-#include "rma/mail/pipes.hpp"
 #include "rma/mpi/awareness.hpp"
 #include "rma/mpi/progress.hpp"
 #include "rma/watch/wait.hpp"
@@ -13,10 +12,17 @@
 namespace mullion::detail {
 namespace {
 
-// Most ranks send to a few neighbours. One that sends to all of a large node must not pay as much for each.
-constexpr std::size_t large_rings = 6;
-constexpr std::size_t large_ring_bytes = std::size_t{1} << 20U;
-constexpr std::size_t small_ring_bytes = std::size_t{32} << 10U;
+// A message goes in pieces, which bounds the copies that MPI or a GPU needs. An empty one has one piece.
+constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
+constexpr std::size_t most_pieces_under_way = 4;
+
+std::size_t pieces_of(const Delivery& delivery) {
+  return std::max<std::size_t>((delivery.label.bytes + piece_bytes - 1) / piece_bytes, 1);
+}
+
+std::span<std::byte> piece_of(const Delivery& delivery, std::size_t index) {
+  return {delivery.data + index * piece_bytes, std::min(piece_bytes, delivery.label.bytes - index * piece_bytes)};
+}
 
 std::string describe(const Label& label) {
   return label.type == DType::byte ? text(label.bytes, " bytes")
@@ -24,10 +30,6 @@ std::string describe(const Label& label) {
 }
 
 }  // namespace
-
-Mailroom::Mailroom(Roster& roster, const OneSidedHeap& heap) : roster_(roster), heap_(heap) {}
-
-Mailroom::~Mailroom() { registry().withdraw(*this); }
 
 std::optional<Mailroom::Slip> Mailroom::start(const Errand& errand, Mode mode) {
   if (roster_.monitor.is_broken()) roster_.monitor.check();
@@ -37,8 +39,8 @@ std::optional<Mailroom::Slip> Mailroom::start(const Errand& errand, Mode mode) {
     const std::lock_guard lock{mutex_};
     if (!busy_.empty()) check_room(errand);
     try {
-      if (errand.send) slip.places[0] = enqueue(queue_to(errand.send->peer), *errand.send, mode);
-      if (errand.receive) slip.places[1] = enqueue(queue_from(errand.receive->peer), *errand.receive, mode);
+      if (errand.send) slip.places[0] = enqueue(outgoing_, *errand.send, mode);
+      if (errand.receive) slip.places[1] = enqueue(incoming_, *errand.receive, mode);
       work();
     } catch (...) {
       give_up();
@@ -46,7 +48,7 @@ std::optional<Mailroom::Slip> Mailroom::start(const Errand& errand, Mode mode) {
     }
     if (queue_behind(slip) == nullptr) return std::nullopt;
   }
-  if (mode != Mode::blocking) registry().add_pending(*this);
+  if (mode != Mode::blocking) schedule();
   return slip;
 }
 
@@ -119,7 +121,7 @@ void Mailroom::let_go_of(Awaited awaited, Departure how) noexcept {
     // Its buffer may have been unwound already, so it gets no last try.
     if (is_lost_ || awaited() == nullptr) return;
     fail(ErrorCode::aborted, "an exception on rank ", roster_.rank(), " abandoned a message ",
-         awaited()->outlet ? "to" : "from", " rank ", awaited()->peer);
+         awaited()->sends ? "to" : "from", " rank ", awaited()->peer);
   } catch (...) {  // Later calls will find the team broken.
     const std::lock_guard lock{mutex_};
     give_up();
@@ -145,41 +147,8 @@ bool Mailroom::advance() noexcept {
   return !busy_.empty() && !is_lost_;
 }
 
-bool Mailroom::sends_finished() {
-  const std::lock_guard lock{mutex_};
-  return std::ranges::all_of(outgoing_, [](auto& entry) { return entry.second.outlet->is_clear(); });
-}
-
-// The queues stay, since a request may still ask about one.
-void Mailroom::close() {
-  const std::lock_guard lock{mutex_};
-  for (auto& [peer, queue] : outgoing_) queue.outlet.reset();
-  for (auto& [peer, queue] : incoming_) queue.inlet.reset();
-}
-
-Mailroom::Queue& Mailroom::queue_to(int peer) {
-  if (const auto known = outgoing_.find(peer); known != outgoing_.end()) return known->second;
-  if (peer == roster_.rank()) {
-    const auto loop = std::make_shared<Loop>();
-    incoming_.emplace(peer, Queue{.peer = peer, .inlet = loop});
-    return outgoing_.emplace(peer, Queue{.peer = peer, .outlet = loop}).first->second;
-  }
-  std::unique_ptr<RingOutlet> ring;
-  if (roster_.transport() == Transport::automatic && heap_.can_map(peer)) {
-    ring = RingOutlet::make(rings_made_++ < large_rings ? large_ring_bytes : small_ring_bytes);
-  }
-  auto outlet = std::make_shared<PeerOutlet>(roster_.postbox, peer, std::move(ring));
-  return outgoing_.emplace(peer, Queue{.peer = peer, .outlet = std::move(outlet)}).first->second;
-}
-
-Mailroom::Queue& Mailroom::queue_from(int peer) {
-  if (peer == roster_.rank()) queue_to(peer);
-  if (const auto known = incoming_.find(peer); known != incoming_.end()) return known->second;
-  return incoming_.emplace(peer, Queue{.peer = peer, .inlet = std::make_shared<PeerInlet>(roster_.postbox, peer)})
-      .first->second;
-}
-
-Mailroom::Slip::Place Mailroom::enqueue(Queue& queue, const Delivery& delivery, Mode mode) {
+Mailroom::Slip::Place Mailroom::enqueue(std::map<int, Queue>& queues, const Delivery& delivery, Mode mode) {
+  Queue& queue = queues.try_emplace(delivery.peer, delivery.peer, &queues == &outgoing_).first->second;
   if (busy_.size() == busy_.capacity()) busy_.reserve(2 * busy_.size() + 1);  // so that no entry is left unknown
   queue.entries.push_back({delivery, Borrowing{{delivery.region}}});
   if (queue.entries.size() == 1) busy_.push_back(&queue);
@@ -195,7 +164,7 @@ bool Mailroom::work() {
     has_moved_ = false;
     for (Queue* const queue : busy_) {
       std::deque<Entry>& entries = queue->entries;
-      if (!(queue->outlet ? push(*queue, entries.front()) : pull(*queue, entries.front()))) continue;
+      if (!(queue->sends ? push(*queue, entries.front()) : pull(*queue, entries.front()))) continue;
       entries.pop_front();
       ++queue->completed;
       has_moved_ = true;
@@ -206,53 +175,52 @@ bool Mailroom::work() {
   return has_ever_moved;
 }
 
-// The rest of a send, or of staged memory the rest of a piece.
-std::span<const std::byte> Mailroom::unsent(const Outlet& outlet, Entry& entry) const {
-  constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
-  const auto& [peer, data, label, region] = entry.delivery;
-  const std::size_t done = entry.done.value_or(0);
-  if (entry.kind == MemoryKind::host || (outlet.goes_by_mpi() && mpi_takes_device_memory(roster_.settings))) {
-    return {data + done, label.bytes - done};
-  }
-  const std::size_t start = done - done % piece_bytes;
-  const std::size_t length = std::min(piece_bytes, label.bytes - start);
-  if (!entry.staging.has_copy_of(data + start)) entry.staging.write_back();
-  return std::span{entry.staging.readable(entry.kind, data + start, length), length}.subspan(done - start);
+// Whether MPI moves a piece of device memory itself.
+bool Mailroom::goes_straight(const Entry& entry, std::size_t bytes) const {
+  return entry.kind == MemoryKind::device && bytes > MpiLink::most_enclosed &&
+         roster_.endpoint.is_far(entry.delivery.peer) && mpi_takes_device_memory(roster_.settings);
 }
 
-// These two move one packet, and return whether the delivery is complete.
+// These two begin or end one piece, and return whether the delivery is complete.
 bool Mailroom::push(Queue& queue, Entry& entry) {
-  const Label& label = entry.delivery.label;
-  if (entry.done != label.bytes) {
-    const std::size_t done = entry.done.value_or(0);
-    const std::optional<std::size_t> taken = queue.outlet->offer({label, unsent(*queue.outlet, entry)});
-    if (!taken) return false;
-    entry.done = done + *taken;
+  const std::size_t pieces = pieces_of(entry.delivery);
+  const std::size_t most_under_way = entry.kind == MemoryKind::host ? most_pieces_under_way : 1;
+  if (entry.pieces_begun < pieces && queue.sent.size() < most_under_way) {
+    const std::span<std::byte> piece = piece_of(entry.delivery, entry.pieces_begun++);
+    Outgoing message{piece, SendMode::revocable, entry.delivery.label.word()};
+    entry.staging.write_back();
+    if (goes_straight(entry, piece.size())) {
+      message.owner = entry.staging.duplicate(piece.data(), piece.size());
+      message.mode = SendMode::direct;
+    }
+    message.bytes = {
+        message.owner ? message.owner.get() : entry.staging.readable(entry.kind, piece.data(), piece.size()),
+        piece.size()};
+    queue.sent.send(roster_.endpoint, queue.peer, Tag::message, message);
     has_moved_ = true;
   }
-  return entry.done == label.bytes && queue.outlet->is_clear();
+  return entry.pieces_begun == pieces && queue.sent.empty();
 }
 
 bool Mailroom::pull(Queue& queue, Entry& entry) {
-  const auto& [peer, data, label, region] = entry.delivery;
-  const std::optional<Packet> packet = queue.inlet->peek();
-  if (!packet) return false;
-  if (packet->label != label) {
-    fail(ErrorCode::mismatch, "message #", queue.completed + 1, " from rank ", peer, " to rank ", roster_.rank(),
-         ": the send has ", describe(packet->label), ", the receive ", describe(label));
+  const Label& label = entry.delivery.label;
+  if (!queue.awaited) {
+    const std::span<std::byte> piece = piece_of(entry.delivery, entry.pieces_begun++);
+    std::byte* const place = goes_straight(entry, piece.size())
+                                 ? piece.data()
+                                 : entry.staging.writable(entry.kind, piece.data(), piece.size());
+    queue.awaited = roster_.endpoint.receive(queue.peer, Tag::message, {place, piece.size()}, label.word());
   }
-  const std::size_t done = entry.done.value_or(0);
-  const bool is_detached = packet->detached_bytes > 0;
-  const std::size_t bytes = is_detached ? packet->detached_bytes : packet->bytes.size();
-  const bool goes_straight = is_detached && mpi_takes_device_memory(roster_.settings);
-  std::byte* const place = goes_straight ? data + done : entry.staging.writable(entry.kind, data + done, bytes);
-  if (is_detached && !queue.inlet->fetch({place, bytes})) return false;
-  if (!is_detached) copy_bytes(place, packet->bytes.data(), bytes);
-  entry.done = done + bytes;
-  entry.done == label.bytes ? entry.staging.finish() : entry.staging.write_back();
-  queue.inlet->release();
+  if (!queue.awaited->test()) return false;
+  if (const Label sent = Label::from_word(queue.awaited->label()); sent != label) {
+    fail(ErrorCode::mismatch, "message #", queue.completed + 1, " from rank ", queue.peer, " to rank ", roster_.rank(),
+         ": the send has ", describe(sent), ", the receive ", describe(label));
+  }
+  queue.awaited.reset();
   has_moved_ = true;
-  return entry.done == label.bytes;
+  const bool is_complete = entry.pieces_begun == pieces_of(entry.delivery);
+  is_complete ? entry.staging.finish() : entry.staging.write_back();
+  return is_complete;
 }
 
 // Works, and now and then asks the monitor why nothing moves. Without `awaited` it asks about each queue in turn, and
@@ -262,7 +230,7 @@ void Mailroom::look(const Queue* awaited, std::chrono::nanoseconds most_waited) 
   constexpr std::uint64_t looks_per_inspection = 256;
   try {
     if (is_lost_ || busy_.empty()) return;
-    if (roster_.monitor.is_broken()) roster_.monitor.check();
+    if (roster_.monitor.is_broken()) return drop_all();
     idle_looks_ = work() ? 0 : idle_looks_ + 1;
     // In wait_any(), looks with and without `awaited` alternate, so a count could always fall to the same kind.
     const bool is_overdue = most_waited > std::chrono::milliseconds{1} &&
@@ -274,19 +242,25 @@ void Mailroom::look(const Queue* awaited, std::chrono::nanoseconds most_waited) 
     if (awaited == nullptr && idle_looks_ % looks_per_inspection != 0) return;
     const auto timeout = awaited != nullptr ? Monitor::Timeout::heeded : Monitor::Timeout::ignored;
     if (awaited == nullptr) awaited = busy_[idle_looks_ / looks_per_inspection % busy_.size()];
-    roster_.monitor.inspect_wait_for_mail(awaited->outlet ? "send to" : "receive from", awaited->peer,
+    roster_.monitor.inspect_wait_for_mail(awaited->sends ? "send to" : "receive from", awaited->peer,
                                           std::min<std::chrono::nanoseconds>(now - idle_since_, most_waited), timeout);
   } catch (...) {
     give_up();
   }
 }
 
-// Turns the exception being handled into the team's cause. What was waiting stays incomplete for good.
+// Turns the exception being handled into the team's cause.
 void Mailroom::give_up() noexcept {
   roster_.monitor.break_off_for_exception(roster_.monitor.current().number + 1);
+  drop_all();
+}
+
+// What was waiting stays incomplete for good.
+void Mailroom::drop_all() noexcept {
   is_lost_ = true;
   for (Queue* const queue : busy_) {
-    queue->inlet.reset();
+    queue->sent.clear();
+    queue->awaited.reset();
     for (Entry& entry : queue->entries) entry.staging.abandon();
     queue->entries.clear();
   }

@@ -16,7 +16,7 @@ class Census {
 
   void tell(int peer, std::size_t count, const CallId& call) {
     const Notice notice{call, count, roster_.rank()};
-    outbox_.send(roster_.postbox, peer, Topic::census, bytes_in(notice), Handshake::on_receipt);
+    outbox_.send(roster_.endpoint, peer, Tag::counts, {bytes_in(notice), SendMode::synchronous});
   }
 
   bool is_delivered() { return outbox_.empty(); }
@@ -24,12 +24,13 @@ class Census {
   /// Takes in what has arrived. Some may be for the next call, from ranks that have left the barrier.
   void listen() {
     Notice notice;
-    while (roster_.postbox.try_receive(Topic::census, writable_bytes_in(notice)))
+    while (roster_.endpoint.try_receive(Tag::counts, writable_bytes_in(notice)))
       heard_.emplace(notice.call.number, notice);
   }
 
   /// By rank, after the barrier.
   std::vector<std::size_t> take_counts(const CallId& call) {
+    listen();
     std::vector<std::size_t> counts(at(roster_.size()));
     while (!heard_.empty() && heard_.begin()->first <= call.number) {
       const Notice notice = heard_.extract(heard_.begin()).mapped();
@@ -47,7 +48,7 @@ class Census {
   };
 
   Roster& roster_;
-  Outbox outbox_;
+  SendQueue outbox_;
   std::multimap<std::uint64_t, Notice> heard_;  // by call
 };
 

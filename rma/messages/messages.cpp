@@ -1,5 +1,5 @@
 // The public send, receive and sendrecv.
-#include "rma/mail/messages.hpp"
+#include "rma/messages/messages.hpp"
 
 #include "lib/kernels/kernels.hpp"
 #include "rma/team/guard.hpp"

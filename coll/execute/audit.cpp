@@ -1,4 +1,4 @@
-#include "rma/team/audit.hpp"
+#include "coll/execute/audit.hpp"
 
 namespace mullion::detail {
 
@@ -36,12 +36,12 @@ bool Audit::advance() {
 
 void Audit::tell(int peer, std::size_t bytes) {
   const Claim claim{call_, bytes};
-  outbox_.send(roster_.postbox, peer, Topic::audit, bytes_in(claim), Handshake::none);
+  outbox_.send(roster_.endpoint, peer, Tag::audit, {bytes_in(claim)});
 }
 
 void Audit::listen_to(int peer) {
   awaited_ = peer;
-  arrival_ = roster_.postbox.receive(peer, Topic::audit, writable_bytes_in(heard_));
+  arrival_ = roster_.endpoint.receive(peer, Tag::audit, writable_bytes_in(heard_));
   is_listening_ = true;
 }
 

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include "bindings/pmpi/teams.hpp"
+
+namespace mullion::detail {
+
+/// Keeps a CommunicatorState for each of the program's communicators, as an attribute of it. A handle is no key, since
+/// a freed communicator's comes back as another's.
+///
+/// A communicator gets its id when it is made, so that its first collective needs no set-up. The id follows from its
+/// parent's, and from how many have been made from that parent, which all ranks know without a message. MPI_Comm_dup
+/// and MPI_Comm_idup are counted by the attribute's copy callback, which MPI runs at their start.
+class Communicators {
+ public:
+  /// Marks this thread while it is in one of MPI's other constructors, some of which copy attributes by mistake.
+  class Making {
+   public:
+    Making() { ++depth(); }
+    Making(const Making&) = delete;
+    Making& operator=(const Making&) = delete;
+    ~Making() { --depth(); }
+
+    static int& depth();
+  };
+
+  /// Marks a communicator while this thread is freeing it. The program's delete callbacks may make collective calls on
+  /// it then, before or after MPI has deleted the attribute that holds its state. So the state is kept until the end.
+  class Freeing {
+   public:
+    Freeing(Communicators& all, MPI_Comm communicator)
+        : all_(all), communicator_(communicator), outer_(std::exchange(innermost(), this)) {}
+    Freeing(const Freeing&) = delete;
+    Freeing& operator=(const Freeing&) = delete;
+    ~Freeing();
+
+   private:
+    friend Communicators;
+
+    static Freeing*& innermost();
+    static Freeing* of(MPI_Comm communicator);
+
+    Communicators& all_;
+    MPI_Comm communicator_;
+    Freeing* outer_;
+    std::unique_ptr<CommunicatorState> state_;  // once no attribute holds it
+  };
+
+  explicit Communicators(Teams& teams);
+  Communicators(const Communicators&) = delete;
+  Communicators& operator=(const Communicators&) = delete;
+  ~Communicators() = default;
+
+  /// Null if MPI would refuse the communicator.
+  CommunicatorState* find(MPI_Comm communicator) {
+    return communicator == MPI_COMM_WORLD ? &world_ : look_up(communicator);
+  }
+
+  /// For what a constructor has just returned, which may be MPI_COMM_NULL. `parent` is the communicator over which the
+  /// constructor is collective, or MPI_COMM_NULL. Without a parent that has an id, the new ranks agree on one.
+  void adopt(MPI_Comm parent, MPI_Comm made);
+
+ private:
+  static int copy(MPI_Comm parent, int key, void* extra, void* value, void* copied, int* is_copied);
+  static int forget(MPI_Comm communicator, int key, void* value, void* extra);
+
+  CommunicatorState* look_up(MPI_Comm communicator);
+
+  Teams& teams_;
+  CommunicatorState world_;
+  CommunicatorState self_;
+  CommunicatorState intercommunicator_{.verdict = Verdict::intercommunicator};
+  CommunicatorState unseen_{.verdict = Verdict::unseen};
+  int key_ = MPI_KEYVAL_INVALID;
+  std::atomic<std::uint64_t> ids_proposed_{0};
+};
+
+}  // namespace mullion::detail

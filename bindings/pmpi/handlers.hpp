@@ -1,0 +1,68 @@
+#pragma once
+
+#include <tuple>
+
+#include "bindings/pmpi/parameters.hpp"
+#include "bindings/pmpi/take.hpp"
+
+// What the drop-in does in place of each kind of MPI function. A handler's run() gets the function's own parameters,
+// and `next`, which takes the same ones and makes the call that the program would have made without the drop-in.
+namespace mullion::detail {
+
+/// A blocking collective.
+template <Collective C>
+struct Take {
+  template <class... Parameters>
+  static int run(DropIn& drop_in, auto next, Parameters... arguments) {
+    return take_or<C>(drop_in, call_of(Function<C>{}, arguments...), [=](const void* send, void* receive) {
+      const auto with_buffers = [&]<class T>(T argument) {  // They are the only parameters that point to void.
+        if constexpr (std::same_as<T, const void*>) {
+          return send;
+        } else if constexpr (std::same_as<T, void*>) {
+          return receive;
+        } else {
+          return argument;
+        }
+      };
+      return next(with_buffers(arguments)...);
+    });
+  }
+};
+
+/// Who calls a constructor: all ranks of its first parameter, or just the new communicator's.
+enum class Over : std::uint8_t { parent, members };
+
+/// A function that makes a communicator, and returns it in its last parameter.
+template <Over Callers>
+struct Make {
+  template <class... Parameters>
+  static int run(DropIn& drop_in, auto next, Parameters... arguments) {
+    const int status = [&] {
+      const Communicators::Making making;
+      return next(arguments...);
+    }();
+    if (status != MPI_SUCCESS || !drop_in.communicators) return status;
+
+    const std::tuple all{arguments...};
+    MPI_Comm parent = MPI_COMM_NULL;
+    if constexpr (Callers == Over::parent) parent = std::get<0>(all);
+    MPI_Comm made = *std::get<sizeof...(Parameters) - 1>(all);
+    try {
+      drop_in.communicators->adopt(parent, made);
+      return MPI_SUCCESS;
+    } catch (const std::exception& failure) {
+      return DropIn::raise(made != MPI_COMM_NULL ? made : MPI_COMM_SELF, failure);
+    }
+  }
+};
+
+/// A function that frees a communicator.
+struct Free {
+  static int run(DropIn& drop_in, auto next, MPI_Comm* communicator) {
+    if (!drop_in.communicators || communicator == nullptr) return next(communicator);
+    const Communicators::Freeing freeing{*drop_in.communicators, *communicator};
+    return next(communicator);
+  }
+};
+
+}  // namespace mullion::detail

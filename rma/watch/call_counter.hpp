@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lib/signature.hpp"
+
+namespace mullion::detail {
+
+/// Gives a team's calls their ids.
+///
+/// A digest usually covers all calls so far. If calls may fail alone, that chain covers only their outlines, and each
+/// call adds its own arguments to it.
+struct CallCounter {
+  CallId next(const Signature& signature) {
+    const CallId call = CallId{number, chain, {}}.next(calls_fail_alone ? signature.outline() : signature);
+    number = call.number;
+    chain = call.digest;
+    return calls_fail_alone ? CallId{number, chain + signature.hash(), signature} : call;
+  }
+
+  /// What is the same on all ranks for a call, unless the team is broken.
+  [[nodiscard]] std::uint64_t chain_at(const CallId& call) const {
+    return calls_fail_alone ? call.digest - call.signature.hash() : call.digest;
+  }
+
+  /// Whether a message of call `other` is left over from one that failed alone. Only its low 32 bits count.
+  [[nodiscard]] bool is_left_over(std::uint64_t other) const {
+    return calls_fail_alone && static_cast<std::int32_t>(other - number) < 0;
+  }
+
+  std::uint64_t number = 0;
+  std::uint64_t chain = 0;
+  bool calls_fail_alone = false;
+};
+
+}  // namespace mullion::detail
