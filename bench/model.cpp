@@ -84,7 +84,7 @@ void time_largest_plans() {
       for (const int rank : {0, 1, ranks / 2, ranks - 1}) {
         slowest = std::max(slowest, median_of_rounds([&] {
                              const double start = MPI_Wtime();
-                             const Algorithm& best = *detail::ranking(Collective::allreduce, shape, bytes).front();
+                             const auto& best = *ratings(Collective::allreduce, shape, bytes).front().algorithm;
                              detail::compile(
                                  detail::Schedule::build(best.recipe, shape, rank, {Collective::allreduce, bytes / 4}),
                                  65536);

@@ -108,7 +108,7 @@ class Explanation {
     const Algorithm& algorithm = *rating.algorithm;
     if (&algorithm == selection_.algorithm) return drop_in_line().empty() ? "chosen" : "chosen, but not by the drop-in";
     if (!algorithm.serves(shape_.size())) return "needs an even number of ranks";
-    if (must_keep_order() && algorithm.order != Order::fixed) return "not reproducible";
+    if (must_keep_order() && algorithm.abilities.order != Order::fixed) return "not reproducible";
     const Rule* const rule = selector_.rule_for(algorithm, bytes_);
     return rule != nullptr && rule->score == 0 ? text("barred by ", detail::quoted(rule->text))
                                                : text(rating.objection);

@@ -4,89 +4,24 @@
 
 namespace mullion::detail {
 
-// A v form shares its plain form's code: a schedule gets each block's size from the call.
+StepGraph Algorithm::plan(const Shape& shape, int rank, const Problem& problem, std::size_t slice,
+                          std::size_t element_size) const {
+  StepGraph made = compile(Schedule::build(recipe, shape, rank, problem), slice);
+  made.algorithm = name;
+  const Block output = problem.output(rank, shape.size());
+  const auto reach = [&](Block whole) { return (whole.offset + whole.count) * element_size; };
+  if (abilities.is_one_sided) made.exposed = {reach(problem.input(rank, shape.size())), reach(output)};
+  if (problem.in_place && collective == Collective::reduce_scatterv) made.moves_to_start = output;
+  return made;
+}
+
 std::span<const Algorithm> catalogue() {
   using namespace algorithms;
   static constexpr auto table = std::to_array<Algorithm>({
-      {Collective::barrier, 0, "knomial", barrier::knomial, barrier::knomial_cost},
-      {Collective::barrier, 1, "dissemination", barrier::dissemination, barrier::dissemination_cost},
-      {Collective::barrier, 2, "linear", barrier::linear, barrier::linear_cost},
-      {Collective::barrier, 3, "hierarchical", barrier::hierarchical, barrier::hierarchical_cost},
-      {Collective::fanin, 0, "knomial", fanin::knomial, fanin::knomial_cost},
-      {Collective::fanout, 0, "knomial", fanout::knomial, fanout::knomial_cost},
-      {Collective::broadcast, 0, "knomial", broadcast::knomial, broadcast::knomial_cost},
-      {Collective::broadcast, 1, "sag_knomial", broadcast::sag_knomial, broadcast::sag_knomial_cost},
-      {Collective::broadcast, 2, "dbt", broadcast::dbt, broadcast::dbt_cost},
-      {Collective::broadcast, 3, "linear", broadcast::linear, broadcast::linear_cost},
-      {Collective::broadcast, 4, "hierarchical", broadcast::hierarchical, broadcast::hierarchical_cost},
-      {Collective::broadcast, 5, "hierarchical_dbt", broadcast::hierarchical_dbt, broadcast::hierarchical_dbt_cost},
-      {Collective::reduce, 0, "knomial", reduce::knomial, reduce::knomial_cost},
-      {Collective::reduce, 1, "dbt", reduce::dbt, reduce::dbt_cost},
-      {Collective::reduce, 2, "srg", reduce::srg, reduce::srg_cost},
-      {Collective::reduce, 3, "in_order", reduce::in_order, reduce::in_order_cost, Order::fixed},
-      {Collective::reduce, 4, "linear", reduce::linear, reduce::linear_cost, Order::by_rank},
-      {Collective::reduce, 5, "hierarchical", reduce::hierarchical, reduce::hierarchical_cost},
-      {Collective::reduce, 6, "hierarchical_dbt", reduce::hierarchical_dbt, reduce::hierarchical_dbt_cost},
-      {Collective::reduce, 7, "rails", reduce::rails, reduce::rails_cost},
-      {Collective::allreduce, 0, "knomial", allreduce::knomial, allreduce::knomial_cost, Order::by_rank},
-      {Collective::allreduce, 1, "sra_knomial", allreduce::sra_knomial, allreduce::sra_knomial_cost},
-      {Collective::allreduce, 2, "sliding_window", allreduce::sliding_window, allreduce::sliding_window_cost,
-       Order::any, Sides::one},
-      {Collective::allreduce, 3, "dbt", allreduce::dbt, allreduce::dbt_cost},
-      {Collective::allreduce, 4, "ring", allreduce::ring, allreduce::ring_cost},
-      {Collective::allreduce, 5, "linear", allreduce::linear, allreduce::linear_cost, Order::by_rank},
-      {Collective::allreduce, 6, "two_shot", allreduce::two_shot, allreduce::two_shot_cost},
-      {Collective::allreduce, 7, "hierarchical", allreduce::hierarchical, allreduce::hierarchical_cost},
-      {Collective::allreduce, 8, "hierarchical_dbt", allreduce::hierarchical_dbt, allreduce::hierarchical_dbt_cost},
-      {Collective::allreduce, 9, "in_order", allreduce::in_order, allreduce::in_order_cost, Order::fixed},
-      {Collective::allreduce, 10, "rails", allreduce::rails, allreduce::rails_cost},
-      {Collective::reduce_scatter, 0, "ring", reduce_scatter::ring, reduce_scatter::ring_cost},
-      {Collective::reduce_scatter, 1, "knomial", reduce_scatter::knomial, reduce_scatter::knomial_cost},
-      {Collective::reduce_scatter, 2, "linear", reduce_scatter::linear, reduce_scatter::linear_cost},
-      {Collective::reduce_scatter, 3, "circulant", reduce_scatter::circulant, reduce_scatter::circulant_cost},
-      {Collective::reduce_scatter, 4, "in_order", reduce_scatter::in_order, reduce_scatter::in_order_cost,
-       Order::fixed},
-      {Collective::reduce_scatter, 5, "rails", reduce_scatter::rails, reduce_scatter::rails_cost},
-      {Collective::reduce_scatterv, 0, "ring", reduce_scatter::ring, reduce_scatter::ring_cost},
-      {Collective::reduce_scatterv, 1, "linear", reduce_scatter::linear, reduce_scatter::linear_cost},
-      {Collective::reduce_scatterv, 2, "in_order", reduce_scatter::in_order, reduce_scatter::in_order_cost,
-       Order::fixed},
-      {Collective::reduce_scatterv, 3, "rails", reduce_scatter::rails, reduce_scatter::rails_cost},
-      {Collective::reduce_scatterv, 4, "circulant", reduce_scatter::circulant, reduce_scatter::circulant_cost},
-      {Collective::scan, 0, "doubling", scan::doubling, scan::doubling_cost, Order::fixed},
-      {Collective::scan, 1, "chain", scan::chain, scan::chain_cost, Order::by_rank},
-      {Collective::exscan, 0, "doubling", exscan::doubling, exscan::doubling_cost, Order::fixed},
-      {Collective::exscan, 1, "chain", exscan::chain, exscan::chain_cost, Order::by_rank},
-      {Collective::allgather, 0, "knomial", allgather::knomial, allgather::knomial_cost},
-      {Collective::allgather, 1, "ring", allgather::ring, allgather::ring_cost},
-      {Collective::allgather, 2, "neighbor", allgather::neighbor, allgather::neighbor_cost, Order::any, Sides::two,
-       TeamSizes::even},
-      {Collective::allgather, 3, "bruck", allgather::bruck, allgather::bruck_cost},
-      {Collective::allgather, 4, "sparbit", allgather::sparbit, allgather::sparbit_cost},
-      {Collective::allgather, 5, "linear", allgather::linear, allgather::linear_cost},
-      {Collective::allgather, 6, "batched", allgather::batched, allgather::batched_cost, Order::any, Sides::two,
-       TeamSizes::any, "linear_batched"},
-      {Collective::allgather, 7, "hierarchical", allgather::hierarchical, allgather::hierarchical_cost},
-      {Collective::allgather, 8, "rails", allgather::rails, allgather::rails_cost},
-      {Collective::allgatherv, 0, "ring", allgather::ring, allgather::ring_cost},
-      {Collective::allgatherv, 1, "knomial", allgather::knomial, allgather::knomial_cost},
-      {Collective::allgatherv, 2, "linear", allgather::linear, allgather::linear_cost},
-      {Collective::allgatherv, 3, "bruck", allgather::bruck, allgather::bruck_cost},
-      {Collective::allgatherv, 4, "hierarchical", allgather::hierarchical, allgather::hierarchical_cost},
-      {Collective::allgatherv, 5, "rails", allgather::rails, allgather::rails_cost},
-      {Collective::alltoall, 0, "pairwise", alltoall::pairwise, alltoall::pairwise_cost},
-      {Collective::alltoall, 1, "bruck", alltoall::bruck, alltoall::bruck_cost},
-      {Collective::alltoall, 2, "onesided", alltoall::onesided, alltoall::onesided_cost, Order::any, Sides::one},
-      {Collective::alltoall, 3, "hierarchical", alltoall::hierarchical, alltoall::hierarchical_cost},
-      {Collective::alltoallv, 0, "pairwise", alltoall::pairwise, alltoall::pairwise_cost},
-      {Collective::alltoallv, 1, "hybrid", alltoall::hybrid, alltoall::hybrid_cost},
-      {Collective::alltoallv, 2, "onesided", alltoall::onesided, alltoall::onesided_cost, Order::any, Sides::one},
-      {Collective::gather, 0, "knomial", gather::knomial, gather::knomial_cost},
-      {Collective::gather, 1, "linear", gather::linear, gather::linear_cost},
-      {Collective::gatherv, 0, "linear", gather::linear, gather::linear_cost},
-      {Collective::scatter, 0, "knomial", scatter::knomial, scatter::knomial_cost},
-      {Collective::scatter, 1, "linear", scatter::linear, scatter::linear_cost},
-      {Collective::scatterv, 0, "linear", scatter::linear, scatter::linear_cost},
+#define ALGORITHM(collective, number, folder, name, ...) \
+  {Collective::collective, number, #name, folder::name, folder::name##_cost, __VA_ARGS__},
+#include "coll/algorithms/catalogue.def"
+#undef ALGORITHM
   });
   return table;
 }

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "coll/model/estimate.hpp"
+#include "coll/schedule/graph.hpp"
 #include "coll/schedule/schedule.hpp"
 
 namespace mullion::detail {
@@ -15,10 +16,16 @@ enum class Order : std::uint8_t {
   fixed,  ///< as MULLION_REPRODUCIBLE promises for good: neighbours in pairs, then pairs of those; in a scan, doubling
 };
 
-/// Whether its messages go by the team's ordinary channels, or by puts and gets on exposed buffers.
-enum class Sides : std::uint8_t { two, one };
-
-enum class TeamSizes : std::uint8_t { any, even };
+/// What an algorithm does and needs. Nothing else may be concluded from its name or number.
+struct Abilities {
+  Order order = Order::any;
+  bool is_direct = false;      ///< It sends each block straight to its rank, in one step, as the board does.
+  bool follows_nodes = false;  ///< Its steps depend on where the ranks run.
+  bool has_radix = false;
+  bool is_one_sided = false;  ///< It puts and gets between exposed buffers, for which the team needs a window.
+  bool is_host_only = false;  ///< It uses frames, which a GPU's kernel cannot fill.
+  bool needs_even_team = false;
+};
 
 struct Algorithm {
   Collective collective;
@@ -26,91 +33,25 @@ struct Algorithm {
   std::string_view name;
   Schedule::Recipe recipe;
   Estimate::Formula cost = nullptr;
-  Order order = Order::any;
-  Sides sides = Sides::two;
-  TeamSizes team_sizes = TeamSizes::any;
+  Abilities abilities{};
   std::string_view other_name{};
 
-  [[nodiscard]] bool follows_nodes() const { return name.starts_with("hierarchical") || name == "rails"; }
-  [[nodiscard]] bool runs_on_device() const { return name != "hybrid"; }  ///< whose frames only the host can fill
-  [[nodiscard]] bool serves(int ranks) const { return team_sizes == TeamSizes::any || ranks % 2 == 0; }
+  [[nodiscard]] bool serves(int ranks) const { return !abilities.needs_even_team || ranks % 2 == 0; }
+
+  /// All that the host's executor does for `rank`, and so all that the checker proves. `slice` is in elements.
+  [[nodiscard]] StepGraph plan(const Shape& shape, int rank, const Problem& problem, std::size_t slice = no_slicing,
+                               std::size_t element_size = 1) const;
 };
 
 /// Every algorithm. Selection, the checker and the tests find them here.
 std::span<const Algorithm> catalogue();
 
-namespace algorithms {
+#define ALGORITHM(collective, number, folder, name, ...) \
+  namespace algorithms::folder {                         \
+  void name(Schedule& s);                                \
+  void name##_cost(const Estimate& e);                   \
+  }
+#include "coll/algorithms/catalogue.def"
+#undef ALGORITHM
 
-using Steps = void(Schedule&);
-using Cost = void(const Estimate&);
-
-namespace barrier {
-Steps dissemination, hierarchical, knomial, linear;
-Cost dissemination_cost, hierarchical_cost, knomial_cost, linear_cost;
-}  // namespace barrier
-
-namespace fanin {
-Steps knomial;
-Cost knomial_cost;
-}  // namespace fanin
-
-namespace fanout {
-Steps knomial;
-Cost knomial_cost;
-}  // namespace fanout
-
-namespace broadcast {
-Steps dbt, hierarchical, hierarchical_dbt, knomial, linear, sag_knomial;
-Cost dbt_cost, hierarchical_cost, hierarchical_dbt_cost, knomial_cost, linear_cost, sag_knomial_cost;
-}  // namespace broadcast
-
-namespace reduce {
-Steps dbt, hierarchical, hierarchical_dbt, in_order, knomial, linear, rails, srg;
-Cost dbt_cost, hierarchical_cost, hierarchical_dbt_cost, in_order_cost, knomial_cost, linear_cost, rails_cost, srg_cost;
-}  // namespace reduce
-
-namespace allreduce {
-Steps dbt, hierarchical, hierarchical_dbt, in_order, knomial, linear, rails, ring, sliding_window, sra_knomial,
-    two_shot;
-Cost dbt_cost, hierarchical_cost, hierarchical_dbt_cost, in_order_cost, knomial_cost, linear_cost, rails_cost,
-    ring_cost, sliding_window_cost, sra_knomial_cost, two_shot_cost;
-}  // namespace allreduce
-
-namespace reduce_scatter {
-Steps circulant, in_order, knomial, linear, rails, ring;
-Cost circulant_cost, in_order_cost, knomial_cost, linear_cost, rails_cost, ring_cost;
-}  // namespace reduce_scatter
-
-namespace scan {
-Steps chain, doubling;
-Cost chain_cost, doubling_cost;
-}  // namespace scan
-
-namespace exscan {
-Steps chain, doubling;
-Cost chain_cost, doubling_cost;
-}  // namespace exscan
-
-namespace allgather {
-Steps batched, bruck, hierarchical, knomial, linear, neighbor, rails, ring, sparbit;
-Cost batched_cost, bruck_cost, hierarchical_cost, knomial_cost, linear_cost, neighbor_cost, rails_cost, ring_cost,
-    sparbit_cost;
-}  // namespace allgather
-
-namespace alltoall {
-Steps bruck, hierarchical, hybrid, onesided, pairwise;
-Cost bruck_cost, hierarchical_cost, hybrid_cost, onesided_cost, pairwise_cost;
-}  // namespace alltoall
-
-namespace gather {
-Steps knomial, linear;
-Cost knomial_cost, linear_cost;
-}  // namespace gather
-
-namespace scatter {
-Steps knomial, linear;
-Cost knomial_cost, linear_cost;
-}  // namespace scatter
-
-}  // namespace algorithms
 }  // namespace mullion::detail

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <utility>
 
 #include "coll/check/simulation.hpp"
@@ -22,19 +21,20 @@ class Judge {
         root_(problems.front().root),
         symbols_(symbols) {}
 
-  void examine(int rank, const Outcome& outcome) {
-    if (only_signals(algorithm_.collective)) return examine_signals(rank, outcome.heard_from);
+  void examine(int rank, const RankResult& result) {
+    if (only_signals(algorithm_.collective)) return examine_signals(rank, result.heard_from);
     const Problem& problem = problems_[at(rank)];
-    const Block output = problem.output(rank, ranks_);
+    Block output = problem.output(rank, ranks_);
+    if (traits_.reduces) output.offset = 0;  // where a result ends, wherever it was made
     if (output.count == 0) return;
     std::size_t examined = 0;
     for (int source = 0; source < (has_all(traits_.output) ? ranks_ : 1); ++source) {
       const Block block =
           has_all(traits_.output) ? problem.share(output, problem.output_layout, source, ranks_) : output;
-      examined += examine_share({rank, has_all(traits_.output) ? source : root_, block}, outcome);
+      examined += examine_share({rank, has_all(traits_.output) ? source : root_, block}, result);
     }
     const auto is_output = [](const auto& entry) { return entry.first.first == Area::output; };
-    if (std::cmp_not_equal(std::ranges::count_if(outcome.written, is_output), examined)) {
+    if (std::cmp_not_equal(std::ranges::count_if(result.written, is_output), examined)) {
       throw FlawedSchedule{Flaw::wrong_result, text("rank ", rank, " writes between the blocks of its output")};
     }
   }
@@ -62,12 +62,12 @@ class Judge {
   }
 
   // Returns how many written blocks it has.
-  std::size_t examine_share(const Share& share, const Outcome& outcome) {
+  std::size_t examine_share(const Share& share, const RankResult& result) {
     const Block& block = share.block;
     std::size_t position = 0;
     std::size_t found = 0;
-    for (auto entry = outcome.written.lower_bound({block.area, block.offset});
-         entry != outcome.written.lower_bound({block.area, block.offset + block.count}); ++entry, ++found) {
+    for (auto entry = result.written.lower_bound({block.area, block.offset});
+         entry != result.written.lower_bound({block.area, block.offset + block.count}); ++entry, ++found) {
       const auto& [start, value] = *entry;
       examine_untouched(share, position, start.second - block.offset);
       examine_block(share, start.second - block.offset, value);
@@ -98,10 +98,11 @@ class Judge {
       wrong(share, position, text("has ", symbols_.size(value.symbol), " contributions instead of ", wanted.size()));
     }
     std::vector<Contribution> found = symbols_.contributions(value.symbol);
-    if (algorithm_.order != Order::any && !std::ranges::is_sorted(found)) wrong(share, position, "is out of order");
+    if (algorithm_.abilities.order != Order::any && !std::ranges::is_sorted(found))
+      wrong(share, position, "is out of order");
     std::ranges::sort(found);
     if (found != wanted) wrong(share, position, "has the wrong contributions");
-    if (algorithm_.order == Order::fixed && value.symbol != in_fixed_order(wanted))
+    if (algorithm_.abilities.order == Order::fixed && value.symbol != in_fixed_order(wanted))
       wrong(share, position, "is not in the fixed order");
   }
 
@@ -144,14 +145,14 @@ bool prove(const Algorithm& algorithm, const Shape& shape, std::span<const Probl
   std::vector<StepGraph> plans;
   bool has_lists = false;
   for (int rank = 0; rank < shape.size(); ++rank) {
-    plans.push_back(compile(Schedule::build(algorithm.recipe, shape, rank, problems[at(rank)]), slice));
+    plans.push_back(algorithm.plan(shape, rank, problems[at(rank)], slice));
     has_lists |=
         std::ranges::any_of(plans.back().steps, [](const PlannedStep& step) { return step.counts.size() > 1; });
   }
   Symbols symbols;
-  const std::vector<Outcome> outcomes = simulate(plans, problems, algorithm.sides, symbols);
+  const std::vector<RankResult> results = simulate(plans, problems, symbols);
   Judge judge{algorithm, problems, symbols};
-  for (int rank = 0; rank < shape.size(); ++rank) judge.examine(rank, outcomes[at(rank)]);
+  for (int rank = 0; rank < shape.size(); ++rank) judge.examine(rank, results[at(rank)]);
   return has_lists;
 }
 
@@ -160,7 +161,7 @@ bool prove(const Algorithm& algorithm, const Shape& shape, std::span<const Probl
 std::optional<FlawedSchedule> find_flaw(const Algorithm& algorithm, const Shape& shape,
                                         std::span<const Problem> by_rank, Lists lists) {
   try {
-    const bool has_lists = prove(algorithm, shape, by_rank, std::numeric_limits<std::size_t>::max() / 2);
+    const bool has_lists = prove(algorithm, shape, by_rank, no_slicing);
     if (has_lists && lists == Lists::both_ways) prove(algorithm, shape, by_rank, 1);
     return std::nullopt;
   } catch (const FlawedSchedule& flaw) {

@@ -12,7 +12,7 @@ namespace mullion::detail {
 /// way too takes a step for each block, which is P squared or more.
 enum class Lists : std::uint8_t { both_ways, whole };
 
-/// Runs all ranks' schedules on symbols, in one process. It proves that every output holds each contribution exactly
+/// Runs all ranks' plans on symbols, in one process. It proves that every output holds each contribution exactly
 /// once, that all ranks combine in the same order, and that nothing deadlocks or is read after being overwritten.
 /// Returns the first flaw, if there is one.
 std::optional<FlawedSchedule> find_flaw(const Algorithm& algorithm, const Shape& shape,

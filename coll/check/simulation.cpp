@@ -5,6 +5,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "lib/shape.hpp"
 #include "lib/text.hpp"
 
 namespace mullion::detail {
@@ -27,13 +28,8 @@ struct RankState {
 
 class Simulation {
  public:
-  Simulation(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Sides sides, Symbols& symbols)
-      : plans_(plans),
-        problems_(problems),
-        sides_(sides),
-        symbols_(symbols),
-        ranks_(plans.size()),
-        outcomes_(plans.size()) {
+  Simulation(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Symbols& symbols)
+      : plans_(plans), problems_(problems), symbols_(symbols), ranks_(plans.size()), results_(plans.size()) {
     for (std::size_t rank = 0; rank < plans.size(); ++rank) {
       const std::size_t steps = plans[rank].steps.size();
       ranks_[rank].waiting.resize(steps);
@@ -41,12 +37,12 @@ class Simulation {
       ranks_[rank].done.resize(steps);
       ranks_[rank].unread.resize(steps);
       if (!only_signals(problems[rank].collective)) continue;
-      outcomes_[rank].heard_from.resize(plans.size());
-      outcomes_[rank].heard_from[rank] = true;
+      results_[rank].heard_from.resize(plans.size());
+      results_[rank].heard_from[rank] = true;
     }
   }
 
-  std::vector<Outcome> run() && {
+  std::vector<RankResult> run() && {
     for (bool moved = true; moved;) {
       moved = false;
       for (int rank = 0; rank < size(); ++rank) {
@@ -63,8 +59,11 @@ class Simulation {
       if (step != unread.end()) {
         flaw(Flaw::deadlock, rank, static_cast<std::size_t>(step - unread.begin()), "sends what nobody receives");
       }
+      if (const Block& moved = plans_[at(rank)].moves_to_start; moved.count > 0) {
+        results_[at(rank)].written = {{{Area::output, 0}, read(rank, unread.size(), {moved}).front()}};
+      }
     }
-    return std::move(outcomes_);
+    return std::move(results_);
   }
 
  private:
@@ -84,7 +83,7 @@ class Simulation {
     const RankState& state = ranks_[at(rank)];
     using std::ranges::all_of;
     const bool may_send = step.receivers.empty() || (plan.sending_steps[state.sends_done] == index &&
-                                                     (state.slots_held < fewest_slots || sides_ == Sides::one));
+                                                     (state.slots_held < fewest_slots || plan.exposed));
     return may_send && all_of(step.after, [&](Dependency on) { return on.lag > 0 || state.done[on.step]; }) &&
            all_of(step.lenders, [&](std::size_t lender) { return state.unread[lender] == 0; }) &&
            all_of(step.receivers,
@@ -101,7 +100,7 @@ class Simulation {
         flaw(Flaw::race, rank, index, text("shares a block with step ", on.step, ", on a later lane"));
       }
     }
-    if (sides_ == Sides::one && (step.lane != Lane::first || step.counts.size() != 1)) {
+    if (plans_[at(rank)].exposed && (step.lane != Lane::first || step.counts.size() != 1)) {
       flaw(Flaw::malformed, rank, index, "is one-sided, and so must have one block, on the first lane");
     }
 
@@ -112,7 +111,7 @@ class Simulation {
     }
     step.framing ? reframe(rank, index, result) : write(rank, index, step.target, result);
 
-    const std::vector<bool> news = step.counts.empty() ? outcomes_[at(rank)].heard_from : std::vector<bool>{};
+    const std::vector<bool> news = step.counts.empty() ? results_[at(rank)].heard_from : std::vector<bool>{};
     for (const Link link : step.receivers) queue(rank, link.peer, link.lane).push_back({result, news, index});
     state.unread[index] = step.receivers.size();
     if (!step.receivers.empty()) {
@@ -139,7 +138,7 @@ class Simulation {
         (sent_by_put && std::ranges::count_if(plans_[at(rank)].invitations, is_this_link) != 1)) {
       flaw(Flaw::race, rank, index, text("and rank ", peer, " do not agree on the one message that goes by put"));
     }
-    std::vector<bool>& heard = outcomes_[at(rank)].heard_from;
+    std::vector<bool>& heard = results_[at(rank)].heard_from;
     for (std::size_t i = 0; i < message.heard_from.size(); ++i) heard[i] = heard[i] || message.heard_from[i];
     return std::move(message.values);
   }
@@ -147,7 +146,7 @@ class Simulation {
   std::vector<Value> read(int rank, std::size_t index, const Blocks& blocks) {
     check_one_form(rank, index, blocks);
     const Block input = problems_[at(rank)].input(rank, size());
-    const auto& written = outcomes_[at(rank)].written;
+    const auto& written = results_[at(rank)].written;
     std::vector<Value> values;
     for (const Block& block : blocks) {
       if (const auto found = written.find({block.area, block.offset}); found != written.end()) {
@@ -200,7 +199,7 @@ class Simulation {
       } else {
         flaw(Flaw::wrong_result, rank, index, "writes outside the output");
       }
-      outcomes_[at(rank)].written[{target[i].area, target[i].offset}] = values[i];
+      results_[at(rank)].written[{target[i].area, target[i].offset}] = values[i];
     }
   }
 
@@ -213,17 +212,16 @@ class Simulation {
 
   const std::vector<StepGraph>& plans_;
   std::span<const Problem> problems_;
-  Sides sides_;
   Symbols& symbols_;
   std::vector<RankState> ranks_;
-  std::vector<Outcome> outcomes_;
+  std::vector<RankResult> results_;
 };
 
 }  // namespace
 
-std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Sides sides,
-                              Symbols& symbols) {
-  return Simulation{plans, problems, sides, symbols}.run();
+std::vector<RankResult> simulate(const std::vector<StepGraph>& plans, std::span<const Problem> problems,
+                                 Symbols& symbols) {
+  return Simulation{plans, problems, symbols}.run();
 }
 
 }  // namespace mullion::detail

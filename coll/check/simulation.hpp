@@ -4,10 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "coll/algorithms/catalogue.hpp"
 #include "coll/check/symbols.hpp"
 #include "coll/schedule/graph.hpp"
-#include "coll/schedule/schedule.hpp"
+#include "coll/schedule/problem.hpp"
 
 namespace mullion::detail {
 
@@ -18,7 +17,7 @@ struct Value {
 };
 
 /// What one rank has after a simulated call.
-struct Outcome {
+struct RankResult {
   std::map<std::pair<Area, std::size_t>, Value> written;  ///< by area and offset
   std::vector<bool> heard_from;                           ///< through signals, directly or not
 };
@@ -27,7 +26,7 @@ struct Outcome {
 /// `fewest_credits`, a slot for every two-sided message, and every possible loan made as well. More can only let steps
 /// run sooner, and a round that finishes leaves nothing behind for the next. So what finishes here finishes everywhere.
 /// Throws FlawedSchedule.
-std::vector<Outcome> simulate(const std::vector<StepGraph>& plans, std::span<const Problem> problems, Sides sides,
-                              Symbols& symbols);
+std::vector<RankResult> simulate(const std::vector<StepGraph>& plans, std::span<const Problem> problems,
+                                 Symbols& symbols);
 
 }  // namespace mullion::detail

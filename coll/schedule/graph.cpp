@@ -118,6 +118,11 @@ class Compiler {
 
   void invite(std::size_t index) {
     const PlannedStep& step = graph_.steps[index];
+    if (step.counts.empty()) {  // A sender that has a block after all waits for an answer before it sends that.
+      for (const Source& source : step.sources)
+        graph_.invitations.push_back({{source.peer.value_or(0), step.lane}, {}});
+      return;
+    }
     if (step.sources.size() != 1 || !step.sources.front().peer || step.target.size() != 1) {
       throw FlawedSchedule{Flaw::malformed, "a step that receives by put must do nothing else"};
     }

@@ -13,6 +13,9 @@ namespace mullion::detail {
 /// How many rounds may use scratch, or have an awaited block on loan, at once.
 inline constexpr std::size_t rounds_in_flight = 4;
 
+/// A slice that is longer than any block.
+inline constexpr std::size_t no_slicing = ~std::size_t{0} / 2;
+
 /// A step may run round k once `step` has run round k - lag.
 struct Dependency {
   std::size_t step = 0;

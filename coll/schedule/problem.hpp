@@ -27,6 +27,9 @@ struct Problem {
   std::size_t layout_unit = 1;  ///< units in an element of the layouts
   bool scales = false;          ///< whether finishing changes even a single contribution
   Access access = Access::put;
+  /// A plan moves no empty block, and so would not notice that the other end has another count. With this, a signal
+  /// stands in for each. It is for the direct algorithms of the v forms whose counts only pairs of ranks know.
+  bool signals_empty_blocks = false;
 
   /// The whole buffers of `rank`. In place, one of the two is a piece of the other.
   [[nodiscard]] Block input(int rank, int ranks) const;

@@ -5,6 +5,20 @@
 #include "lib/text.hpp"
 
 namespace mullion::detail {
+namespace {
+
+// The ranks at the other end of one buffer's empty blocks.
+std::vector<int> peers_to_signal(const Problem& problem, Extent extent, const Layout& layout, int rank) {
+  std::vector<int> peers;
+  if (!problem.signals_empty_blocks) return peers;
+  if (extent == Extent::one && rank != problem.root && problem.count == 0) peers.push_back(problem.root);
+  for (int peer = 0; at(peer) < layout.size(); ++peer) {
+    if (peer != rank && layout.counts()[at(peer)] == 0) peers.push_back(peer);
+  }
+  return peers;
+}
+
+}  // namespace
 
 Step& StepBuilder::step() { return schedule_.draft_->steps[index_]; }
 
@@ -67,9 +81,13 @@ std::vector<Step> Schedule::build(Recipe recipe, const Shape& shape, int rank, c
   Draft draft{shape, rank, problem, problem.input(rank, shape.size()), problem.output(rank, shape.size())};
   Schedule schedule{draft};
   if (shape.size() > 1) {
+    const CollectiveTraits& traits = traits_of(problem.collective);
+    const std::vector<int> receivers = peers_to_signal(problem, traits.input, problem.input_layout, rank);
+    const std::vector<int> senders = peers_to_signal(problem, traits.output, problem.output_layout, rank);
+    if (!receivers.empty()) schedule.step().to(receivers).by_put();
     recipe(schedule);
-  } else if (problem.collective !=
-             Collective::exscan) {  // On one rank it is a copy, so no algorithm need think of that.
+    if (!senders.empty()) schedule.step().from(senders).by_put();
+  } else if (problem.collective != Collective::exscan) {  // A copy, so that no algorithm need think of one rank.
     Block own = schedule.input_block(0);
     if (problem.scales) {
       const Block partial = schedule.scratch(own);

@@ -9,14 +9,15 @@ namespace mullion::detail {
 namespace {
 
 // What measured best on two ranks. It also serves a small node's broadcasts, its small calls, whose bits must be the
-// board's, and calls without a size to predict from. Empty for the rest.
-std::string_view measured_choice(Collective collective, const Shape& shape, std::size_t bytes) {
+// board's, and calls without a size to predict from.
+bool measured_best(const Algorithm& algorithm, const Shape& shape, std::size_t bytes) {
+  const Collective collective = algorithm.collective;
   const bool has_board = shape.nodes() == 1 && shape.size() <= Board::most_ranks;
   const bool is_small = has_board && (bytes <= Board::capacity || collective == Collective::broadcast);
-  if (traits_of(collective).counts != Counts::known_to_each_pair && shape.size() > 2 && !is_small) return {};
-  if (collective == Collective::alltoall || collective == Collective::alltoallv) return "pairwise";
+  if (traits_of(collective).counts != Counts::known_to_each_pair && shape.size() > 2 && !is_small) return false;
   constexpr std::size_t largest_in_one_shot = 12288;
-  return collective == Collective::allreduce && has_board && bytes > largest_in_one_shot ? "two_shot" : "linear";
+  const bool shares_the_work = collective == Collective::allreduce && has_board && bytes > largest_in_one_shot;
+  return shares_the_work ? algorithm.recipe == algorithms::allreduce::two_shot : algorithm.abilities.is_direct;
 }
 
 // The model's price for contention is a guess, so it is not trusted with the worst of it.
@@ -44,24 +45,24 @@ std::string_view objection_on_large_node(const Algorithm& algorithm, const Shape
   if (has_many_flags && cost.lines < cost.flags * lines_that_hide_a_flag) return many_flags;
   if (has_many_readers) return many_readers;
   const bool has_domains = shape.size() > Board::most_ranks && shape.largest_domain() < shape.largest_node();
-  return has_domains && is_small && !algorithm.follows_nodes() ? "ignores the caches" : "";
+  return has_domains && is_small && !algorithm.abilities.follows_nodes ? "ignores the caches" : "";
 }
 
 std::string_view objection_to(const Algorithm& algorithm, const Shape& shape, std::size_t bytes,
                               const Estimate::Totals& cost) {
   const CollectiveTraits& traits = traits_of(algorithm.collective);
-  if (algorithm.sides == Sides::one) return "needs a window, which only a rule asks for";
+  if (algorithm.abilities.is_one_sided) return "needs a window, which only a rule asks for";
   if (!has_all(traits.input) && !has_all(traits.output) && cost.messages + cost.blocks > 1024) {
     return "its plan takes too long to build";
   }
   // An allgather holds it in the output.
   const bool relays = cost.blocks > 0 && (has_all(traits.input) || traits.output == Extent::all_at_root);
   if (relays && bytes > (std::size_t{32} << 20U) / at(shape.size())) return "holds too much of other ranks' data";
-  if (shape.largest_node() == 1) return algorithm.follows_nodes() ? "needs several ranks on a node" : "";
+  if (shape.largest_node() == 1) return algorithm.abilities.follows_nodes ? "needs several ranks on a node" : "";
   if (const std::string_view objection = objection_on_large_node(algorithm, shape, bytes, cost); !objection.empty())
     return objection;
   // A real network is more often slower than the model's than faster, so what can follow the nodes does.
-  return shape.nodes() > 1 && !has_all(traits.input) && !algorithm.follows_nodes() ? "ignores the nodes" : "";
+  return shape.nodes() > 1 && !has_all(traits.input) && !algorithm.abilities.follows_nodes ? "ignores the nodes" : "";
 }
 
 }  // namespace
@@ -75,24 +76,17 @@ Estimate::Totals predict(const Algorithm& algorithm, const Shape& shape, std::si
 }
 
 std::vector<Rating> ratings(Collective collective, const Shape& shape, std::size_t bytes) {
-  const std::string_view measured = measured_choice(collective, shape, bytes);
   std::vector<Rating> rated;
   for (const Algorithm& algorithm : catalogue()) {
     if (algorithm.collective != collective) continue;
     const Estimate::Totals cost = predict(algorithm, shape, bytes);
-    rated.push_back({&algorithm, cost, algorithm.name == measured, objection_to(algorithm, shape, bytes, cost)});
+    rated.push_back(
+        {&algorithm, cost, measured_best(algorithm, shape, bytes), objection_to(algorithm, shape, bytes, cost)});
   }
   std::ranges::sort(rated, {}, [](const Rating& rating) {
     return std::tuple{!rating.measured_best, !rating.objection.empty(), rating.cost.nanoseconds(), rating.algorithm};
   });
   return rated;
-}
-
-std::vector<const Algorithm*> ranking(Collective collective, const Shape& shape, std::size_t bytes) {
-  const std::vector<Rating> rated = ratings(collective, shape, bytes);
-  std::vector<const Algorithm*> ranked(rated.size());
-  std::ranges::transform(rated, ranked.begin(), &Rating::algorithm);
-  return ranked;
 }
 
 }  // namespace mullion::detail

@@ -22,7 +22,4 @@ struct Rating {
 /// Of all algorithms for such a call, best first. The first is its default.
 std::vector<Rating> ratings(Collective collective, const Shape& shape, std::size_t bytes);
 
-/// The same algorithms.
-std::vector<const Algorithm*> ranking(Collective collective, const Shape& shape, std::size_t bytes);
-
 }  // namespace mullion::detail

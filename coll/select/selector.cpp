@@ -45,8 +45,8 @@ Selection Selector::select(Collective collective, std::size_t bytes, Order neede
   const auto applies = [&](const Rule& rule) { return this->applies(rule, collective, bytes); };
   const auto named_by = [&](const Rule& rule) { return rule.algorithms[index_of(collective)]; };
   const auto can_run = [&](const Algorithm& algorithm) {
-    return algorithm.serves(shape_.size()) && algorithm.order >= needed &&
-           (memory_ == MemoryKind::host || algorithm.runs_on_device());
+    return algorithm.serves(shape_.size()) && algorithm.abilities.order >= needed &&
+           (memory_ == MemoryKind::host || !algorithm.abilities.is_host_only);
   };
   const auto is_banned = [&](const Algorithm& algorithm) {
     return std::ranges::any_of(
@@ -57,7 +57,7 @@ Selection Selector::select(Collective collective, std::size_t bytes, Order neede
   for (const Rule& rule : rules_) {
     if (applies(rule) && named_by(rule) != nullptr) candidates.push_back(named_by(rule));
   }
-  std::ranges::copy(ranking(collective, shape_, bytes), std::back_inserter(candidates));
+  for (const Rating& rating : ratings(collective, shape_, bytes)) candidates.push_back(rating.algorithm);
   std::erase_if(candidates, [&](const Algorithm* algorithm) { return !can_run(*algorithm); });
   const auto allowed =
       std::ranges::find_if(candidates, [&](const Algorithm* algorithm) { return !is_banned(*algorithm); });

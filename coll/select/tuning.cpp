@@ -217,15 +217,10 @@ std::vector<Rule> parse_rules(std::string_view typed) {
   return read_rules(trim(typed), "MULLION_TUNE", TuningText::Fields::all);
 }
 
-void TuningText::check(std::string_view words, std::string_view place, Fields fields) {
-  read_rules(trim(words), place, fields);
-}
-
-bool TuningText::names_one_sided_algorithm(std::string_view words) {
-  return std::ranges::any_of(parse_rules(words), [](const Rule& rule) {
-    return std::ranges::any_of(rule.algorithms,
-                               [](const Algorithm* named) { return named != nullptr && named->sides == Sides::one; });
-  });
+TuningText::Needs TuningText::check(std::string_view words, std::string_view place, Fields fields) {
+  const auto is_one_sided = [](const Algorithm* named) { return named != nullptr && named->abilities.is_one_sided; };
+  const auto needs_window = [&](const Rule& rule) { return std::ranges::any_of(rule.algorithms, is_one_sided); };
+  return std::ranges::any_of(read_rules(trim(words), place, fields), needs_window) ? Needs::window : Needs::nothing;
 }
 
 }  // namespace mullion::detail

@@ -78,18 +78,16 @@ struct HeapSize {
   }
 };
 
-/// Rules that choose algorithms. The first two functions are defined in coll/, which knows them.
+/// The rules of MULLION_TUNE. This layer keeps them as text; the layer that follows them defines check().
 struct TuningText {
   static constexpr std::size_t longest = std::size_t{64} << 10U;
-
-  /// Whether a rule may do more than name collectives and sizes.
-  enum class Fields : std::uint8_t { all, calls_only };
+  enum class Fields : std::uint8_t { all, calls_only };  ///< Under the latter a rule names only collectives and sizes.
+  enum class Needs : std::uint8_t { nothing, window };   ///< What a team must set up to follow the rules.
 
   /// A mistake is an Error that starts with `place`.
-  static void check(std::string_view words, std::string_view place, Fields fields);
-  static bool names_one_sided_algorithm(std::string_view words);
+  static Needs check(std::string_view words, std::string_view place = "MULLION_TUNE", Fields fields = Fields::all);
   static std::optional<std::string> parse(std::string_view words) {
-    check(words, "MULLION_TUNE", Fields::all);
+    check(words);
     return std::string{words};
   }
   static std::string print(const std::string& value) { return value.empty() ? "none" : value; }

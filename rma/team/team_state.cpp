@@ -18,8 +18,8 @@ const Immortal<EndOfTeam> end_of_team;  // so that closing takes no memory
 }  // namespace
 
 bool TeamState::is_tuned_for_window() const {
-  return TuningText::names_one_sided_algorithm(roster.settings.tune.value_or("")) ||
-         (roster.tuned != nullptr && TuningText::names_one_sided_algorithm(roster.tuned->rules));
+  return TuningText::check(roster.settings.tune.value_or("")) == TuningText::Needs::window ||
+         (roster.tuned != nullptr && TuningText::check(roster.tuned->rules) == TuningText::Needs::window);
 }
 
 void TeamState::open_window_if_tuned_for() {

@@ -1,16 +1,17 @@
 #include "coll/check/checker.hpp"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "coll/algorithms/patterns.hpp"
 #include "lib/text.hpp"
+#include "test/support/schedules.hpp"
 
 namespace mullion::detail {
 namespace {
 
 // One node, one rank a node, even nodes with a remainder, and ranks dealt out to uneven nodes and domains.
 std::vector<Shape> shapes_for(const Algorithm& algorithm, int ranks) {
-  if (!algorithm.follows_nodes()) return {Shape::blocked(ranks, ranks)};
+  if (!algorithm.abilities.follows_nodes) return {Shape::blocked(ranks, ranks)};
   std::vector<Seat> dealt(at(ranks));
   for (int rank = 0; rank < ranks; ++rank) dealt[at(rank)] = {rank * rank % 7, rank % 2, rank % 3};
   if (ranks > 250) return {Shape::blocked(ranks, 48, 8)};
@@ -33,51 +34,24 @@ std::vector<Problem> problems_for(Collective collective, int ranks) {
   return problems;
 }
 
-// A v form's blocks have 0, 3, 300 or 1 elements, and lie in reverse with gaps.
-std::vector<Problem> by_rank(const Problem& common, int ranks) {
-  std::vector<Problem> problems(at(ranks), common);
-  const CollectiveTraits& traits = traits_of(common.collective);
-  const auto count = [&](int from, int to) {
-    const int mix =
-        (has_all(traits.input) ? to : 0) + (has_all(traits.output) ? (common.in_place ? from : 2 * from) : 0);
-    return std::array<std::size_t, 4>{0, 3, 300, 1}[at(mix + ranks) % 4];
-  };
-  for (int rank = 0; rank < ranks && traits.counts != Counts::equal; ++rank) {
-    const auto layout = [&](Extent extent, auto count_for) {
-      if (!has_all(extent) || blocks_in(extent, ranks, rank == common.root) == 0) return Layout{};
-      std::vector<std::size_t> counts;
-      std::vector<std::size_t> offsets;
-      for (int peer = 0; peer < ranks; ++peer) {
-        counts.push_back(count_for(peer));
-        offsets.push_back(301 * at(ranks - peer));
-      }
-      return Layout{counts, offsets};
-    };
-    problems[at(rank)].count = count(rank, rank);
-    problems[at(rank)].input_layout = layout(traits.input, [&](int peer) { return count(rank, peer); });
-    problems[at(rank)].output_layout = layout(traits.output, [&](int peer) { return count(peer, rank); });
-  }
-  return problems;
-}
-
-bool has_radix(const Algorithm& algorithm) {
-  return algorithm.name.ends_with("knomial") || algorithm.name == "srg" || algorithm.name == "batched" ||
-         algorithm.name == "sliding_window";
-}
-
 void expect_proven(const Algorithm& algorithm, int ranks) {
   if (!algorithm.serves(ranks)) return;
-  // Small teams try each radix on each problem, and larger ones take them in turn.
-  const std::vector<int> radices = has_radix(algorithm) ? std::vector{2, 3, 4, 5, 8, 64} : std::vector{4, 2};
-  const std::size_t tried = has_radix(algorithm) && ranks <= 20 ? radices.size() : 1;
+  // Small teams of one shape try each radix on each problem, and the others take them in turn.
+  const Abilities& abilities = algorithm.abilities;
+  const std::vector<int> radices = abilities.has_radix ? std::vector{2, 3, 4, 5, 8, 64} : std::vector{4, 2};
+  const bool may_signal = abilities.is_direct && traits_of(algorithm.collective).counts == Counts::known_to_each_pair;
+  const bool tries_all = abilities.has_radix && !abilities.follows_nodes && ranks <= 20;
+  const std::size_t tried = tries_all ? radices.size() : may_signal ? 2 : 1;  // with the signals and without
   std::size_t turn = at(ranks);
   for (const Shape& shape : shapes_for(algorithm, ranks)) {
     for (Problem problem : problems_for(algorithm.collective, ranks)) {
       for (std::size_t i = 0; i < tried; ++i) {
         problem.radix = radices[turn++ % radices.size()];
         problem.access = turn / 2 % 2 == 0 ? Access::put : Access::get;
+        problem.signals_empty_blocks = may_signal && i % 2 == 0;
         const std::optional<FlawedSchedule> flaw =
-            find_flaw(algorithm, shape, by_rank(problem, ranks), ranks > 250 ? Lists::whole : Lists::both_ways);
+            find_flaw(algorithm, shape, test::by_rank(problem, ranks, {0, 3, 300, 1}),
+                      ranks > 250 ? Lists::whole : Lists::both_ways);
         ASSERT_FALSE(flaw) << flaw->what() << ": " << ranks << " ranks on " << shape.nodes() << " nodes, count "
                            << problem.count << ", root " << problem.root << ", radix " << problem.radix
                            << (problem.in_place ? ", in place" : "");
@@ -101,6 +75,36 @@ INSTANTIATE_TEST_SUITE_P(Every, Catalogue, testing::Range<std::size_t>(0, catalo
   return text(catalogue()[which.param].collective, "_", catalogue()[which.param].name);
 });
 
+TEST(Abilities, AreWhatTheSchedulesShow) {
+  for (const Algorithm& algorithm : catalogue()) {
+    SCOPED_TRACE(text(algorithm.collective, " ", algorithm.name));
+    const Shape nodes = Shape::blocked(12, 2);
+    const test::Messages usual{algorithm, nodes, 600, 4};
+    const bool has_frames =
+        std::ranges::any_of(usual.plan_of(0).steps, [](const auto& step) { return !!step.framing; });
+    EXPECT_EQ(algorithm.abilities.is_host_only, has_frames);
+    EXPECT_EQ(algorithm.abilities.has_radix, usual != test::Messages(algorithm, nodes, 600, 2));
+    EXPECT_EQ(algorithm.abilities.follows_nodes, usual != test::Messages(algorithm, Shape::blocked(12, 3), 600, 4));
+    if (algorithm.abilities.is_direct) {
+      EXPECT_EQ(usual.longest_chain(), 1);
+    }
+  }
+}
+
+TEST(Checker, FindsThatASignalMeetsABlockWhoseOtherEndTakesItToBeEmpty) {
+  const Algorithm& gatherv = test::algorithm_called(Collective::gatherv, "linear");
+  for (const auto& [sent, expected] : {std::pair{0U, 5U}, {5U, 0U}}) {
+    std::array problems{
+        Problem{.collective = Collective::gatherv, .output_layout = Layout{std::vector<std::size_t>{0, expected}}},
+        Problem{.collective = Collective::gatherv, .count = sent}};
+    const auto flaw = [&] { return find_flaw(gatherv, Shape::blocked(2, 2), problems); };
+    EXPECT_THAT(flaw(), testing::Optional(testing::Property(&FlawedSchedule::flaw, Flaw::deadlock)));
+    for (Problem& problem : problems) problem.signals_empty_blocks = true;
+    EXPECT_THAT(flaw(),
+                testing::Optional(testing::Property(&FlawedSchedule::what, testing::HasSubstr("other counts"))));
+  }
+}
+
 struct Trial {
   Collective collective = Collective::allreduce;
   int ranks = 3;
@@ -110,8 +114,8 @@ struct Trial {
 
 void expect_flaw(Flaw kind, const std::string& words, Trial trial, Schedule::Recipe recipe) {
   const Problem problem{trial.collective, trial.collective == Collective::barrier ? 0U : 60U, 0, trial.in_place};
-  const auto flaw =
-      find_flaw({trial.collective, 0, "flawed", recipe, nullptr, trial.order}, Shape::blocked(trial.ranks, 1), problem);
+  const auto flaw = find_flaw({trial.collective, 0, "flawed", recipe, nullptr, {trial.order}},
+                              Shape::blocked(trial.ranks, 1), problem);
   ASSERT_TRUE(flaw) << "expected: " << words;
   EXPECT_EQ(flaw->flaw(), kind) << flaw->what();
   EXPECT_NE(std::string{flaw->what()}.find(words), std::string::npos) << flaw->what();

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <deque>
-#include <limits>
 #include <map>
 #include <tuple>
 #include <vector>
 
 #include "coll/algorithms/catalogue.hpp"
-#include "coll/schedule/graph.hpp"
 
 namespace mullion::test {
 
@@ -17,28 +16,53 @@ inline const detail::Algorithm& algorithm_called(Collective collective, std::str
                                [&](const auto& a) { return a.collective == collective && a.name == name; });
 }
 
-/// All messages of one call with root 0, whose blocks all have `bytes`.
+/// Each rank's problem. A v form's blocks have the four `counts` in turn, and lie in reverse with gaps.
+inline std::vector<detail::Problem> by_rank(const detail::Problem& common, int ranks,
+                                            std::array<std::size_t, 4> counts) {
+  using namespace detail;
+  std::vector<Problem> problems(at(ranks), common);
+  const CollectiveTraits& traits = traits_of(common.collective);
+  const auto count = [&](int from, int to) {
+    const int mix =
+        (has_all(traits.input) ? to : 0) + (has_all(traits.output) ? (common.in_place ? from : 2 * from) : 0);
+    return counts[at(mix + ranks) % 4];
+  };
+  for (int rank = 0; rank < ranks && traits.counts != Counts::equal; ++rank) {
+    const auto layout = [&](Extent extent, auto count_for) {
+      if (!has_all(extent) || blocks_in(extent, ranks, rank == common.root) == 0) return Layout{};
+      std::vector<std::size_t> sizes;
+      std::vector<std::size_t> offsets;
+      for (int peer = 0; peer < ranks; ++peer) {
+        sizes.push_back(count_for(peer));
+        offsets.push_back((std::ranges::max(counts) + 1) * at(ranks - peer));
+      }
+      return Layout{sizes, offsets};
+    };
+    problems[at(rank)].count = count(rank, rank);
+    problems[at(rank)].input_layout = layout(traits.input, [&](int peer) { return count(rank, peer); });
+    problems[at(rank)].output_layout = layout(traits.output, [&](int peer) { return count(peer, rank); });
+  }
+  return problems;
+}
+
+/// All messages of one call whose blocks all have `bytes`.
 class Messages {
  public:
   struct Message {
     int from;
     int to;
     std::size_t bytes;
+
+    friend bool operator==(const Message&, const Message&) = default;
   };
 
-  Messages(const detail::Algorithm& algorithm, const detail::Shape& shape, std::size_t bytes, int radix = 4) {
+  Messages(const detail::Algorithm& algorithm, const detail::Shape& shape, std::size_t bytes, int radix = 4,
+           int root = 0) {
     using namespace detail;
-    const CollectiveTraits& traits = traits_of(algorithm.collective);
+    const Problem common{algorithm.collective, only_signals(algorithm.collective) ? 0 : bytes, root, false, radix};
+    const std::vector<Problem> problems = by_rank(common, shape.size(), {bytes, bytes, bytes, bytes});
     for (int rank = 0; rank < shape.size(); ++rank) {
-      const auto layout = [&](Extent extent) {
-        const bool is_uneven = traits.counts != Counts::equal && has_all(extent) && blocks_in(extent, 1, rank == 0) > 0;
-        return is_uneven ? Layout{std::vector(at(shape.size()), bytes)} : Layout{};
-      };
-      const Problem problem{
-          algorithm.collective, only_signals(algorithm.collective) ? 0 : bytes, 0, false, radix, layout(traits.input),
-          layout(traits.output)};
-      plans_.push_back(compile(Schedule::build(algorithm.recipe, shape, rank, problem),
-                               std::numeric_limits<std::size_t>::max() / 2));
+      plans_.push_back(algorithm.plan(shape, rank, problems[at(rank)]));
       chains_.emplace_back(plans_.back().steps.size(), unknown);
     }
     for (bool moved = true; moved;) {
@@ -50,6 +74,12 @@ class Messages {
   }
 
   [[nodiscard]] const std::vector<Message>& all() const { return all_; }
+  [[nodiscard]] const detail::StepGraph& plan_of(int rank) const { return plans_[detail::at(rank)]; }
+
+  /// Whether both have the same messages, and as many steps to send and receive them.
+  friend bool operator==(const Messages& one, const Messages& other) {
+    return one.all_ == other.all_ && one.chains_ == other.chains_;
+  }
 
   /// The most messages of which each waits for the one before.
   [[nodiscard]] int longest_chain() const { return longest_; }

@@ -140,12 +140,11 @@ class Tuner {
   [[nodiscard]] std::vector<Challenger> challengers_for(Collective collective) const {
     std::vector<Challenger> challengers;
     for (const Algorithm& algorithm : catalogue()) {
-      if (algorithm.collective != collective || algorithm.sides == Sides::one || !algorithm.serves(team_.size()))
-        continue;
+      const Abilities& abilities = algorithm.abilities;
+      if (algorithm.collective != collective || abilities.is_one_sided || !algorithm.serves(team_.size())) continue;
+      const int under_radix = abilities.follows_nodes ? roster_.shape.nodes() : team_.size();
       for (const int radix : {default_radix, 2, 8}) {
-        if (radix != default_radix &&
-            (!algorithm.name.ends_with("knomial") || team_.size() <= std::min(radix, default_radix)))
-          continue;
+        if (radix != default_radix && (!abilities.has_radix || under_radix <= std::min(radix, default_radix))) continue;
         const std::string ending = text(":@", algorithm.name, radix != default_radix ? text(":radix=", radix) : "");
         AllSettings settings = settings_;
         settings.tune = text(collective, ending);
