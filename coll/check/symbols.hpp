@@ -36,7 +36,7 @@ class Symbols {
   }
 
   /// How many contributions it has.
-  [[nodiscard]] std::size_t size(Symbol symbol) const { return nodes_[symbol].size; }
+  [[nodiscard]] std::size_t size(Symbol symbol) const { return nodes_.at(symbol).size; }
 
   /// From left to right.
   [[nodiscard]] std::vector<Contribution> contributions(Symbol symbol) const {

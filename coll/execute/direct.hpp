@@ -6,16 +6,17 @@
 #include <optional>
 
 #include "coll/call.hpp"
-#include "rma/channel/channels.hpp"
+#include "lib/kernels/publisher.hpp"
+#include "rma/channel/board.hpp"
 
 namespace mullion::detail {
 
-/// One call of a one-step algorithm, written out over the board, for calls so small that a plan would cost as much as
-/// the data. Reductions combine in the same order as those algorithms, and so give the same bits.
-template <Collective C>
+/// One call of a direct algorithm, written out over the board, for calls so small that a plan would cost as much as
+/// the data. A test runs it on the checker's symbols, with its own channels and kernels, and compares it with the plan.
+template <Collective C, const Kernels& (*KernelsOf)() = kernels>
 class DirectCall {
  public:
-  DirectCall(Channels& channels, int rank, int ranks, const Call& call, const CallId& id)
+  DirectCall(auto& channels, int rank, int ranks, const Call& call, const CallId& id)
       : board_(*channels.board()),
         publisher_(channels.publisher()),
         call_(call),
@@ -28,7 +29,7 @@ class DirectCall {
   /// A rank for which post() would wait.
   [[nodiscard]] std::optional<int> delays_post() const { return board_.late_reader(id_); }
 
-  /// The first half of the call: pins up what the other ranks need.
+  /// The first half of the call: posts what the other ranks need.
   void post() {
     if (is_empty()) return;
     if (swaps()) {
@@ -137,7 +138,7 @@ class DirectCall {
 
   template <class OperandAt>
   void combine(OperandAt operand_at) {
-    const Reduction& reduction = kernels().reduction(call_.signature.type, Op{call_.signature.op});
+    const Reduction& reduction = KernelsOf().reduction(call_.signature.type, Op{call_.signature.op});
     const std::size_t count = bytes_ >> std::countr_zero(reduction.element_size);
     std::array<Operand, Board::most_ranks> operands;
     for (int i = 0; i < ranks_; ++i) operands[at(i)] = {operand_at(i), Form::element};

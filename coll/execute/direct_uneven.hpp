@@ -7,7 +7,7 @@
 
 #include "coll/call.hpp"
 #include "lib/device/staging.hpp"
-#include "rma/channel/channels.hpp"
+#include "rma/channel/board.hpp"
 
 namespace mullion::detail {
 
@@ -20,7 +20,7 @@ class UnevenDirectCall {
   /// The most bytes that the blocks of one cell may have.
   static constexpr std::size_t capacity = Board::capacity - Board::most_ranks * 8;
 
-  UnevenDirectCall(Channels& channels, Monitor& monitor, Staging& staging, int rank, int ranks, const Call& call,
+  UnevenDirectCall(auto& channels, Monitor& monitor, Staging& staging, int rank, int ranks, const Call& call,
                    const Extras& extras, const CallId& id)
       : board_(*channels.board()),
         monitor_(monitor),
@@ -36,16 +36,38 @@ class UnevenDirectCall {
         ranks_(ranks) {}
 
   LeftOver run() {
-    const bool is_root = rank_ == call_.signature.root;
-    const bool scatters = traits_.input == Extent::all_at_root;
-    const bool gathers = traits_.output == Extent::all_at_root;
-    const bool sends = scatters ? is_root : !(gathers && is_root);
-    const bool receives = gathers ? is_root : !(scatters && is_root);
-    if (sends) post();
+    post();
+    return finish();
+  }
+
+  /// The first half of the call. A rank with a block for each peer lists them by their distance ahead.
+  void post() {
+    if (traits_.rooted && (rank_ == call_.signature.root) != (traits_.input == Extent::all_at_root)) return;
+    const int blocks = has_all(traits_.input) ? ranks_ - 1 : 1;
+    std::byte* const cell = board_.draft(id_, 0);
+    std::size_t end = at(blocks) * sizeof(Entry);
+    for (int i = 0; i < blocks; ++i) {
+      const int peer = behind(ranks_ - 1 - i);
+      const std::size_t bytes = bytes_in(extras_.input, peer);
+      const Entry entry{static_cast<std::uint16_t>(end), bytes & entry_bytes_mask};
+      std::memcpy(cell + at(i) * sizeof entry, &entry, sizeof entry);
+      if (!is_small(bytes)) continue;
+      copy_bytes(cell + end, input_for(peer), bytes);
+      end += bytes;
+    }
+    board_.post(id_);
+  }
+
+  /// The second half. A test gives it kernels that combine the checker's symbols.
+  template <const Kernels& (*KernelsOf)() = kernels>
+  LeftOver finish() {
     if (traits_.reduces) {
-      combine();
+      combine<KernelsOf>();
       return LeftOver::nothing;
     }
+    const bool is_root = rank_ == call_.signature.root;
+    const bool scatters = traits_.input == Extent::all_at_root;
+    const bool receives = !traits_.rooted || is_root != scatters;
     if ((is_root || !traits_.rooted) && !call_.in_place && is_small(bytes_in(extras_.output, rank_))) {
       copy_bytes(output_from(rank_), input_for(rank_), bytes_in(extras_.output, rank_));
     }
@@ -99,23 +121,6 @@ class UnevenDirectCall {
     return small;
   }
 
-  // A rank with a block for each peer lists them by their distance ahead.
-  void post() {
-    const int blocks = has_all(traits_.input) ? ranks_ - 1 : 1;
-    std::byte* const cell = board_.draft(id_, 0);
-    std::size_t end = at(blocks) * sizeof(Entry);
-    for (int i = 0; i < blocks; ++i) {
-      const int peer = behind(ranks_ - 1 - i);
-      const std::size_t bytes = bytes_in(extras_.input, peer);
-      const Entry entry{static_cast<std::uint16_t>(end), bytes & entry_bytes_mask};
-      std::memcpy(cell + at(i) * sizeof entry, &entry, sizeof entry);
-      if (!is_small(bytes)) continue;
-      copy_bytes(cell + end, input_for(peer), bytes);
-      end += bytes;
-    }
-    board_.post(id_);
-  }
-
   // Where the block of `peer` for this rank lies, if it is small.
   const std::byte* block_from(int peer, std::size_t bytes) {
     const std::byte* const cell = board_.read(peer, id_, 0, sizeof(Entry) + (bytes <= largest_small_ ? bytes : 0));
@@ -135,6 +140,7 @@ class UnevenDirectCall {
   }
 
   // In the linear algorithm's order, and in place to the rank's own block first, as there.
+  template <const Kernels& (*KernelsOf)()>
   void combine() {
     const std::size_t bytes = bytes_in(extras_.input, rank_);
     std::array<Operand, Board::most_ranks> operands;
@@ -143,7 +149,7 @@ class UnevenDirectCall {
     board_.note_all_reached(id_);
     if (bytes == 0) return;
     std::byte* const result = call_.output + (call_.in_place ? offset_in(extras_.input, rank_) : 0);
-    kernels()
+    KernelsOf()
         .reduction(call_.signature.type, Op{call_.signature.op})
         .kernel({staging_.writable(output_kind_, result, bytes), Form::element, ranks_}, {operands.data(), at(ranks_)},
                 bytes / extras_.element_size);

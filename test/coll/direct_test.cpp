@@ -1,0 +1,302 @@
+// Runs the board's hand-written calls on the checker's symbols, with all ranks in one thread. Every word of every
+// buffer must end as the proven plan leaves it, so the two combine the same blocks in the same order and grouping.
+#include "coll/execute/direct.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <deque>
+
+#include "coll/check/simulation.hpp"
+#include "coll/execute/direct_uneven.hpp"
+#include "coll/select/selector.hpp"
+#include "lib/text.hpp"
+#include "test/support/schedules.hpp"
+
+namespace mullion::detail {
+namespace {
+
+// The only place that knows how a board is set up.
+class BoardRank {
+ public:
+  struct Memory {
+    Status status{};
+    alignas(flag_spacing) std::array<std::byte, Board::bytes> cells{};
+  };
+
+  BoardRank(int rank, std::span<Memory> all)
+      : monitor_(rank, {.timeout = std::chrono::seconds{1}}), board_(rank, members_of(all), monitor_) {
+    monitor_.use_node_memory(all[at(rank)].status, {});
+  }
+
+  Monitor& monitor() { return monitor_; }
+  Board* board() { return &board_; }
+  Publisher& publisher() { return publisher_; }
+
+ private:
+  static std::vector<Board::Member> members_of(std::span<Memory> all) {
+    std::vector<Board::Member> members;
+    for (Memory& memory : all) members.push_back({memory.cells.data(), &memory.status});
+    return members;
+  }
+
+  Monitor monitor_;
+  Board board_;
+  Publisher publisher_;
+};
+
+// A word holds the symbol of its block, and its position there.
+using Tag = std::uint32_t;
+constexpr unsigned position_bits = 12;
+constexpr Tag position_mask = (1U << position_bits) - 1;
+constexpr Tag untouched = ~Tag{0};
+
+Symbols current_symbols;
+
+Tag tag_of(Symbols::Symbol symbol, std::size_t position) {
+  return static_cast<Tag>(symbol << position_bits | position);
+}
+
+void combine_tags(Result result, std::span<const Operand> operands, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    std::optional<Symbols::Symbol> sum;
+    for (const Operand& operand : operands) {
+      Tag tag = 0;
+      std::memcpy(&tag, operand.data + i * sizeof tag, sizeof tag);
+      ASSERT_EQ(tag & position_mask, i) << "an operand is not a block";
+      const Symbols::Symbol symbol = tag >> position_bits;
+      sum = sum ? current_symbols.combine(*sum, symbol) : symbol;
+    }
+    const Tag tag = tag_of(sum.value_or(0), i);
+    std::memcpy(result.data + i * sizeof tag, &tag, sizeof tag);
+  }
+}
+
+const Kernels& symbolic_kernels() {
+  static const Kernels table = [] {
+    Kernels made;
+    for (auto& by_operator : made.reductions) by_operator.fill({combine_tags, sizeof(Tag), sizeof(Tag)});
+    return made;
+  }();
+  return table;
+}
+
+// One rank's buffers, with a word to spare after each. In place, the first serves as both.
+class TaggedBuffers {
+ public:
+  TaggedBuffers(const Problem& problem, int rank, int ranks) : in_place_(problem.in_place) {
+    const Block input = problem.input(rank, ranks);
+    for (const Block whole : {input, problem.output(rank, ranks)}) {
+      std::vector<Tag>& words = area(whole.area);
+      words.resize(std::max(words.size(), whole.offset + whole.count + 1), untouched);
+    }
+    const bool has_blocks = has_all(traits_of(problem.collective).input) && input.count > 0;
+    for (int peer = 0; peer < (has_blocks ? ranks : 1); ++peer) {
+      const Block block = has_blocks ? problem.share(input, problem.input_layout, peer, ranks) : input;
+      fill(block, current_symbols.contribution({rank, block.offset - input.offset, block.count}));
+    }
+  }
+
+  void write(const RankResult& result) {
+    for (const auto& [start, value] : result.written) {
+      if (start.first == Area::output) fill({Area::output, start.second, value.count}, value.symbol);
+    }
+  }
+
+  std::vector<Tag>& area(Area which) { return areas_[which == Area::output && !in_place_ ? 1 : 0]; }
+  std::byte* bytes(Area which) { return reinterpret_cast<std::byte*>(area(which).data()); }
+
+ private:
+  void fill(Block block, Symbols::Symbol symbol) {
+    for (std::size_t i = 0; i < block.count; ++i) area(block.area)[block.offset + i] = tag_of(symbol, i);
+  }
+
+  bool in_place_;
+  std::array<std::vector<Tag>, 2> areas_;
+};
+
+class BoardTeam {
+ public:
+  explicit BoardTeam(int ranks) : shape_(Shape::blocked(ranks, ranks)), memory_(at(ranks)) {
+    for (int rank = 0; rank < ranks; ++rank) ranks_.emplace_back(rank, memory_);
+  }
+
+  [[nodiscard]] int size() const { return shape_.size(); }
+
+  // The most words that a block may have for a call to go over the board. In a v form, that all may have together.
+  [[nodiscard]] std::size_t most_words(Collective collective) const {
+    return (selector_.direct_limit(collective) - 1) / sizeof(Tag);
+  }
+
+  // The problems count in words.
+  template <Collective C>
+  void expect_as_planned(const std::vector<Problem>& problems) {
+    const Problem& first = problems.front();
+    SCOPED_TRACE(text(C, " on ", size(), " ranks, root ", first.root, ", count ", first.count,
+                      first.in_place ? ", in place" : ""));
+    constexpr Counts counts = traits_of(C).counts;
+    const std::size_t words = counts == Counts::equal ? first.count
+                              : counts == Counts::known_to_all
+                                  ? first.input_layout.total() + first.output_layout.total()
+                                  : 1;
+    ASSERT_LE(words, most_words(C));
+    algorithm_ = selector_.select(C, words * sizeof(Tag)).algorithm;
+    ASSERT_TRUE(algorithm_->abilities.is_direct);
+
+    current_symbols = {};
+    buffers_.clear();
+    calls_.clear();
+    ids_.clear();
+    for (int rank = 0; rank < size(); ++rank) buffers_.emplace_back(problems[at(rank)], rank, size());
+    std::vector<TaggedBuffers> expected = buffers_;
+    run_plans(problems, expected);
+    for (int rank = 0; rank < size(); ++rank) {
+      TaggedBuffers& own = buffers_[at(rank)];
+      calls_.push_back({{words * sizeof(Tag), first.root, Action::collective, C, DType::uint32},
+                        own.bytes(Area::input),
+                        own.bytes(Area::output),
+                        first.in_place});
+      ids_.push_back(ranks_[at(rank)].monitor().enter(calls_.back().signature));
+    }
+    if constexpr (counts == Counts::equal) {
+      run_even<C>();
+    } else {
+      run_uneven(problems);
+    }
+    for (int rank = 0; rank < size(); ++rank) {
+      for (const Area area : {Area::input, Area::output}) {
+        std::vector<Tag>& found = buffers_[at(rank)].area(area);
+        std::vector<Tag>& wanted = expected[at(rank)].area(area);
+        if (C == Collective::reduce_scatterv && first.in_place) {  // which promises nothing beyond the result
+          for (std::vector<Tag>* all : {&found, &wanted}) all->resize(problems[at(rank)].count);
+        }
+        ASSERT_EQ(found, wanted) << "on rank " << rank;
+      }
+    }
+  }
+
+ private:
+  void run_plans(const std::vector<Problem>& problems, std::vector<TaggedBuffers>& buffers) {
+    std::vector<StepGraph> plans(at(size()));
+    for (int rank = 0; rank < size(); ++rank) plans[at(rank)] = algorithm_->plan(shape_, rank, problems[at(rank)]);
+    const std::vector<RankResult> results = simulate(plans, problems, current_symbols);
+    for (int rank = 0; rank < size(); ++rank) buffers[at(rank)].write(results[at(rank)]);
+  }
+
+  // The ranks take turns to come last. Nobody may leave a barrier before that one has come.
+  template <Collective C>
+  void run_even() {
+    std::vector<DirectCall<C, symbolic_kernels>> direct;
+    direct.reserve(at(size()));
+    for (int rank = 0; rank < size(); ++rank)
+      direct.emplace_back(ranks_[at(rank)], rank, size(), calls_[at(rank)], ids_[at(rank)]);
+    auto& last = direct[ids_.front().number % direct.size()];
+    for (auto& call : direct) {
+      if (&call != &last) call.post();
+    }
+    for (auto& call : direct) EXPECT_TRUE(C != Collective::barrier || &call == &last || call.delays_finish());
+    last.post();
+    for (auto& call : direct) {
+      ASSERT_FALSE(call.delays_finish());
+      call.finish();
+    }
+  }
+
+  // What the board leaves over goes by a plan, as in the engine.
+  void run_uneven(const std::vector<Problem>& problems) {
+    const auto pointer_to = [](const Layout& layout) { return layout.size() > 0 ? &layout : nullptr; };
+    Staging staging;
+    std::deque<Extras> extras;
+    std::vector<UnevenDirectCall> direct;
+    for (int rank = 0; rank < size(); ++rank) {
+      const Problem& problem = problems[at(rank)];
+      BoardRank& own = ranks_[at(rank)];
+      extras.push_back(
+          {pointer_to(problem.input_layout), pointer_to(problem.output_layout), problem.count, sizeof(Tag)});
+      direct.emplace_back(own, own.monitor(), staging, rank, size(), calls_[at(rank)], extras.back(), ids_[at(rank)]);
+      direct.back().post();
+    }
+    std::vector<Problem> rest = problems;
+    bool has_rest = false;
+    for (std::size_t rank = 0; rank < rest.size(); ++rank) {
+      using enum UnevenDirectCall::LeftOver;
+      const UnevenDirectCall::LeftOver left_over = direct[rank].finish<symbolic_kernels>();
+      has_rest |= left_over != nothing;
+      if (left_over == everything) continue;
+      const auto large_blocks_of = [&](const Layout* layout) {
+        return left_over == large_blocks || layout == nullptr ? direct[rank].large_blocks_of(layout)
+                                                              : Layout{std::vector<std::size_t>(rest.size())};
+      };
+      rest[rank].input_layout = large_blocks_of(extras[rank].input);
+      rest[rank].output_layout = large_blocks_of(extras[rank].output);
+      rest[rank].count = left_over == large_blocks ? direct[rank].if_large(extras[rank].own) : 0;
+    }
+    if (has_rest) run_plans(rest, buffers_);
+  }
+
+  Shape shape_;
+  Selector selector_{shape_, {}};
+  std::vector<BoardRank::Memory> memory_;
+  std::deque<BoardRank> ranks_;
+
+  // Of the current call, and by rank.
+  const Algorithm* algorithm_ = nullptr;
+  std::vector<TaggedBuffers> buffers_;
+  std::vector<Call> calls_;
+  std::vector<CallId> ids_;
+};
+
+// Up to two words are swapped by a team of two, and up to 14 lie beside a cell's flag.
+template <Collective C>
+void expect_every_call_as_planned(BoardTeam& team) {
+  constexpr CollectiveTraits traits = traits_of(C);
+  const int ranks = team.size();
+  const std::size_t most = team.most_words(C);
+  const std::size_t most_for_a_peer = UnevenDirectCall::capacity / at(ranks - 1) / sizeof(Tag);
+  for (int root = 0; root < (traits.rooted ? ranks : 1) && !testing::Test::HasFailure(); ++root) {
+    for (const bool in_place : {false, true}) {
+      const auto expect = [&](std::size_t count, std::array<std::size_t, 4> counts) {
+        team.expect_as_planned<C>(test::by_rank({C, count, root, in_place}, ranks, counts));
+      };
+      if (C == Collective::barrier) {
+        for (int last = 0; last < ranks; ++last) expect(0, {});
+      } else if (traits.counts == Counts::equal) {
+        for (const std::size_t count : {0U, 1U, 2U, 3U, 15U}) expect(count, {});
+        if (root == ranks / 2 || !traits.rooted) expect(most, {});
+      } else if (traits.counts == Counts::known_to_all) {
+        expect(0, {0, 3, 100, 1});
+        for (std::size_t i = 0; i < 4 && ranks <= 4; ++i) {  // One block fills the cell alone.
+          std::array<std::size_t, 4> counts{};
+          counts[i] = most / (C == Collective::allgatherv && !in_place && ranks > 2 ? 2 : 1);
+          expect(0, counts);
+        }
+      } else {
+        expect(0, {0, 3, 2, 1});
+        expect(0, {0, most_for_a_peer + 1, most_for_a_peer, 1});
+        expect(0, {most_for_a_peer + 1, most_for_a_peer, 0, most_for_a_peer + 2});
+      }
+    }
+  }
+}
+
+template <std::size_t... Index>
+void expect_every_collective_as_planned(BoardTeam& team, std::index_sequence<Index...> /*all*/) {
+  const auto expect = [&]<Collective C>() {
+    if constexpr (index_of(C) < basic_collective_count || traits_of(C).counts != Counts::equal) {
+      expect_every_call_as_planned<C>(team);
+    } else {
+      EXPECT_EQ(Selector(Shape::blocked(team.size(), team.size()), {}).direct_limit(C), 0U) << to_string(C);
+    }
+  };
+  (expect.template operator()<static_cast<Collective>(Index)>(), ...);
+}
+
+TEST(DirectCalls, GiveWhatTheProvenPlansGiveForEveryCollectiveTeamRootAndForm) {
+  for (int ranks = 2; ranks <= Board::most_ranks && !HasFailure(); ++ranks) {
+    BoardTeam team{ranks};
+    expect_every_collective_as_planned(team, std::make_index_sequence<collective_traits.size()>{});
+  }
+}
+
+}  // namespace
+}  // namespace mullion::detail
