@@ -6,6 +6,6 @@ target_sources(mullion_code PRIVATE
   check/checker.cpp check/simulation.cpp
   execute/audit.cpp execute/executor.cpp execute/executor_data.cpp execute/plan_cache.cpp execute/recorder.cpp
   model/estimate.cpp
-  schedule/exchange.cpp schedule/graph.cpp schedule/problem.cpp schedule/schedule.cpp schedule/tree.cpp
+  schedule/graph.cpp schedule/knomial_pattern.cpp schedule/problem.cpp schedule/schedule.cpp schedule/tree.cpp
   select/defaults.cpp select/selector.cpp select/tuning.cpp
   call.cpp engine.cpp)

@@ -25,7 +25,7 @@ std::vector<std::pair<int, Block>> combine_for_rails(Schedule& s, const Blocks& 
 /// `whole`, cut into a block for each rail.
 Blocks rails_of(const Schedule& s, Block whole);
 
-/// Neighbouring rails use the two twin trees, so that all nodes send alike.
+/// Neighbouring rails use the two trees of a double tree, so that all nodes send alike.
 inline Lane tree_of_rail(int rail) { return rail % 2 == 0 ? Lane::first : Lane::second; }
 
 /// The blocks of a node's ranks, as `block_of` gives them.

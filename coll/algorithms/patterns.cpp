@@ -28,7 +28,7 @@ void down_tree_cost(const Estimate& e, int radix) {
          .route = Route::same_to_several});
 }
 
-void twin_trees_cost(const Estimate& e) {
+void double_tree_cost(const Estimate& e) {
   Phase phase{.steps = e.depth(2), .messages = 2, .size = e.bytes() / 2};
   if (e.size() == 2) phase.total = e.bytes();  // nobody passes anything on
   e.add(phase);

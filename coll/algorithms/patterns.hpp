@@ -40,8 +40,8 @@ inline void broadcast_down(Schedule& s, const Tree& tree, Block in, Block out) {
 }
 void down_tree_cost(const Estimate& e, int radix);
 
-/// Either way, with each half in one of the twin trees.
-void twin_trees_cost(const Estimate& e);
+/// Either way, with each half in one tree of a double binary tree.
+void double_tree_cost(const Estimate& e);
 
 /// Either way in a k-nomial tree, each rank with the blocks of its subtree.
 void subtrees_cost(const Estimate& e);

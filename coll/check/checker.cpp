@@ -11,9 +11,9 @@ namespace mullion::detail {
 namespace {
 
 // Compares what the simulation left in the outputs with what the collective is defined to give.
-class Judge {
+class Verifier {
  public:
-  Judge(const Algorithm& algorithm, std::span<const Problem> problems, Symbols& symbols)
+  Verifier(const Algorithm& algorithm, std::span<const Problem> problems, Symbols& symbols)
       : algorithm_(algorithm),
         traits_(traits_of(algorithm.collective)),
         problems_(problems),
@@ -151,8 +151,8 @@ bool prove(const Algorithm& algorithm, const Shape& shape, std::span<const Probl
   }
   Symbols symbols;
   const std::vector<RankResult> results = simulate(plans, problems, symbols);
-  Judge judge{algorithm, problems, symbols};
-  for (int rank = 0; rank < shape.size(); ++rank) judge.examine(rank, results[at(rank)]);
+  Verifier verifier{algorithm, problems, symbols};
+  for (int rank = 0; rank < shape.size(); ++rank) verifier.examine(rank, results[at(rank)]);
   return has_lists;
 }
 

@@ -51,13 +51,13 @@ double Estimate::fan(int radix) const {
 
 void Estimate::add(const Phase& phase) const {
   if (size_ == 1) return;
-  const bool leaves_node = medium_ == &machine_->network;
+  const bool leaves_node = link_ == &machine_->network;
   // Around a ring of blocked ranks, one hop in so many leaves the node.
   const bool is_ring = leaves_node && phase.route == Route::next_rank && shape_->is_blocked();
   const double far_share = !leaves_node ? 0 : is_ring ? 1 / on_a_node_ : 1;
-  const Machine::Medium& near = leaves_node ? within_node() : *medium_;
+  const Machine::LinkCost& near = leaves_node ? within_node() : *link_;
   const double slice = std::min(phase.size, shape_->nodes() > 1 ? network_slice : node_slice);
-  const auto hop = [&](const Machine::Medium& medium) { return medium.latency + slice * medium.per_byte; };
+  const auto hop = [&](const Machine::LinkCost& link) { return link.latency + slice * link.per_byte; };
   totals_->path += phase.steps * (far_share * hop(machine_->network) + (1 - far_share) * hop(near));
 
   // A core copies what it sends and what it receives, and waits if it runs out of slots.
@@ -65,9 +65,9 @@ void Estimate::add(const Phase& phase) const {
   const double copies = (phase.route == Route::same_to_several && !leaves_node ? 1 : phase.messages) +
                         (all_are_busy ? phase.messages : 0);
   if (phase.route == Route::different_to_several)
-    totals_->core += (phase.messages - 1) / medium_->window * medium_->latency;
+    totals_->core += (phase.messages - 1) / link_->window * link_->latency;
   const double unpacking = phase.blocks > 0 ? phase.messages * phase.size * machine_->cache.per_byte : 0;
-  totals_->core += phase.messages * medium_->per_message + copies * phase.size * medium_->per_byte;
+  totals_->core += phase.messages * link_->per_message + copies * phase.size * link_->per_byte;
   totals_->core += phase.blocks * machine_->per_block + unpacking;
   totals_->messages += phase.messages;
   totals_->blocks += phase.blocks;
@@ -90,11 +90,11 @@ void Estimate::count_lines(const Phase& phase) const {
   if (phase.total < 0) totals_->common_flags += phase.messages;
   totals_->lines += lines;
   totals_->readers = std::max(totals_->readers, readers);
-  totals_->core += (readers - 1) * data * medium_->per_reader;
+  totals_->core += (readers - 1) * data * link_->per_reader;
 
   // What a domain's ranks read from other domains comes through one link.
   const double on_one_link = on_a_node_ / groups_of(shape_->largest_domain(), shape_->largest_node());
-  if (medium_ == &machine_->node && phase.total < 0) totals_->memory += on_one_link * lines * medium_->per_reader;
+  if (link_ == &machine_->node && phase.total < 0) totals_->memory += on_one_link * lines * link_->per_reader;
 }
 
 Estimate Estimate::of_blocks(double bytes) const {
@@ -121,15 +121,15 @@ Estimate Estimate::across_nodes() const { return view(shape_->nodes(), machine_-
 
 Estimate Estimate::rails() const { return view(shape_->nodes(), machine_->network, shape_->largest_node()); }
 
-Estimate Estimate::view(int size, const Machine::Medium& medium, double on_a_node) const {
+Estimate Estimate::view(int size, const Machine::LinkCost& link, double on_a_node) const {
   Estimate other = *this;
   other.size_ = size;
-  other.medium_ = &medium;
+  other.link_ = &link;
   other.on_a_node_ = on_a_node;
   return other;
 }
 
-const Machine::Medium& Estimate::within_node() const {
+const Machine::LinkCost& Estimate::within_node() const {
   return shape_->largest_domain() == shape_->largest_node() ? machine_->cache : machine_->node;
 }
 

@@ -9,7 +9,7 @@ namespace mullion::detail {
 
 /// What moving data costs, in nanoseconds.
 struct Machine {
-  struct Medium {
+  struct LinkCost {
     double latency;      ///< from a step to the one that waits for it
     double per_message;  ///< at each end
     double per_byte;     ///< for one core
@@ -17,9 +17,9 @@ struct Machine {
     double window;       ///< different messages that a rank has under way
   };
 
-  Medium cache;                ///< between ranks that share their last-level cache
-  Medium node;                 ///< between others of a node
-  Medium network;              ///< between nodes
+  LinkCost cache;              ///< between ranks that share their last-level cache
+  LinkCost node;               ///< between others of a node
+  LinkCost network;            ///< between nodes
   double memory_per_byte;      ///< for all of a node's ranks together
   double adapter_per_byte;     ///< likewise
   double adapter_per_message;  ///< likewise
@@ -111,13 +111,13 @@ class Estimate {
       : totals_(&totals), machine_(&machine), shape_(&shape) {}
 
   void count_lines(const Phase& phase) const;
-  [[nodiscard]] Estimate view(int size, const Machine::Medium& medium, double on_a_node) const;
-  [[nodiscard]] const Machine::Medium& within_node() const;
+  [[nodiscard]] Estimate view(int size, const Machine::LinkCost& link, double on_a_node) const;
+  [[nodiscard]] const Machine::LinkCost& within_node() const;
 
   Totals* totals_;
   const Machine* machine_;
   const Shape* shape_;
-  const Machine::Medium* medium_ = nullptr;
+  const Machine::LinkCost* link_ = nullptr;
   int size_ = 1;
   double on_a_node_ = 1;  // ranks that are in this view, or in one like it
   double bytes_ = 0;

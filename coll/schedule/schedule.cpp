@@ -20,7 +20,7 @@ std::vector<int> peers_to_signal(const Problem& problem, Extent extent, const La
 
 }  // namespace
 
-Step& StepBuilder::step() { return schedule_.draft_->steps[index_]; }
+Step& StepBuilder::step() { return schedule_.state_->steps[index_]; }
 
 StepBuilder& StepBuilder::from(int peer) {
   step().sources.push_back({schedule_.team_rank(peer), {}});
@@ -78,8 +78,8 @@ StepBuilder& StepBuilder::after_earlier_steps() {
 }
 
 std::vector<Step> Schedule::build(Recipe recipe, const Shape& shape, int rank, const Problem& problem) {
-  Draft draft{shape, rank, problem, problem.input(rank, shape.size()), problem.output(rank, shape.size())};
-  Schedule schedule{draft};
+  State state{shape, rank, problem, problem.input(rank, shape.size()), problem.output(rank, shape.size())};
+  Schedule schedule{state};
   if (shape.size() > 1) {
     const CollectiveTraits& traits = traits_of(problem.collective);
     const std::vector<int> receivers = peers_to_signal(problem, traits.input, problem.input_layout, rank);
@@ -95,12 +95,12 @@ std::vector<Step> Schedule::build(Recipe recipe, const Shape& shape, int rank, c
     }
     schedule.step().read(own).write(schedule.output_block(0));
   }
-  return std::move(draft.steps);
+  return std::move(state.steps);
 }
 
 Block Schedule::scratch(Block like) {
-  const Block block{Area::scratch, draft_->scratch_used, like.count};
-  draft_->scratch_used += like.count;
+  const Block block{Area::scratch, state_->scratch_used, like.count};
+  state_->scratch_used += like.count;
   return block;
 }
 
@@ -110,8 +110,8 @@ Blocks Schedule::scratch(Blocks like) {
 }
 
 StepBuilder Schedule::step() {
-  draft_->steps.emplace_back().lane = lane_;
-  return {*this, draft_->steps.size() - 1};
+  state_->steps.emplace_back().lane = lane_;
+  return {*this, state_->steps.size() - 1};
 }
 
 Block Schedule::frame(Block block) {
@@ -131,13 +131,13 @@ Schedule Schedule::on_lane(Lane lane) const {
 }
 
 Schedule Schedule::node() const {
-  const Shape& shape = draft_->shape;
-  const int root = draft_->problem.root;
+  const Shape& shape = state_->shape;
+  const int root = state_->problem.root;
   Schedule view = *this;
-  view.members_ = shape.node_ranks(draft_->rank);
+  view.members_ = shape.node_ranks(state_->rank);
   view.size_ = static_cast<int>(view.members_.size());
-  view.rank_ = shape.local_rank(draft_->rank);
-  view.team_root_ = shape.same_node(root, draft_->rank) ? root : view.members_.front();
+  view.rank_ = shape.local_rank(state_->rank);
+  view.team_root_ = shape.same_node(root, state_->rank) ? root : view.members_.front();
   view.root_ = shape.local_rank(view.team_root_);
   return view;
 }
@@ -145,7 +145,7 @@ Schedule Schedule::node() const {
 std::optional<Schedule> Schedule::across_nodes() const {
   if (!node().is_root()) return std::nullopt;
   Schedule view = on_rail(0);
-  view.team_root_ = draft_->problem.root;
+  view.team_root_ = state_->problem.root;
   return view;
 }
 
@@ -154,8 +154,8 @@ Schedule Schedule::on_rail(int rail) const {
   view.members_ = {};
   view.rail_ = rail;
   view.size_ = shape().nodes();
-  view.rank_ = shape().node_of(draft_->rank);
-  view.root_ = shape().node_of(draft_->problem.root);
+  view.rank_ = shape().node_of(state_->rank);
+  view.root_ = shape().node_of(state_->problem.root);
   view.team_root_ = shape().on_rail(view.root_, rail);
   return view;
 }

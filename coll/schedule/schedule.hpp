@@ -65,25 +65,25 @@ class Schedule {
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] int root() const { return root_; }
   [[nodiscard]] bool is_root() const { return rank_ == root_; }
-  [[nodiscard]] const Shape& shape() const { return draft_->shape; }  ///< the whole team's
-  [[nodiscard]] bool in_place() const { return draft_->problem.in_place; }
-  [[nodiscard]] int radix() const { return draft_->problem.radix; }
-  [[nodiscard]] Access access() const { return draft_->problem.access; }
+  [[nodiscard]] const Shape& shape() const { return state_->shape; }  ///< the whole team's
+  [[nodiscard]] bool in_place() const { return state_->problem.in_place; }
+  [[nodiscard]] int radix() const { return state_->problem.radix; }
+  [[nodiscard]] Access access() const { return state_->problem.access; }
 
   /// Around the ring, by at most size() hops.
   [[nodiscard]] int ahead(int hops) const { return (rank_ + hops) % size_; }
   [[nodiscard]] int behind(int hops) const { return rank_behind(rank_, hops, size_); }
 
   /// The call's whole buffers.
-  [[nodiscard]] Block input() const { return draft_->input; }
-  [[nodiscard]] Block output() const { return draft_->output; }
+  [[nodiscard]] Block input() const { return state_->input; }
+  [[nodiscard]] Block output() const { return state_->output; }
 
   /// One rank's share of them.
   [[nodiscard]] Block input_block(int rank) const {
-    return draft_->problem.share(input(), draft_->problem.input_layout, rank, size_);
+    return state_->problem.share(input(), state_->problem.input_layout, rank, size_);
   }
   [[nodiscard]] Block output_block(int rank) const {
-    return draft_->problem.share(output(), draft_->problem.output_layout, rank, size_);
+    return state_->problem.share(output(), state_->problem.output_layout, rank, size_);
   }
 
   /// A new block as long as `like`.
@@ -113,7 +113,7 @@ class Schedule {
  private:
   friend class StepBuilder;
 
-  struct Draft {
+  struct State {
     const Shape& shape;
     int rank;
     const Problem& problem;
@@ -123,13 +123,13 @@ class Schedule {
     std::vector<Step> steps{};
   };
 
-  explicit Schedule(Draft& draft)
-      : draft_(&draft), rank_(draft.rank), size_(draft.shape.size()), root_(draft.problem.root), team_root_(root_) {}
+  explicit Schedule(State& state)
+      : state_(&state), rank_(state.rank), size_(state.shape.size()), root_(state.problem.root), team_root_(root_) {}
 
   [[nodiscard]] int in_team(int rank) const;
   [[nodiscard]] int team_rank(int peer) const;
 
-  Draft* draft_;
+  State* state_;
   std::span<const int> members_;  // of a node
   std::optional<int> rail_;
   int rank_;

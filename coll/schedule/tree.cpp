@@ -85,13 +85,13 @@ Tree nested_tree(int rank, std::span<const Seat> seats, int root, int radix) {
 }
 
 // The second tree is the first, shifted by one rank.
-Tree twin_tree(int rank, int size, Lane which) {
+Tree double_tree(int rank, int size, Lane which) {
   const int shift = which == Lane::first ? 0 : 1;
   return renamed(in_order_tree((rank - shift + size) % size + 1, size),
                  [&](int position) { return (position - 1 + shift) % size; });
 }
 
-Tree rooted_twin_tree(int rank, int size, int root, Lane which) {
+Tree rooted_double_tree(int rank, int size, int root, Lane which) {
   const int others = size - 1;
   const auto team_rank = [&](int other) { return (root + 1 + other) % size; };
   if (others == 0) return {};
@@ -99,7 +99,7 @@ Tree rooted_twin_tree(int rank, int size, int root, Lane which) {
     const auto top = static_cast<int>(std::bit_floor(static_cast<unsigned>(others)));
     return {std::nullopt, {team_rank((which == Lane::first ? top - 1 : top) % others)}};
   }
-  Tree tree = renamed(twin_tree((rank - root - 1 + size) % size, others, which), team_rank);
+  Tree tree = renamed(double_tree((rank - root - 1 + size) % size, others, which), team_rank);
   if (!tree.parent) tree.parent = root;
   return tree;
 }

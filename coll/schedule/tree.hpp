@@ -28,9 +28,9 @@ int knomial_subtree_size(int rank, int size, int root, int radix);
 Tree nested_tree(int rank, std::span<const Seat> seats, int root, int radix);
 
 /// One of two binary trees over all ranks. Whoever has children in one is a leaf in the other.
-Tree twin_tree(int rank, int size, Lane which);
+Tree double_tree(int rank, int size, Lane which);
 
 /// The same over all ranks but `root`, which is the parent of both trees' tops.
-Tree rooted_twin_tree(int rank, int size, int root, Lane which);
+Tree rooted_double_tree(int rank, int size, int root, Lane which);
 
 }  // namespace mullion::detail

@@ -7,15 +7,15 @@ namespace mullion::detail::algorithms::allreduce {
 // large data on very many nodes of one rank each.
 void dbt(Schedule& s) {
   on_both_lanes(s, [](Schedule& lane, Lane which, auto half) {
-    const Tree tree = twin_tree(lane.rank(), lane.size(), which);
+    const Tree tree = double_tree(lane.rank(), lane.size(), which);
     reduce_up(lane, tree, half(lane.input()), half(lane.output()));
     broadcast_down(lane, tree, half(lane.output()), half(lane.output()));
   });
 }
 
 void dbt_cost(const Estimate& e) {
-  twin_trees_cost(e);
-  twin_trees_cost(e);
+  double_tree_cost(e);
+  double_tree_cost(e);
 }
 
 }  // namespace mullion::detail::algorithms::allreduce

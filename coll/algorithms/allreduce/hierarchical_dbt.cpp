@@ -10,7 +10,7 @@ void hierarchical_dbt(Schedule& s) {
     const Block out = half(lane.output());
     const Block sum = reduce_on_node(lane, half(lane.input()));
     if (auto leaders = lane.across_nodes()) {
-      const Tree tree = twin_tree(leaders->rank(), leaders->size(), which);
+      const Tree tree = double_tree(leaders->rank(), leaders->size(), which);
       reduce_up(*leaders, tree, sum, out);
       broadcast_down(*leaders, tree, out, out);
     }

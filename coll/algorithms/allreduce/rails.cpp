@@ -14,7 +14,7 @@ void rails(Schedule& s) {
   for (const auto& [rail, sum] : sums) {
     Schedule up = s.on_rail(rail);
     Schedule down = way_back.on_rail(rail);
-    const Tree tree = twin_tree(up.rank(), up.size(), tree_of_rail(rail));
+    const Tree tree = double_tree(up.rank(), up.size(), tree_of_rail(rail));
     reduce_up(up, tree, sum, results[at(rail)]);
     broadcast_down(down, tree, results[at(rail)], results[at(rail)]);
   }

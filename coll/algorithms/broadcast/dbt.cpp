@@ -7,11 +7,11 @@ namespace mullion::detail::algorithms::broadcast {
 // rank on each node.
 void dbt(Schedule& s) {
   on_both_lanes(s, [](Schedule& lane, Lane which, auto half) {
-    broadcast_down(lane, rooted_twin_tree(lane.rank(), lane.size(), lane.root(), which), half(lane.input()),
+    broadcast_down(lane, rooted_double_tree(lane.rank(), lane.size(), lane.root(), which), half(lane.input()),
                    half(lane.output()));
   });
 }
 
-void dbt_cost(const Estimate& e) { twin_trees_cost(e); }
+void dbt_cost(const Estimate& e) { double_tree_cost(e); }
 
 }  // namespace mullion::detail::algorithms::broadcast

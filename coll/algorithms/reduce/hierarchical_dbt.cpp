@@ -9,7 +9,7 @@ void hierarchical_dbt(Schedule& s) {
   on_both_lanes(s, [](Schedule& lane, Lane which, auto half) {
     const Block sum = reduce_on_node(lane, half(lane.input()));
     if (auto leaders = lane.across_nodes()) {
-      reduce_up(*leaders, rooted_twin_tree(leaders->rank(), leaders->size(), leaders->root(), which), sum,
+      reduce_up(*leaders, rooted_double_tree(leaders->rank(), leaders->size(), leaders->root(), which), sum,
                 half(lane.output()));
     }
   });

@@ -11,7 +11,7 @@ void rails(Schedule& s) {
   for (const auto& [rail, sum] : combine_for_rails(s, rails_of(s, s.input()))) {
     Schedule up = s.on_rail(rail);
     const Block result = s.is_root() ? results[at(rail)] : s.scratch(sum);
-    reduce_up(up, rooted_twin_tree(up.rank(), up.size(), up.root(), tree_of_rail(rail)), sum, result);
+    reduce_up(up, rooted_double_tree(up.rank(), up.size(), up.root(), tree_of_rail(rail)), sum, result);
     if (up.is_root() && !s.is_root()) node.step().read(result).to(node.root());
   }
   for (int rail = 0; s.is_root() && rail < std::ssize(results); ++rail) {

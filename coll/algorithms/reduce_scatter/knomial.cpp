@@ -4,27 +4,27 @@
 
 namespace mullion::detail::algorithms::reduce_scatter {
 
-// Recursive dividing: ceil(log_k P) levels, and under P blocks sent. A guest sends all P to its host first. Best for
-// small data where P is a power of k.
+// Recursive dividing: ceil(log_k P) levels, and under P blocks sent. An extra rank sends all P to its proxy first. Best
+// for small data where P is a power of k.
 void knomial(Schedule& s) {
-  const Exchange exchange = exchange_of(s);
+  const KnomialPattern pattern = pattern_of(s);
   const Blocks inputs = blocks_from(s, 0, s.size(), [&](int rank) { return s.input_block(rank); });
-  const std::optional<int> guest = exchange.guest();
-  if (!guest) return combine_by_dividing(s, exchange, inputs, {s.output()});
+  const std::optional<int> extra = pattern.extra();
+  if (!extra) return combine_by_dividing(s, pattern, inputs, {s.output()});
 
   const Blocks pair = s.scratch(Blocks{s.output(), s.output()});
-  combine_by_dividing(s, exchange, inputs, pair);
-  if (const std::optional<int> host = exchange.host()) {
-    s.step().from(*host).write(s.output());
+  combine_by_dividing(s, pattern, inputs, pair);
+  if (const std::optional<int> proxy = pattern.proxy()) {
+    s.step().from(*proxy).write(s.output());
   } else {
-    s.step().read(pair.back()).to(*guest);
+    s.step().read(pair.back()).to(*extra);
     s.step().read(pair.front()).write(s.output());
   }
 }
 
 void knomial_cost(const Estimate& e) {
   dividing_cost(e, e.ranks() * e.bytes());
-  guests_cost(e, e.bytes());
+  extras_cost(e, e.bytes());
 }
 
 }  // namespace mullion::detail::algorithms::reduce_scatter

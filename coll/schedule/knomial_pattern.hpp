@@ -12,8 +12,8 @@ namespace mullion::detail {
 /// here.
 ///
 /// Only the most ranks that make whole groups at every level take part. They are its members, numbered from the root
-/// on. Each of the other ranks is the guest of the rank before it.
-class Exchange {
+/// on. The others are extra ranks, as UCC calls them. Each has the rank before it as its proxy.
+class KnomialPattern {
  public:
   /// A group has `width` members, `stride` apart.
   struct Level {
@@ -21,19 +21,19 @@ class Exchange {
     int width;
   };
 
-  Exchange(int rank, int size, int root, int radix);
+  KnomialPattern(int rank, int size, int root, int radix);
 
-  [[nodiscard]] int members() const { return size_ - guests_; }
+  [[nodiscard]] int members() const { return size_ - extras_; }
 
-  /// This rank's number as a member, or its host's.
+  /// This rank's number as a member, or its proxy's.
   [[nodiscard]] int member() const { return member_; }
 
-  /// The rank whose guest this one is, if it is one.
-  [[nodiscard]] std::optional<int> host() const { return is_guest_ ? std::optional{rank_of(member_)} : std::nullopt; }
+  /// This rank's proxy, if it is an extra rank.
+  [[nodiscard]] std::optional<int> proxy() const { return is_extra_ ? std::optional{rank_of(member_)} : std::nullopt; }
 
-  /// This member's guest, if it has one.
-  [[nodiscard]] std::optional<int> guest() const {
-    return member_ < guests_ ? std::optional{(rank_of(member_) + 1) % size_} : std::nullopt;
+  /// This member's extra rank, if it has one.
+  [[nodiscard]] std::optional<int> extra() const {
+    return member_ < extras_ ? std::optional{(rank_of(member_) + 1) % size_} : std::nullopt;
   }
 
   /// By growing stride.
@@ -53,13 +53,13 @@ class Exchange {
   [[nodiscard]] Blocks below(Level level, int member, const Blocks& all) const;
 
  private:
-  [[nodiscard]] int position_of(int member) const { return member + std::min(member, guests_); }
+  [[nodiscard]] int position_of(int member) const { return member + std::min(member, extras_); }
 
   int size_;
   int root_;
-  int guests_;
+  int extras_;
   int member_;
-  bool is_guest_;
+  bool is_extra_;
   std::vector<Level> levels_;
 };
 
