@@ -17,8 +17,10 @@ class UnevenDirectCall {
  public:
   enum class LeftOver : std::uint8_t { nothing, large_blocks, everything };
 
-  /// The most bytes that the blocks of one cell may have.
+  /// The most bytes that the blocks of one cell may have. Where all ranks know the counts, a call comes here only if
+  /// all its blocks together fit Board::capacity. Then all are small, and their list lies in the cell's padding.
   static constexpr std::size_t capacity = Board::capacity - Board::most_ranks * 8;
+  static_assert(Board::cell_bytes >= Board::capacity + Board::most_ranks * 8);
 
   UnevenDirectCall(auto& channels, Monitor& monitor, Staging& staging, int rank, int ranks, const Call& call,
                    const Extras& extras, const CallId& id)
@@ -31,7 +33,7 @@ class UnevenDirectCall {
         call_(call),
         extras_(extras),
         id_(id),
-        largest_small_(traits_.counts == Counts::known_to_all ? capacity : capacity / at(ranks - 1)),
+        largest_small_(traits_.counts == Counts::known_to_all ? Board::capacity : capacity / at(ranks - 1)),
         rank_(rank),
         ranks_(ranks) {}
 

@@ -265,9 +265,10 @@ void expect_every_call_as_planned(BoardTeam& team) {
         if (root == ranks / 2 || !traits.rooted) expect(most, {});
       } else if (traits.counts == Counts::known_to_all) {
         expect(0, {0, 3, 100, 1});
-        for (std::size_t i = 0; i < 4 && ranks <= 4; ++i) {  // One block fills the cell alone.
+        const int period = C == Collective::allgatherv && !in_place ? 2 : 4;  // of by_rank()'s counts
+        for (std::size_t i = 0; i < 4; ++i) {                                 // As few blocks as can be fill the cell.
           std::array<std::size_t, 4> counts{};
-          counts[i] = most / (C == Collective::allgatherv && !in_place && ranks > 2 ? 2 : 1);
+          counts[i] = most / at((ranks + period - 1) / period);
           expect(0, counts);
         }
       } else {
