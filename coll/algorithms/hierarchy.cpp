@@ -34,6 +34,11 @@ void down_node_cost(const Estimate& e) {
   for (const Estimate& level : {e.across_outers(), e.across_domains(), e.domain()}) down_tree_cost(level, node_radix);
 }
 
+void second_lane_cost(const Estimate& e) {
+  for (const Estimate& level : {e.domain(), e.across_domains(), e.across_outers()})
+    level.add({.steps = 0, .messages = level.fan(node_radix), .total = 0});
+}
+
 std::vector<std::pair<int, Block>> combine_for_rails(Schedule& s, const Blocks& blocks) {
   Schedule node = s.node();
   std::vector<std::pair<int, Block>> sums;

@@ -19,6 +19,9 @@ void up_node_cost(const Estimate& e);
 void broadcast_on_node(Schedule& s, const Blocks& blocks);
 void down_node_cost(const Estimate& e);
 
+/// What either way costs more if each lane carries half: as many messages again, but no more bytes or steps.
+void second_lane_cost(const Estimate& e);
+
 /// Combines the node's `blocks`, each at the rank that serves that rail. Returns this rank's rails with their results.
 std::vector<std::pair<int, Block>> combine_for_rails(Schedule& s, const Blocks& blocks);
 

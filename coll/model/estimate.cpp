@@ -70,6 +70,7 @@ void Estimate::add(const Phase& phase) const {
   totals_->core += phase.messages * link_->per_message + copies * phase.size * link_->per_byte;
   totals_->core += phase.blocks * machine_->per_block + unpacking;
   totals_->messages += phase.messages;
+  totals_->bytes += phase.messages * phase.size;
   totals_->blocks += phase.blocks;
   if (!leaves_node) count_lines(phase);
 

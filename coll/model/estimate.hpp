@@ -69,8 +69,9 @@ class Estimate {
     double core = 0;
     double memory = 0;
     double adapter = 0;
-    double messages = 0;
-    double blocks = 0;  ///< in lists
+    double messages = 0;  ///< of each phase's busiest rank
+    double bytes = 0;     ///< in those
+    double blocks = 0;    ///< in lists
 
     // Within a node.
     double flags = 0;         ///< messages that the busiest rank sends or receives, each a cache line

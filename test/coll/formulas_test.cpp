@@ -1,4 +1,4 @@
-// Holds docs/algorithms.md to the schedules and the cost model.
+// Holds the cost formulas to the schedules, and docs/algorithms.md to both.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -13,6 +13,93 @@ namespace mullion::test {
 namespace {
 
 using detail::text;
+
+// On this machine a formula's path is its steps, and its memory's time the bytes that a node's ranks move.
+constexpr detail::Machine::LinkCost one_step{
+    .latency = 1, .per_message = 0, .per_byte = 0, .per_reader = 0, .window = 1};
+constexpr detail::Machine counting_machine{one_step, one_step, one_step, 1, 0, 0, 0, 0};
+
+// What a formula should come to. A phase counts what its busiest rank sends or what it receives, whichever is more. So
+// the sum over phases lies between the most that a rank moves one way, and both ways.
+struct Counted {
+  struct Most {
+    double one_way = 0;
+    double both_ways = 0;
+
+    void include(double sent, double received) {
+      one_way = std::max({one_way, sent, received});
+      both_ways = std::max(both_ways, sent + received);
+    }
+  };
+
+  Counted(const detail::Algorithm& algorithm, const detail::Shape& shape, std::size_t block) {
+    // Notes and round trips, which are the channel's and not the schedule's, go with each put or get.
+    const double steps_for_one = algorithm.abilities.is_one_sided ? 8 : 1;
+    const double messages_for_one = algorithm.abilities.is_one_sided ? 5 : 1;
+    const int root = detail::traits_of(algorithm.collective).rooted ? 1 : 0;
+    const Messages call{algorithm, shape, block, detail::default_radix, root};
+    steps = call.longest_chain() * steps_for_one;
+    std::vector<std::array<double, 2>> counts(detail::at(shape.size()));  // sent and received, by rank
+    std::vector<std::array<double, 2>> sizes = counts;
+    for (const auto& [from, to, size] : call.all()) {
+      for (const auto& [rank, way] : {std::pair{detail::at(from), 0U}, {detail::at(to), 1U}}) {
+        counts[rank][way] += messages_for_one;
+        sizes[rank][way] += static_cast<double>(size);
+      }
+      bytes_of_a_node += static_cast<double>(size) * shape.largest_node() / shape.size();
+    }
+    for (const auto& [sent, received] : counts) messages.include(sent, received);
+    for (const auto& [sent, received] : sizes) bytes.include(sent, received);
+  }
+
+  double steps = 0;
+  Most messages;
+  Most bytes;
+  double bytes_of_a_node = 0;
+};
+
+auto is_between(double low, double high) { return testing::AllOf(testing::Ge(low), testing::Le(high)); }
+
+void expect_formula_near_schedules(const detail::Algorithm& algorithm, const detail::Shape& shape, std::size_t block) {
+  SCOPED_TRACE(text(algorithm.collective, " ", algorithm.name, " of ", block, " bytes, ", shape.size(), " ranks on ",
+                    shape.nodes(), " nodes"));
+  // A formula takes every node to be as large as the largest, and in most phases every rank as busy as the busiest.
+  const int ranks_if_full = shape.nodes() * shape.largest_node();
+  const bool is_misled = algorithm.abilities.follows_nodes && ranks_if_full != shape.size();
+  const double factor = is_misled ? 2 : 1.25;
+  const double factor_for_a_node = 2.1;
+  const Counted real{algorithm, shape, block};
+  const Counted most =
+      is_misled ? Counted{algorithm, detail::Shape::blocked(ranks_if_full, shape.largest_node()), block} : real;
+
+  const auto cost =
+      detail::Estimate::of(algorithm.cost, shape, static_cast<double>(block), detail::default_radix, counting_machine);
+  EXPECT_THAT(cost.path, is_between(real.steps - 1, most.steps + 2));
+  EXPECT_THAT(cost.messages, is_between(real.messages.one_way / factor, most.messages.both_ways * factor));
+  EXPECT_THAT(cost.bytes, is_between(real.bytes.one_way / factor, most.bytes.both_ways * factor));
+  EXPECT_THAT(cost.memory,
+              is_between(real.bytes_of_a_node / factor_for_a_node, most.bytes_of_a_node * factor_for_a_node));
+}
+
+TEST(Model, EveryFormulaIsNearTheStepsMessagesAndBytesOfItsSchedules) {
+  using detail::Shape;
+  std::vector<detail::Seat> dealt(23);
+  for (int rank = 0; rank < std::ssize(dealt); ++rank) dealt[detail::at(rank)].node = rank % 7 % 4;
+  for (const Shape& shape : {Shape::blocked(2, 2), Shape::blocked(3, 3), Shape::blocked(7, 7), Shape::blocked(16, 16),
+                             Shape::blocked(31, 31), Shape::blocked(48, 48, 4, 24), Shape::blocked(13, 1),
+                             Shape::blocked(32, 1), Shape::blocked(8, 4), Shape::blocked(32, 4), Shape::blocked(35, 5),
+                             Shape::blocked(22, 8), Shape::blocked(17, 16), Shape{dealt}}) {
+    for (const detail::Algorithm& algorithm : detail::catalogue()) {
+      // Selection passes over these without regard to their cost.
+      if (!algorithm.serves(shape.size()) || (algorithm.abilities.follows_nodes && shape.largest_node() == 1)) continue;
+      if (detail::only_signals(algorithm.collective)) {
+        expect_formula_near_schedules(algorithm, shape, 0);
+      } else {
+        for (const std::size_t bytes : {200U, 1000003U}) expect_formula_near_schedules(algorithm, shape, bytes);
+      }
+    }
+  }
+}
 
 std::string algorithms_manual() {
   std::ostringstream all;

@@ -20,8 +20,10 @@ void hierarchical_dbt(Schedule& s) {
 
 void hierarchical_dbt_cost(const Estimate& e) {
   up_node_cost(e);
+  second_lane_cost(e);
   dbt_cost(e.across_nodes());
   down_node_cost(e);
+  second_lane_cost(e);
 }
 
 }  // namespace mullion::detail::algorithms::allreduce

@@ -12,6 +12,7 @@ void hierarchical_dbt(Schedule& s) {
 void hierarchical_dbt_cost(const Estimate& e) {
   dbt_cost(e.across_nodes());
   down_node_cost(e);
+  second_lane_cost(e);
 }
 
 }  // namespace mullion::detail::algorithms::broadcast

@@ -13,8 +13,9 @@ void doubling(Schedule& s) {
 }
 
 void doubling_cost(const Estimate& e) {
-  e.add({.size = e.bytes(), .route = Route::next_rank});
-  scan::doubling_cost(e);
+  // The shifted block waits in scratch, and the scan leaves out rank 0.
+  e.add({.size = e.bytes(), .blocks = 1, .route = Route::next_rank});
+  for (int hops = 1; hops < e.size() - 1; hops *= 2) e.add({.size = e.bytes()});
 }
 
 }  // namespace mullion::detail::algorithms::exscan

@@ -17,6 +17,7 @@ void hierarchical_dbt(Schedule& s) {
 
 void hierarchical_dbt_cost(const Estimate& e) {
   up_node_cost(e);
+  second_lane_cost(e);
   dbt_cost(e.across_nodes());
 }
 
