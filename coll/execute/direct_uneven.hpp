@@ -16,6 +16,7 @@ namespace mullion::detail {
 class UnevenDirectCall {
  public:
   enum class LeftOver : std::uint8_t { nothing, large_blocks, everything };
+  enum class Half : std::uint8_t { both, first, second };
 
   /// The most bytes that the blocks of one cell may have. Where all ranks know the counts, a call comes here only if
   /// all its blocks together fit Board::capacity. Then all are small, and their list lies in the cell's padding.
@@ -37,39 +38,20 @@ class UnevenDirectCall {
         rank_(rank),
         ranks_(ranks) {}
 
+  /// A test runs all ranks' first halves, which post, before their second, with kernels that combine symbols.
+  template <Half Which = Half::both, const Kernels& (*KernelsOf)() = kernels>
   LeftOver run() {
-    post();
-    return finish();
-  }
-
-  /// The first half of the call. A rank with a block for each peer lists them by their distance ahead.
-  void post() {
-    if (traits_.rooted && (rank_ == call_.signature.root) != (traits_.input == Extent::all_at_root)) return;
-    const int blocks = has_all(traits_.input) ? ranks_ - 1 : 1;
-    std::byte* const cell = board_.draft(id_, 0);
-    std::size_t end = at(blocks) * sizeof(Entry);
-    for (int i = 0; i < blocks; ++i) {
-      const int peer = behind(ranks_ - 1 - i);
-      const std::size_t bytes = bytes_in(extras_.input, peer);
-      const Entry entry{static_cast<std::uint16_t>(end), bytes & entry_bytes_mask};
-      std::memcpy(cell + at(i) * sizeof entry, &entry, sizeof entry);
-      if (!is_small(bytes)) continue;
-      copy_bytes(cell + end, input_for(peer), bytes);
-      end += bytes;
-    }
-    board_.post(id_);
-  }
-
-  /// The second half. A test gives it kernels that combine the checker's symbols.
-  template <const Kernels& (*KernelsOf)() = kernels>
-  LeftOver finish() {
+    const bool is_root = rank_ == call_.signature.root;
+    const bool scatters = traits_.input == Extent::all_at_root;
+    const bool gathers = traits_.output == Extent::all_at_root;
+    const bool sends = scatters ? is_root : !(gathers && is_root);
+    const bool receives = gathers ? is_root : !(scatters && is_root);
+    if (sends && Which != Half::second) post();
+    if (Which == Half::first) return LeftOver::everything;
     if (traits_.reduces) {
       combine<KernelsOf>();
       return LeftOver::nothing;
     }
-    const bool is_root = rank_ == call_.signature.root;
-    const bool scatters = traits_.input == Extent::all_at_root;
-    const bool receives = !traits_.rooted || is_root != scatters;
     if ((is_root || !traits_.rooted) && !call_.in_place && is_small(bytes_in(extras_.output, rank_))) {
       copy_bytes(output_from(rank_), input_for(rank_), bytes_in(extras_.output, rank_));
     }
@@ -121,6 +103,23 @@ class UnevenDirectCall {
     any_small_ |= small && bytes > 0;
     any_large_ |= !small;
     return small;
+  }
+
+  // A rank with a block for each peer lists them by their distance ahead.
+  void post() {
+    const int blocks = has_all(traits_.input) ? ranks_ - 1 : 1;
+    std::byte* const cell = board_.draft(id_, 0);
+    std::size_t end = at(blocks) * sizeof(Entry);
+    for (int i = 0; i < blocks; ++i) {
+      const int peer = behind(ranks_ - 1 - i);
+      const std::size_t bytes = bytes_in(extras_.input, peer);
+      const Entry entry{static_cast<std::uint16_t>(end), bytes & entry_bytes_mask};
+      std::memcpy(cell + at(i) * sizeof entry, &entry, sizeof entry);
+      if (!is_small(bytes)) continue;
+      copy_bytes(cell + end, input_for(peer), bytes);
+      end += bytes;
+    }
+    board_.post(id_);
   }
 
   // Where the block of `peer` for this rank lies, if it is small.

@@ -214,13 +214,13 @@ class BoardTeam {
       extras.push_back(
           {pointer_to(problem.input_layout), pointer_to(problem.output_layout), problem.count, sizeof(Tag)});
       direct.emplace_back(own, own.monitor(), staging, rank, size(), calls_[at(rank)], extras.back(), ids_[at(rank)]);
-      direct.back().post();
+      direct.back().run<UnevenDirectCall::Half::first>();
     }
     std::vector<Problem> rest = problems;
     bool has_rest = false;
     for (std::size_t rank = 0; rank < rest.size(); ++rank) {
       using enum UnevenDirectCall::LeftOver;
-      const UnevenDirectCall::LeftOver left_over = direct[rank].finish<symbolic_kernels>();
+      const auto left_over = direct[rank].run<UnevenDirectCall::Half::second, symbolic_kernels>();
       has_rest |= left_over != nothing;
       if (left_over == everything) continue;
       const auto large_blocks_of = [&](const Layout* layout) {
