@@ -20,6 +20,7 @@ class ArgumentChecker {
   ArgumentChecker(Collective collective, const Arguments& arguments, int rank, int ranks)
       : collective_(collective), arguments_(arguments), rank_(rank), ranks_(ranks) {}
 
+  template <bool ChecksAddresses>
   [[nodiscard]] Call check(Extras* extras) const {
     const auto& [input, output, particulars, in_place] = arguments_;
     const int root = particulars.root;
@@ -31,8 +32,8 @@ class ArgumentChecker {
     if (only_signals(collective_)) return {{.root = root, .collective = collective_}};
     const std::size_t input_blocks = blocks_in(traits.input, ranks_, rank_ == root);
     const std::size_t output_blocks = blocks_in(traits.output, ranks_, rank_ == root);
-    if (input_blocks > 0) check_memory("input", input);
-    if (output_blocks > 0) check_memory("output", output);
+    if (ChecksAddresses && input_blocks > 0) check_memory("input", input);
+    if (ChecksAddresses && output_blocks > 0) check_memory("output", output);
     if (output_blocks > 0 && !output.writable)
       refuse(ErrorCode::invalid_argument, "the output is a Buffer of const memory");
 
@@ -54,7 +55,7 @@ class ArgumentChecker {
       extras->element_size = measure.element_size;
       sign_layouts(signature, *extras);
     }
-    if (has_pair) check_apart();
+    if (ChecksAddresses && has_pair) check_apart();
     if (traits.reduces) check_operator(measure);
     if (traits.reduces && extras != nullptr && CustomReduction::is_needed(particulars.op.op)) {
       extras->element_size = measure.element_size;
@@ -191,7 +192,11 @@ class ArgumentChecker {
 }  // namespace
 
 Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks, Extras* extras) {
-  return ArgumentChecker{collective, arguments, rank, ranks}.check(extras);
+  return ArgumentChecker{collective, arguments, rank, ranks}.check<true>(extras);
+}
+
+Call check_counts(Collective collective, const Arguments& arguments, int rank, int ranks, Extras& extras) {
+  return ArgumentChecker{collective, arguments, rank, ranks}.check<false>(&extras);
 }
 
 PairCounts pair_counts_of(const Call& call, const Extras& extras, int rank, int ranks) {

@@ -6,6 +6,7 @@
 
 #include "lib/kernels/custom.hpp"
 #include "lib/signature.hpp"
+#include "lib/type_map.hpp"
 
 namespace mullion::detail {
 
@@ -18,6 +19,14 @@ struct Call {
   const std::byte* input = nullptr;
   std::byte* output = nullptr;
   bool in_place = false;
+
+  // Borrowed, and null unless that buffer has gaps or another order. The call then works on its packed form. Only a v
+  // form, or a call that is too large for the board, may have one.
+  const TypeMap* input_map = nullptr;
+  const TypeMap* output_map = nullptr;
+
+  /// A copy for a rare branch. With a plain one, GCC stores the whole call before the branch.
+  [[nodiscard]] Call rebuilt() const { return {signature, input, output, in_place, input_map, output_map}; }
 };
 
 /// What a signature leaves out of a call of a v form, or of one with a custom reduction.
@@ -36,7 +45,10 @@ PairCounts pair_counts_of(const Call& call, const Extras& extras, int rank, int 
 /// An Error if `arguments` do not fit each other or the team. `extras` may be null for a call that has none.
 Call check_arguments(Collective collective, const Arguments& arguments, int rank, int ranks, Extras* extras = nullptr);
 
-/// The same, but a bad call takes a number too, so that ranks whose call was good learn of it.
+/// The same for a v form whose buffers may have maps, so that their addresses say nothing.
+Call check_counts(Collective collective, const Arguments& arguments, int rank, int ranks, Extras& extras);
+
+/// As check_arguments(), but a bad call takes a number too, so that ranks whose call was good learn of it.
 Call admit(Collective collective, Roster& roster, const Arguments& arguments, Extras* extras = nullptr);
 
 }  // namespace mullion::detail

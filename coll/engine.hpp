@@ -30,9 +30,9 @@ class Engine final : public TeamWork {
   /// Returns when the call is complete. A template, so that each entry point gets a direct path of its own.
   template <Collective C>
   void run(const Call& call) {
-    if (call.signature.bytes >= shortcut_limits_[index_of(C)]) return run_queued(call);
-    if (may_have_gpu() && has_device_buffer(call)) [[unlikely]] {
-      return run_queued(call);
+    if (call.signature.bytes >= shortcut_limits_[index_of(C)]) return run_queued(call.rebuilt());
+    if (may_have_gpu() && has_device_buffer(call.rebuilt())) [[unlikely]] {
+      return run_queued(call.rebuilt());
     }
     const CallId id = enter_directly(call);
     DirectCall<C> direct{channels_, rank_, ranks_, call, id};

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "bindings/pmpi/flatten.hpp"
 #include "lib/kernels/kernels.hpp"
-#include "rma/mpi/handles.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -27,80 +27,32 @@ std::size_t predefined_size(MPI_Datatype datatype) {
   return static_cast<std::size_t>(size);
 }
 
-struct Envelope {
-  int combiner = MPI_UNDEFINED;
-  bool has_large_counts = false;
-};
-
-Envelope envelope_of(MPI_Datatype datatype) {
-  Envelope envelope;
-#if MPI_VERSION >= 4  // where the older function aborts on a type made with large counts
-  MPI_Count ignored = 0;
-  MPI_Count large_counts = 0;
-  PMPI_Type_get_envelope_c(datatype, &ignored, &ignored, &large_counts, &ignored, &envelope.combiner);
-  envelope.has_large_counts = large_counts > 0;
-#else
-  int ignored = 0;
-  PMPI_Type_get_envelope(datatype, &ignored, &ignored, &ignored, &envelope.combiner);
-#endif
-  return envelope;
-}
-
-bool is_predefined(int combiner) {
-  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_INTEGER ||
-         combiner == MPI_COMBINER_F90_COMPLEX;
-}
-
 // Of a type from MPI_Type_create_f90_real or its kin. Wider reals may be of either of two formats.
 std::optional<DType> parameterised_type(MPI_Datatype datatype, std::size_t size) {
   const auto of_that_size = [size](std::initializer_list<DType> types) -> std::optional<DType> {
     const auto* const found = std::ranges::find(types, size, size_of);
     return found != types.end() ? std::optional{*found} : std::nullopt;
   };
-  const int combiner = envelope_of(datatype).combiner;
+  const int combiner = combiner_of(datatype);
   if (combiner == MPI_COMBINER_F90_REAL) return of_that_size({DType::float32, DType::float64});
   if (combiner == MPI_COMBINER_F90_COMPLEX) return of_that_size({DType::complex64, DType::complex128});
   if (combiner != MPI_COMBINER_F90_INTEGER) return std::nullopt;
   return of_that_size({DType::int8, DType::int16, DType::int32, DType::int64});
 }
 
-// A type without gaps may still reorder its bytes, so only plain repetitions of a predefined type count.
-bool is_dense(MPI_Datatype datatype) {
-  MPI_Count size = 0;
-  MPI_Count lower_bound = 0;
-  MPI_Count extent = 0;
-  PMPI_Type_size_x(datatype, &size);
-  PMPI_Type_get_extent_x(datatype, &lower_bound, &extent);
-  if (lower_bound != 0 || extent != size) return false;
-
-  const auto [combiner, has_large_counts] = envelope_of(datatype);
-  if (has_large_counts) return false;
-  if (combiner != MPI_COMBINER_CONTIGUOUS && combiner != MPI_COMBINER_DUP) return is_predefined(combiner);
-  int repetitions = 0;
-  MPI_Aint no_address = 0;
-  MPI_Datatype inner = MPI_DATATYPE_NULL;
-  if (PMPI_Type_get_contents(datatype, 1, 0, 1, &repetitions, &no_address, &inner) != MPI_SUCCESS) return false;
-  const bool dense = is_dense(inner);
-  if (!is_predefined(envelope_of(inner).combiner)) PMPI_Type_free(&inner);
-  return dense;
+// A type without gaps may still reorder its bytes.
+bool is_dense(MPI_Datatype datatype, MPI_Count size) noexcept {
+  try {
+    return extent_of(datatype) == size && flatten(datatype).map.is_dense();
+  } catch (...) {  // The call flattens it again once it has a team, through which the other ranks learn of a failure.
+    return false;
+  }
 }
 
 }  // namespace
 
-MPI_Count extent_of(MPI_Datatype datatype) {
-  MPI_Count lower_bound = 0;
-  MPI_Count extent = 0;
-  check_mpi(PMPI_Type_get_extent_x(datatype, &lower_bound, &extent), "MPI_Type_get_extent_x");
-  return extent;
-}
-
-std::size_t data_bytes_of(MPI_Datatype datatype) {
-  MPI_Count size = 0;
-  check_mpi(PMPI_Type_size_x(datatype, &size), "MPI_Type_size_x");
-  return static_cast<std::size_t>(size);
-}
-
 Datatypes::Datatypes() {
+  prepare_to_flatten();
   const std::initializer_list<std::pair<MPI_Datatype, DType>> reducible{
       {MPI_DOUBLE, dtype_of<double>},
       {MPI_FLOAT, dtype_of<float>},
@@ -182,7 +134,7 @@ std::optional<TypeInfo> Datatypes::ask_mpi(MPI_Datatype datatype) {
   if (const std::optional<DType> type = parameterised_type(datatype, bytes)) {
     return TypeInfo{bytes, *type, true, false, operators_but_logical_on(*type)};
   }
-  return TypeInfo{bytes, DType::byte, is_dense(datatype)};
+  return TypeInfo{bytes, DType::byte, is_dense(datatype, size)};
 }
 
 }  // namespace mullion::detail

@@ -49,12 +49,6 @@ struct TypeInfo {
   }
 };
 
-/// How far apart its elements lie.
-MPI_Count extent_of(MPI_Datatype datatype);
-
-/// How many bytes of an element are data.
-std::size_t data_bytes_of(MPI_Datatype datatype);
-
 /// MPI's datatypes in Mullion's terms. The predefined ones are found without a call to MPI.
 class Datatypes {
  public:

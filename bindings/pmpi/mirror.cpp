@@ -1,8 +1,10 @@
 #include "bindings/pmpi/mirror.hpp"
 
 #include <algorithm>
+#include <vector>
 
-#include "bindings/pmpi/datatypes.hpp"
+#include "bindings/pmpi/operands.hpp"
+#include "lib/device/runtime.hpp"
 #include "lib/shape.hpp"
 #include "rma/mpi/handles.hpp"
 
@@ -21,84 +23,47 @@ std::size_t blocks_used(Collective collective, Extent extent, const MpiCall& mpi
   return blocks_in(extent, ranks, is_root);
 }
 
-using Run = Mirror::Run;
-
-void append(std::vector<Run>& runs, Run run) {
-  if (run.length <= 0) return;
-  if (!runs.empty() && runs.back().start + runs.back().length == run.start) {
-    runs.back().length += run.length;
-  } else {
-    runs.push_back(run);
+// A buffer as an MPI without GPU support can use it: itself, or if it is in device memory a copy. The copy has the same
+// gaps, but the device's are neither read nor written.
+class Mirror {
+ public:
+  explicit Mirror(Side side) : original_(side.buffer.address), address_(original_) {
+    if (side.blocks == 0 || original_ == MPI_IN_PLACE || side.buffer.datatype == MPI_DATATYPE_NULL) return;
+    if (!side.count_elements() || side.elements == 0) return;
+    TypeMap map = side.map_of_all(flatten(side.buffer.datatype).map);
+    const std::span<std::byte> reach = TypeMap::Elements{&map, original_, 1}.reach();
+    const std::optional<Device> device = device_of(reach.data());
+    if (!device) return;
+    device_ = *device;
+    map_ = std::move(map);
+    copy_.resize(reach.size());
+    address_ = displaced(copy_.data(), static_cast<const std::byte*>(original_) - reach.data());
+    copy(address_, original_);
   }
-}
 
-std::vector<Run> elements_in(const MpiBuffer& buffer, std::size_t blocks, const MpiLayout& layout) {
-  std::vector<Run> elements;
-  MPI_Count next = 0;
-  for (std::size_t i = 0; i < blocks; ++i) {
-    const MPI_Count count = layout.counts ? layout.counts[i] : buffer.count;
-    append(elements, {layout.counts && layout.displacements ? layout.displacements[i] : next, count});
-    next += count;
-  }
-  return elements;
-}
+  [[nodiscard]] void* address() const { return const_cast<void*>(address_); }
 
-// MPI shows where an element has data by unpacking ones over zeros.
-std::vector<Run> data_in_element(Packer& packer, MPI_Datatype datatype, Run whole) {
-  std::vector<std::byte> ones(data_bytes_of(datatype), std::byte{0xff});
-  std::vector<std::byte> marks(static_cast<std::size_t>(whole.length));
-  packer.unpack({displaced(marks.data(), -whole.start), 1, datatype}, 1, ones);
-  std::vector<Run> runs;
-  for (std::size_t i = 0; i < marks.size(); ++i) {
-    if (marks[i] != std::byte{}) append(runs, {whole.start + static_cast<MPI_Count>(i), 1});
+  void write_back() const { copy(original_, address_); }
+
+ private:
+  void copy(const void* to, const void* from) const {
+    if (copy_.empty()) return;
+    map_.for_each_run(0, map_.size(), [&](TypeMap::Run run) {
+      device_runtime()->start_copy(device_, displaced(to, run.offset), displaced(from, run.offset), run.bytes);
+    });
+    device_runtime()->finish_copies(device_);
   }
-  return runs;
-}
+
+  const void* original_;
+  const void* address_;
+  Device device_{};
+  TypeMap map_;
+  std::vector<std::byte> copy_;
+};
 
 }  // namespace
 
-Mirror::Mirror(Packer& packer, const MpiBuffer& buffer, std::size_t blocks, const MpiLayout& layout)
-    : buffer_(buffer), original_(buffer.address) {
-  if (blocks == 0 || buffer.address == MPI_IN_PLACE || buffer.datatype == MPI_DATATYPE_NULL) return;
-  const std::vector<Run> elements = elements_in(buffer, blocks, layout);
-  if (elements.empty() || data_bytes_of(buffer.datatype) == 0) return;
-  const MPI_Count stride = extent_of(buffer.datatype);
-  Run whole{};
-  check_mpi(PMPI_Type_get_true_extent_x(buffer.datatype, &whole.start, &whole.length), "MPI_Type_get_true_extent_x");
-  const std::optional<Device> device = device_of(displaced(original_, elements.front().start * stride + whole.start));
-  if (!device) return;
-  device_ = *device;
-
-  const std::vector<Run> data = data_in_element(packer, buffer.datatype, whole);
-  for (const auto [first, count] : elements) {
-    if (data.front().length == stride && data.size() == 1) {
-      append(runs_, {first * stride + whole.start, count * stride});
-      continue;
-    }
-    for (MPI_Count element = first; element < first + count; ++element) {
-      for (const Run run : data) append(runs_, {element * stride + run.start, run.length});
-    }
-  }
-  const auto end_of = [](Run run) { return run.start + run.length; };
-  const MPI_Count begin = std::ranges::min(runs_, {}, &Run::start).start;
-  copy_.resize(static_cast<std::size_t>(end_of(std::ranges::max(runs_, {}, end_of)) - begin));
-  buffer_.address = displaced(copy_.data(), -begin);
-  copy(buffer_.address, original_);
-}
-
-void Mirror::write_back() { copy(original_, buffer_.address); }
-
-void Mirror::copy(const void* to, const void* from) const {
-  if (runs_.empty()) return;
-  for (const auto [start, length] : runs_) {
-    device_runtime()->start_copy(device_, displaced(to, start), displaced(from, start),
-                                 static_cast<std::size_t>(length));
-  }
-  device_runtime()->finish_copies(device_);
-}
-
-int forward_from_host(Packer& packer, Collective collective, UnevenMpiCall mpi,
-                      const std::function<int(const void*, void*)>& forward) {
+int forward_from_host(Collective collective, UnevenMpiCall mpi, const std::function<int(const void*, void*)>& forward) {
   const CollectiveTraits& traits = traits_of(collective);
   const bool in_place = mpi.send.address == MPI_IN_PLACE;
   const std::size_t inputs = blocks_used(collective, traits.input, mpi);
@@ -107,9 +72,9 @@ int forward_from_host(Packer& packer, Collective collective, UnevenMpiCall mpi,
     mpi.receive.count = mpi.sent.counts[at(rank_in(mpi.communicator))];
     if (in_place) mpi.received = mpi.sent;
   }
-  const Mirror send{packer, mpi.send, inputs, mpi.sent};
-  Mirror receive{packer, mpi.receive, in_place ? std::max(inputs, outputs) : outputs, mpi.received};
-  const int status = forward(send.buffer().address, const_cast<void*>(receive.buffer().address));
+  const Mirror send{{mpi.send, inputs, mpi.sent}};
+  const Mirror receive{{mpi.receive, in_place ? std::max(inputs, outputs) : outputs, mpi.received}};
+  const int status = forward(send.address(), receive.address());
   receive.write_back();
   return status;
 }

@@ -16,12 +16,6 @@ struct MpiBuffer {
   MPI_Datatype datatype = MPI_DATATYPE_NULL;
 };
 
-/// In integers, since the address may be MPI_BOTTOM.
-inline std::byte* displaced(const void* address, MPI_Count bytes) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return reinterpret_cast<std::byte*>(reinterpret_cast<MPI_Count>(address) + bytes);
-}
-
 struct MpiCall {
   MPI_Comm communicator;
   MpiBuffer send{};

@@ -7,52 +7,22 @@
 #include "bindings/pmpi/drop_in.hpp"
 #include "bindings/pmpi/mirror.hpp"
 #include "bindings/pmpi/policy.hpp"
-#include "lib/limits.hpp"
+#include "bindings/pmpi/taken_call.hpp"
 
 // Whether the drop-in takes a call. For a legal call the answer is the same on all ranks: it never depends on a
 // datatype's layout or on a buffer. A call that MPI would refuse is left to MPI, which reports it in its own way.
 namespace mullion::detail {
 
-/// One of a call's buffers, as this rank uses it.
-struct Side {
-  MpiBuffer buffer{};
-  TypeInfo type{};
-  std::size_t blocks = 0;  ///< 0 if it is not used
-  std::size_t block_bytes = 0;
-
-  [[nodiscard]] std::span<std::byte> bytes() const {
-    return {static_cast<std::byte*>(const_cast<void*>(buffer.address)), blocks * block_bytes};
-  }
-
-  /// False if MPI would refuse it.
-  bool describe(const Datatypes& datatypes) {
-    if (blocks == 0) return true;
-    const std::optional<TypeInfo> info = datatypes.describe(buffer.datatype);
-    if (!info || buffer.count < 0 || buffer.address == MPI_IN_PLACE) return false;
-    type = *info;
-    if (__builtin_mul_overflow(type.size, buffer.count, &block_bytes) || block_bytes > largest_size) return false;
-    return buffer.address != nullptr || block_bytes == 0 || !type.dense;
-  }
-
-  /// For a reduction, whose pairs lie as C's structs do. A padded one is still copied, since its padding is the
-  /// program's.
-  void make_room_for_padding() {
-    if (!type.dense && blocks > 0) block_bytes = size_of(type.type) * static_cast<std::size_t>(buffer.count);
-  }
-
-  [[nodiscard]] bool is_plain() const { return blocks == 0 || block_bytes == 0 || type.dense; }
-};
-
 /// Whether `input` is the very block of `output` for which MPI wants MPI_IN_PLACE.
 template <Collective C>
 bool is_aliased(const Side& input, const Side& output, int rank) {
   const auto own_block = [rank](const Side& side) {
-    return displaced(side.buffer.address, rank * static_cast<MPI_Count>(side.block_bytes));
+    return displaced(side.buffer.address, rank * static_cast<std::ptrdiff_t>(side.bytes_of(0)));
   };
   const bool is_gathered = C == Collective::gather || C == Collective::allgather;
   const void* const read = C == Collective::scatter ? own_block(input) : input.buffer.address;
   const void* const written = is_gathered ? own_block(output) : output.buffer.address;
-  return read == written && input.blocks > 0 && output.blocks > 0 && input.block_bytes > 0 &&
+  return read == written && input.blocks > 0 && output.blocks > 0 && input.bytes_of(0) > 0 &&
          input.buffer.address != MPI_BOTTOM && input.buffer.datatype == output.buffer.datatype &&
          input.buffer.count == output.buffer.count && (input.type.dense || traits_of(C).reduces);
 }
@@ -68,9 +38,25 @@ void run_on(TeamState& team, Run call) {
   }
 }
 
-/// Runs a call whose buffers have gaps, overlap, or disagree in size. In place, `output` is the one buffer.
-void run_awkward(DropIn& drop_in, TeamState& team, Call call, Side input, Side output,
-                 void (*run)(Engine&, const Call&));
+/// Runs `prepare`, which comes before a call on the team. If it fails, the ranks that wait for that call learn of it.
+template <class Prepare>
+auto prepare_on(TeamState& team, const Signature& signature, Prepare prepare) {
+  Monitor& monitor = team.roster.monitor;
+  try {
+    return prepare();
+  } catch (...) {
+    if (!monitor.may_fail_alone()) throw monitor.break_off_for_exception(monitor.current().number + 1);
+    monitor.refuse(signature.collective, signature.root);
+    throw;
+  }
+}
+
+/// Makes a TakenCall, and has `run` run it.
+using RunTaken = void (*)(Engine&, const TakenCall&);
+void run_taken(DropIn& drop_in, TeamState& team, const Operands& operands, RunTaken run);
+
+/// The same for a call with equal blocks. It finds the operands again, so that a plain call never has to store them.
+void run_taken(DropIn& drop_in, TeamState& team, MpiCall mpi, Signature signature, RunTaken run);
 
 /// Why MPI is as fast, or Verdict::handled if it is not. A GPU-aware MPI moves large blocks between GPUs without the
 /// host.
@@ -112,30 +98,13 @@ Outcome try_run_uneven(DropIn& drop_in, Collective collective, CommunicatorState
 
 template <Collective C>
 Outcome try_run(DropIn& drop_in, CommunicatorState& record, const MpiCall& mpi) {
-  constexpr CollectiveTraits traits = traits_of(C);
-  const bool is_root = record.rank == mpi.root;
-  Side input{mpi.send, {}, blocks_in(traits.input, record.size, is_root)};
-  Side output{mpi.receive, {}, blocks_in(traits.output, record.size, is_root)};
-  const bool in_place = (C == Collective::scatter ? mpi.receive : mpi.send).address == MPI_IN_PLACE &&
-                        (is_root || !traits.rooted || C == Collective::broadcast);
-  if (in_place) {
-    output = {C == Collective::scatter ? mpi.send : mpi.receive, {}, std::max(input.blocks, output.blocks)};
-    input.blocks = 0;
-  }
-  if (C == Collective::exscan && record.rank == 0 && !in_place) output.blocks = 0;
-  if (!input.describe(drop_in.datatypes) || !output.describe(drop_in.datatypes)) return {Verdict::refused};
-
-  const Side& measure = input.blocks > 0 ? input : output;
-  Signature signature{0, mpi.root, Action::collective, C};
-  if constexpr (traits.reduces) {
-    const std::optional<Op::Kind> op = measure.type.reduction_for(mpi.op);
-    if (!op) return {Verdict::no_kernel};
-    signature.type = measure.type.type;
-    signature.op = *op;
-    input.make_room_for_padding();
-    output.make_room_for_padding();
-  }
-  signature.bytes = measure.block_bytes;
+  Operands operands{C, mpi, record.rank, record.size};
+  if (const Verdict verdict = operands.describe(drop_in.datatypes, mpi.op); verdict != Verdict::handled)
+    return {verdict};
+  const Side& input = operands.input;
+  const Side& output = operands.output;
+  Signature signature = operands.signature;
+  signature.bytes = input.blocks > 0 ? input.bytes_of(0) : output.bytes_of(0);
   if (is_aliased<C>(input, output, record.rank) && mpi_refuses_aliasing(*drop_in.packer, C, mpi.send.count))
       [[unlikely]] {
     return {Verdict::refused};
@@ -143,17 +112,17 @@ Outcome try_run(DropIn& drop_in, CommunicatorState& record, const MpiCall& mpi) 
   const auto [team, verdict] = choose_team(drop_in, record, signature);
   if (team == nullptr) return {verdict};
 
-  const Call call{signature, (in_place ? output : input).bytes().data(), output.bytes().data(), in_place};
-  const bool sizes_agree = input.blocks == 0 || output.blocks == 0 || input.block_bytes == output.block_bytes;
-  run_on(*team, [&, &state = *team](Engine& engine) {
-    if (sizes_agree && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes()) &&
-        !has_foreign_gpu()) [[likely]] {
-      engine.run<C>(call);
-    } else {
-      run_awkward(drop_in, state, call, input, output, [](Engine& same, const Call& plain) { same.run<C>(plain); });
-    }
-  });
-  return {Verdict::handled, std::max(input.bytes().size(), output.bytes().size())};
+  // Most calls need nothing that a TakenCall would own.
+  if (operands.sizes_agree() && input.is_plain() && output.is_plain() && !overlap(input.bytes(), output.bytes()) &&
+      !has_foreign_gpu()) [[likely]] {
+    const Call call{signature, operands.in_place ? output.bytes().data() : input.bytes().data(), output.bytes().data(),
+                    operands.in_place};
+    run_on(*team, [&](Engine& engine) { engine.run<C>(call); });
+  } else {
+    run_taken(drop_in, *team, mpi, signature,
+              [](Engine& engine, const TakenCall& taken) { engine.run<C>(taken.call()); });
+  }
+  return {Verdict::handled, operands.larger_bytes()};
 }
 
 template <Collective C, class MpiArguments>
@@ -199,7 +168,7 @@ int take_or(DropIn& drop_in, const MpiArguments& mpi, Forward forward) {
   try {
     outcome = judge_and_run<C>(drop_in, mpi);
     if (outcome.verdict != Verdict::handled && may_have_gpu() && drop_in.hides_device_memory()) {
-      status = forward_from_host(*drop_in.packer, C, UnevenMpiCall{mpi}, call_mpi);
+      status = forward_from_host(C, UnevenMpiCall{mpi}, call_mpi);
     } else if (outcome.verdict != Verdict::handled) {
       status = call_mpi(mpi.send.address, const_cast<void*>(mpi.receive.address));
     }

@@ -28,8 +28,8 @@ class UnevenDirectCall {
       : board_(*channels.board()),
         monitor_(monitor),
         staging_(staging),
-        input_kind_(staging.admit(call.input)),
-        output_kind_(staging.admit(call.output)),
+        input_(staging.admit(call.input, call.input_map)),
+        output_(staging.admit(call.output, call.output_map)),
         traits_(traits_of(call.signature.collective)),
         call_(call),
         extras_(extras),
@@ -89,13 +89,12 @@ class UnevenDirectCall {
     return layout != nullptr && layout->counts()[at(peer)] > 0 ? layout->offsets()[at(peer)] * extras_.element_size : 0;
   }
   std::byte* output_from(int peer) {
-    return staging_.writable(output_kind_, call_.output + offset_in(extras_.output, peer),
-                             bytes_in(extras_.output, peer));
+    return staging_.writable(output_, offset_in(extras_.output, peer), bytes_in(extras_.output, peer));
   }
   const std::byte* input_for(int peer) {
     const bool is_in_output = extras_.input == nullptr && call_.in_place;
     const std::size_t offset = is_in_output ? offset_in(extras_.output, rank_) : offset_in(extras_.input, peer);
-    return staging_.readable(input_kind_, call_.input + offset, bytes_in(extras_.input, peer));
+    return staging_.readable(input_, offset, bytes_in(extras_.input, peer));
   }
 
   bool is_small(std::size_t bytes) {
@@ -149,19 +148,19 @@ class UnevenDirectCall {
     for (int hops = 1; hops < ranks_; ++hops) operands[at(hops)] = {block_from(behind(hops), bytes), Form::element};
     board_.note_all_reached(id_);
     if (bytes == 0) return;
-    std::byte* const result = call_.output + (call_.in_place ? offset_in(extras_.input, rank_) : 0);
+    const std::size_t result = call_.in_place ? offset_in(extras_.input, rank_) : 0;
     KernelsOf()
         .reduction(call_.signature.type, Op{call_.signature.op})
-        .kernel({staging_.writable(output_kind_, result, bytes), Form::element, ranks_}, {operands.data(), at(ranks_)},
+        .kernel({staging_.writable(output_, result, bytes), Form::element, ranks_}, {operands.data(), at(ranks_)},
                 bytes / extras_.element_size);
-    if (result != call_.output) staging_.move_down(output_kind_, call_.output, result, bytes);
+    staging_.move_to_start(output_, result, bytes);
   }
 
   Board& board_;
   Monitor& monitor_;
   Staging& staging_;
-  MemoryKind input_kind_;
-  MemoryKind output_kind_;
+  StagedBuffer input_;
+  StagedBuffer output_;
   const CollectiveTraits& traits_;
   const Call& call_;
   const Extras& extras_;

@@ -19,25 +19,23 @@ Stores stores_for_output(std::size_t bytes) {
 
 Exposure expose_buffers(Channels& channels, const Call& call, const StepGraph& plan) {
   if (!plan.exposed) return {};
-  const auto on_host = [](const std::byte* buffer, std::size_t bytes) {
-    return std::span{buffer, device_of(buffer) ? 0 : bytes};
+  const auto if_plain = [](const std::byte* buffer, const TypeMap* map, std::size_t bytes) {
+    return std::span{buffer, map != nullptr || device_of(buffer) ? 0 : bytes};
   };
-  return channels.exposed().expose(
-      {on_host(call.input, plan.exposed->input), on_host(call.output, plan.exposed->output)});
+  return channels.exposed().expose({if_plain(call.input, call.input_map, plan.exposed->input),
+                                    if_plain(call.output, call.output_map, plan.exposed->output)});
 }
 
 void Executor::begin(const Call& call, const CallId& id, const StepGraph& plan, const CustomReduction* custom) {
-  call_ = call;
   id_ = id;
   plan_ = &plan;
   custom_ = custom;
-  kinds_ = {staging_.admit(call.input), staging_.admit(call.output), MemoryKind::host};
   exposed_ = plan.exposed ? &channels_.exposed() : nullptr;
   if (exposed_ != nullptr) exposed_->begin(expose_buffers(channels_, call, plan));
-  reduction_ = &reduction_of(call_.signature, custom_);
-  const CollectiveTraits& traits = traits_of(call_.signature.collective);
+  reduction_ = &reduction_of(call.signature, custom_);
+  const CollectiveTraits& traits = traits_of(call.signature.collective);
   const std::size_t output_blocks = traits.counts == Counts::equal ? blocks_in(traits.output, ranks_, true) : 1;
-  output_stores_ = stores_for_output(call_.signature.bytes * output_blocks);
+  output_stores_ = stores_for_output(call.signature.bytes * output_blocks);
 
   const std::size_t scratch =
       plan_->scratch_frame * std::min(plan_->rounds, rounds_in_flight) * reduction_->partial_size;
@@ -45,11 +43,19 @@ void Executor::begin(const Call& call, const CallId& id, const StepGraph& plan, 
     scratch_ = std::make_unique_for_overwrite<Bytes::element_type[]>(scratch);  // NOLINT(modernize-avoid-c-arrays)
     scratch_bytes_ = scratch;
   }
+  // The checker proves that no step writes to the input.
+  buffers_ = {
+      staging_.admit(call.input, call.input_map), staging_.admit(call.output, call.output_map), {scratch_.get()}};
+  const std::size_t longest = std::max(channels_.pool().slot_bytes(), plan_->slice * reduction_->partial_size);
+  if (longest > buffer_bytes_) {
+    spare_buffers_.clear();
+    buffer_bytes_ = longest;
+  }
+  landings_ = 0;
   for (const auto& [link, target] : plan_->invitations) {
-    channel_to(link.peer).invite(
-        link,
-        target ? std::span{address_of(*target, 0), target->count * reduction_->element_size} : std::span<std::byte>{},
-        id_);
+    std::byte* const address = target ? address_of(*target, 0) : nullptr;
+    channel_to(link.peer).invite(link, {address, address != nullptr ? target->count * reduction_->element_size : 0},
+                                 id_);
   }
   if (sources_.size() < plan_->sources) sources_.resize(plan_->sources);
   if (std::exchange(has_lent_, false)) loans_.clear();
@@ -81,7 +87,7 @@ Progress Executor::advance() {
   if (!active_.empty() || !is_settled()) return progress;
   if (exposed_ != nullptr) exposed_->end();
   if (const Block& moved = plan_->moves_to_start; moved.count > 0) {
-    staging_.move_down(kind_of(moved), call_.output, address_of(moved, 0), moved.count * reduction_->element_size);
+    staging_.move_to_start(buffer_of(moved), offset_of(moved, 0), moved.count * reduction_->element_size);
   }
   staging_.finish();
   return Progress::finished;

@@ -20,7 +20,8 @@ inline const Reduction& reduction_of(const Signature& signature, const CustomRed
   return traits_of(signature.collective).reduces ? kernels().reduction(signature.type, Op{signature.op}) : bytes;
 }
 
-/// Exposes the buffers of a call, if its plan is one-sided. Those in device memory are left to be staged.
+/// Exposes the buffers of a call, if its plan is one-sided. Those in device memory or with a map are left to be
+/// staged.
 Exposure expose_buffers(Channels& channels, const Call& call, const StepGraph& plan);
 
 enum class Progress : std::uint8_t { none, some, finished };
@@ -89,7 +90,7 @@ class Executor {
   bool reserve(std::size_t index, const Work& work);
   bool fetch(const Work& work);
   void perform(const Work& work);
-  bool copy_on_device(const Work& work, std::size_t piece);
+  bool copy_directly(const Work& work, std::size_t piece, std::size_t done);
   void produce(const Work& work, std::byte* packed);
   void send(const Work& work, const std::byte* data);
   void send(const Work& work, const Blocks& blocks);
@@ -103,13 +104,21 @@ class Executor {
     return step.counts.size() == 1 && step.counts.front() > (round + 1) * plan_->slice;
   }
   [[nodiscard]] Form form_of(const Block& block) const;
-  [[nodiscard]] std::byte* address_of(const Block& block, std::size_t round) const;
-  [[nodiscard]] MemoryKind kind_of(const Block& block) const { return kinds_[static_cast<std::size_t>(block.area)]; }
+  [[nodiscard]] const StagedBuffer& buffer_of(const Block& block) const {
+    return buffers_[static_cast<std::size_t>(block.area)];
+  }
+  [[nodiscard]] std::size_t offset_of(const Block& block, std::size_t round) const;
+
+  // Null if its buffer has a map.
+  [[nodiscard]] std::byte* address_of(const Block& block, std::size_t round) const {
+    return buffer_of(block).map == nullptr ? buffer_of(block).address + offset_of(block, round) : nullptr;
+  }
   [[nodiscard]] std::size_t bytes_of(const Block& block, std::size_t round) const {
     return length_of(block.count, round) * reduction_->size_of(form_of(block));
   }
   const std::byte* readable(const Block& block, std::size_t round);
   std::byte* writable(const Block& block, std::size_t round);
+  bool pack_into(std::byte* to, const Block& block, std::size_t round);
   [[nodiscard]] bool fetches_straight(const Work& work, Link link) const;
   [[nodiscard]] bool mpi_takes(Link link, const Work& work) const {
     return exposed_ == nullptr && channels_.takes_device_memory(link, bytes_of(work));
@@ -122,14 +131,13 @@ class Executor {
   int rank_;
   int ranks_;
 
-  Call call_;
   CallId id_;
   const StepGraph* plan_ = nullptr;
   const Reduction* reduction_ = nullptr;
   const CustomReduction* custom_ = nullptr;
   ExposedChannel* exposed_ = nullptr;  // null unless the plan is one-sided
   Stores output_stores_ = Stores::cached;
-  std::array<MemoryKind, 3> kinds_{};  // by area
+  std::array<StagedBuffer, 3> buffers_{};  // by area
   Staging staging_;
 
   std::vector<StepState> steps_;
@@ -144,7 +152,9 @@ class Executor {
   std::vector<Operand> operands_;
   Bytes scratch_;
   std::size_t scratch_bytes_ = 0;
-  std::vector<Bytes> spare_buffers_;  // each as large as a slot
+  std::vector<Bytes> spare_buffers_;
+  std::size_t buffer_bytes_ = 0;  // of each of those: enough for any message of the plan
+  std::size_t landings_ = 0;      // that sources hold
 };
 
 }  // namespace mullion::detail

@@ -11,30 +11,36 @@ Form Executor::form_of(const Block& block) const {
   return block.area == Area::scratch && reduction_->has_partials ? Form::partial : Form::element;
 }
 
-std::byte* Executor::address_of(const Block& block, std::size_t round) const {
-  if (block.area == Area::scratch) {
-    return scratch_.get() + (round % rounds_in_flight * plan_->scratch_frame + block.offset) * reduction_->partial_size;
-  }
-  // The checker proves that no step writes to the input.
-  std::byte* const base = block.area == Area::input ? const_cast<std::byte*>(call_.input) : call_.output;
-  return base + (block.offset + round * plan_->slice) * reduction_->element_size;
+std::size_t Executor::offset_of(const Block& block, std::size_t round) const {
+  return block.area == Area::scratch
+             ? (round % rounds_in_flight * plan_->scratch_frame + block.offset) * reduction_->partial_size
+             : (block.offset + round * plan_->slice) * reduction_->element_size;
 }
 
 const std::byte* Executor::readable(const Block& block, std::size_t round) {
-  std::byte* const address = address_of(block, round);
-  return kind_of(block) == MemoryKind::host ? address
-                                            : staging_.readable(kind_of(block), address, bytes_of(block, round));
+  return buffer_of(block).is_plain()
+             ? address_of(block, round)
+             : staging_.readable(buffer_of(block), offset_of(block, round), bytes_of(block, round));
 }
 
 std::byte* Executor::writable(const Block& block, std::size_t round) {
-  std::byte* const address = address_of(block, round);
-  return kind_of(block) == MemoryKind::host ? address
-                                            : staging_.writable(kind_of(block), address, bytes_of(block, round));
+  return buffer_of(block).is_plain()
+             ? address_of(block, round)
+             : staging_.writable(buffer_of(block), offset_of(block, round), bytes_of(block, round));
+}
+
+// False unless the block is in host memory with a map, and this step has not packed or written it yet.
+bool Executor::pack_into(std::byte* to, const Block& block, std::size_t round) {
+  const StagedBuffer& buffer = buffer_of(block);
+  if (buffer.map == nullptr || buffer.kind != MemoryKind::host || staging_.has_copy_of(buffer, offset_of(block, round)))
+    return false;
+  staging_.load(buffer, offset_of(block, round), {to, bytes_of(block, round)});
+  return true;
 }
 
 Executor::Bytes Executor::take_buffer() {
   if (spare_buffers_.empty()) {
-    return std::make_unique_for_overwrite<Bytes::element_type[]>(channels_.pool().slot_bytes());  // NOLINT(*-c-arrays)
+    return std::make_unique_for_overwrite<Bytes::element_type[]>(buffer_bytes_);  // NOLINT(*-c-arrays)
   }
   Bytes buffer = std::move(spare_buffers_.back());
   spare_buffers_.pop_back();
@@ -45,11 +51,14 @@ Executor::Bytes Executor::take_buffer() {
 bool Executor::fetches_straight(const Work& work, Link link) const {
   const PlannedStep& step = work.step;
   if (!work.copies || step.target.size() != 1) return false;
-  return kind_of(step.target.front()) == MemoryKind::host || mpi_takes(link, work);
+  const StagedBuffer& target = buffer_of(step.target.front());
+  return target.is_plain() || (target.map == nullptr && mpi_takes(link, work));
 }
 
-// Brings in the messages that came without their bytes.
+// Brings in the messages that came without their bytes. A mere copy waits while other messages take up much memory,
+// since a fetch that has begun is sure to finish.
 bool Executor::fetch(const Work& work) {
+  constexpr std::size_t most_landing_bytes = std::size_t{2} << 20U;
   const PlannedStep& step = work.step;
   bool complete = true;
   for (std::size_t i = 0; i < step.sources.size(); ++i) {
@@ -58,8 +67,14 @@ bool Executor::fetch(const Work& work) {
     if (!peer || source.operand.data != nullptr) continue;
     if (source.fetching_into == nullptr) {
       const bool straight = fetches_straight(work, {*peer, step.lane});
-      if (!straight) source.landing = take_buffer();
-      if (straight) staging_.await_writes();
+      if (straight) {
+        staging_.await_writes();
+      } else {
+        if (work.copies && landings_ * plan_->slice * reduction_->partial_size >= most_landing_bytes)
+          return wait_for(*peer);
+        source.landing = take_buffer();
+        ++landings_;
+      }
       source.fetching_into = straight ? address_of(step.target.front(), work.state.round) : source.landing.get();
     }
     if (channel_to(*peer).fetch({*peer, step.lane}, source.fetching_into)) {
@@ -83,6 +98,9 @@ void Executor::perform(const Work& work) {
              (!step.loan || step.sources.front().blocks.front() == *step.loan)) {
     step.sources.front().peer ? send(work, work.sources->operand.data) : send(work, step.sources.front().blocks);
     if (!step.target.empty()) produce(work, nullptr);
+  } else if (work.copies && step.sources.front().peer && buffer_of(step.target.front()).map != nullptr) {
+    send(work, work.sources->operand.data);  // which is packed already
+    produce(work, nullptr);
   } else if (!step.target.empty()) {
     produce(work, nullptr);
     send(work, step.target);
@@ -99,19 +117,32 @@ void Executor::perform(const Work& work) {
   for (std::size_t i = 0; i < step.sources.size(); ++i) {
     const std::optional<int> peer = step.sources[i].peer;
     if (peer) channel_to(*peer).release({*peer, step.lane});
-    if (work.sources[i].landing) spare_buffers_.push_back(std::move(work.sources[i].landing));
+    if (!work.sources[i].landing) continue;
+    spare_buffers_.push_back(std::move(work.sources[i].landing));
+    --landings_;
   }
 }
 
-// True if a piece of a copy needs no host, or MPI has fetched it to the device already.
-bool Executor::copy_on_device(const Work& work, std::size_t piece) {
+// Makes a piece of a copy without staging its target, if it can: by packing or unpacking it, or on the device, where
+// MPI may have put it already. `done` elements of the step come before it.
+bool Executor::copy_directly(const Work& work, std::size_t piece, std::size_t done) {
+  const std::size_t round = work.state.round;
   const Block& target = work.step.target[piece];
-  if (kind_of(target) == MemoryKind::host) return false;
+  const StagedBuffer& buffer = buffer_of(target);
   const Source& source = work.step.sources.front();
-  std::byte* const to = address_of(target, work.state.round);
-  if (source.peer) return work.sources->operand.data == to;
-  if (kind_of(source.blocks[piece]) == MemoryKind::host) return false;
-  staging_.copy_on_device(to, address_of(source.blocks[piece], work.state.round), bytes_of(target, work.state.round));
+  if (buffer.is_plain()) return !source.peer && pack_into(address_of(target, round), source.blocks[piece], round);
+  const std::byte* const message = work.sources->operand.data;
+  if (buffer.kind == MemoryKind::host) {
+    const std::byte* const from =
+        source.peer ? message + done * reduction_->element_size : readable(source.blocks[piece], round);
+    staging_.store(buffer, offset_of(target, round), {from, bytes_of(target, round)});
+    return true;
+  }
+  if (buffer.map != nullptr) return false;
+  if (source.peer) return message == address_of(target, round);
+  const StagedBuffer& from = buffer_of(source.blocks[piece]);
+  if (from.kind == MemoryKind::host || from.map != nullptr) return false;
+  staging_.copy_on_device(address_of(target, round), address_of(source.blocks[piece], round), bytes_of(target, round));
   return true;
 }
 
@@ -126,7 +157,7 @@ void Executor::produce(const Work& work, std::byte* packed) {
   for (std::size_t piece = 0; piece < step.counts.size(); ++piece) {
     const std::size_t length = length_of(step.counts[piece], round);
     if (length == 0) continue;
-    if (work.copies && packed == nullptr && copy_on_device(work, piece)) {
+    if (work.copies && packed == nullptr && copy_directly(work, piece, done)) {
       done += length;
       continue;
     }
@@ -172,19 +203,21 @@ void Executor::send(const Work& work, const Blocks& blocks) {
   const std::size_t round = work.state.round;
   if (blocks.size() == 1) {
     const Block& block = blocks.front();
-    const std::byte* const address = address_of(block, round);
-    if (kind_of(block) == MemoryKind::host) return send(work, address);
-    if (staging_.has_copy_of(address) ||
+    const StagedBuffer& buffer = buffer_of(block);
+    if (buffer.is_plain()) return send(work, address_of(block, round));
+    SlotPool::Slot* const slot = work.state.slot;
+    if (slot != nullptr && pack_into(slot->data(), block, round)) return send(work, slot->data());
+    if (buffer.map != nullptr || staging_.has_copy_of(buffer, offset_of(block, round)) ||
         !std::ranges::all_of(work.step.receivers, [&](Link link) { return mpi_takes(link, work); })) {
       return send(work, readable(block, round));
     }
-    work.state.slot->stand_in = staging_.duplicate(address, bytes_of(work));
-    return send(work, work.state.slot->data());
+    slot->stand_in = staging_.duplicate(address_of(block, round), bytes_of(work));
+    return send(work, slot->data());
   }
   std::byte* end = work.state.slot->data();
   for (const Block& block : blocks) {
     const std::size_t bytes = length_of(block.count, round) * reduction_->size_of(work.form);
-    if (bytes > 0) channels_.publisher().copy(end, readable(block, round), bytes);
+    if (bytes > 0 && !pack_into(end, block, round)) channels_.publisher().copy(end, readable(block, round), bytes);
     end += bytes;
   }
   send(work, work.state.slot->data());

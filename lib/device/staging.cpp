@@ -2,38 +2,79 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace mullion::detail {
+namespace {
 
-Staging::Room* Staging::find(const std::byte* address, std::size_t bytes) {
-  const auto found =
-      std::ranges::find_if(rooms_, [&](const Room& room) { return room.address == address && room.bytes >= bytes; });
+template <class Visit>
+void for_each_run_of(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes, Visit visit) {
+  if (buffer.map == nullptr) return visit(buffer.address + offset, 0, bytes);
+  buffer.map->for_each_run(
+      offset, bytes, [&](TypeMap::Run run) { visit(displaced(buffer.address, run.offset), run.place, run.bytes); });
+}
+
+}  // namespace
+
+MemoryKind Staging::find_kind(const StagedBuffer& buffer) {
+  const std::optional<Device> device = device_of(
+      buffer.map != nullptr ? TypeMap::Elements{buffer.map, buffer.address, 1}.reach().data() : buffer.address);
+  if (!device) return MemoryKind::host;
+  if (!std::exchange(has_device_, true)) device_ = *device;
+  return MemoryKind::device;
+}
+
+Staging::Room* Staging::find(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
+  const auto found = std::ranges::find_if(
+      rooms_, [&](const Room& room) { return room.offset == offset && room.buffer == buffer && room.bytes >= bytes; });
   return found != rooms_.end() ? &*found : nullptr;
 }
 
-const std::byte* Staging::read(const std::byte* address, std::size_t bytes) {
-  if (const Room* const known = find(address, bytes)) return known->memory.get();
-  std::byte* const copy =
-      rooms_.emplace_back(Room{address, bytes, device_runtime()->take_pinned(device_, bytes)}).memory.get();
-  device_runtime()->start_copy(device_, copy, address, bytes);
-  await_copies();
+Staging::Room& Staging::add_room(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
+  Allotment memory = buffer.kind == MemoryKind::device ? device_runtime()->take_pinned(device_, bytes)
+                                                       : Allotment{static_cast<std::byte*>(operator new(bytes)),
+                                                                   [](std::byte* start) { operator delete(start); }};
+  return rooms_.emplace_back(Room{buffer, offset, bytes, std::move(memory)});
+}
+
+const std::byte* Staging::read(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
+  if (const Room* const known = find(buffer, offset, bytes)) return known->memory.get();
+  std::byte* const copy = add_room(buffer, offset, bytes).memory.get();
+  load(buffer, offset, {copy, bytes});
   return copy;
 }
 
-std::byte* Staging::write(std::byte* address, std::size_t bytes) {
-  Room* room = find(address, bytes);
-  if (room == nullptr) room = &rooms_.emplace_back(Room{address, bytes, device_runtime()->take_pinned(device_, bytes)});
-  room->destination = address;
-  return room->memory.get();
+std::byte* Staging::write(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
+  Room* const known = find(buffer, offset, bytes);
+  Room& room = known != nullptr ? *known : add_room(buffer, offset, bytes);
+  room.is_written = true;
+  return room.memory.get();
 }
 
-void Staging::move_down(MemoryKind kind, std::byte* to, const std::byte* from, std::size_t bytes) {
+void Staging::load(const StagedBuffer& buffer, std::size_t offset, std::span<std::byte> to) {
+  if (buffer.kind == MemoryKind::host) return buffer.map->pack(buffer.address, offset, to);
+  for_each_run_of(buffer, offset, to.size(), [&](const std::byte* run, std::size_t place, std::size_t bytes) {
+    device_runtime()->start_copy(device_, &to[place], run, bytes);
+  });
+  await_copies();
+}
+
+void Staging::store(const StagedBuffer& buffer, std::size_t offset, std::span<const std::byte> from) {
+  if (buffer.kind == MemoryKind::host) return buffer.map->unpack(buffer.address, offset, from);
+  for_each_run_of(buffer, offset, from.size(), [&](std::byte* run, std::size_t place, std::size_t bytes) {
+    device_runtime()->start_copy(device_, run, &from[place], bytes);
+  });
+}
+
+void Staging::move_to_start(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
   constexpr std::size_t longest_piece = std::size_t{1} << 20U;
-  if (kind == MemoryKind::host) return void(std::memmove(to, from, bytes));
+  if (offset == 0) return;
+  if (buffer.is_plain()) return void(std::memmove(buffer.address, buffer.address + offset, bytes));
   for (std::size_t done = 0; done < bytes; done += longest_piece) {
     start_writes();
-    read(from + done, std::min(longest_piece, bytes - done));
-    rooms_.back().destination = to + done;
+    read(buffer, offset + done, std::min(longest_piece, bytes - done));
+    rooms_.back().offset = done;
+    rooms_.back().is_written = true;
   }
   start_writes();
 }
@@ -53,9 +94,9 @@ void Staging::start_writes() {
   constexpr std::size_t most_draining = 8;
   if (draining_.size() >= most_draining) await_copies();
   for (const Room& room : rooms_) {
-    if (room.destination == nullptr) continue;
-    draining_.push_back(room.memory);
-    device_runtime()->start_copy(device_, room.destination, room.memory.get(), room.bytes);
+    if (!room.is_written) continue;
+    if (room.buffer.kind == MemoryKind::device) draining_.push_back(room.memory);
+    store(room.buffer, room.offset, {room.memory.get(), room.bytes});
   }
   rooms_.clear();
 }
@@ -67,8 +108,8 @@ void Staging::await_copies() {
 
 void Staging::end() {
   start_writes();
-  await_copies();
-  is_in_use_ = false;
+  await_writes();
+  is_in_use_ = has_device_ = false;
 }
 
 void Staging::abandon() noexcept {
@@ -76,7 +117,7 @@ void Staging::abandon() noexcept {
   try {
     finish();
   } catch (...) {  // The device has failed, and copies no more.
-    is_in_use_ = false;
+    is_in_use_ = has_device_ = false;
   }
 }
 

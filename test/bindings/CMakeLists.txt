@@ -4,7 +4,7 @@ mullion_configure_target(test_profiler)
 target_link_libraries(test_profiler PRIVATE MPI::MPI_CXX)
 target_compile_features(test_profiler PRIVATE cxx_std_20)
 add_test_program(test_pmpi communicators_test.cpp datatypes_test.cpp drop_in_test.cpp mistakes_test.cpp
-  pairs_test.cpp v_forms_test.cpp c/collectives_test.cpp c/regions_test.cpp)
+  pairs_test.cpp type_constructors_test.cpp v_forms_test.cpp c/collectives_test.cpp c/regions_test.cpp)
 target_link_libraries(test_pmpi PRIVATE mullion_pmpi test_profiler mullion test_support)
 
 set(drop_in test_pmpi --gtest_filter=-*InC.*:Mistakes.*:Recovery.*)
@@ -13,6 +13,14 @@ foreach(ranks 1 2 3 5)
 endforeach()
 mullion_add_mpi_test(drop_in.always.4 RANKS 4 ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
 mullion_add_mpi_test(drop_in.always.2 RANKS 2 ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
+set(datatypes COMMAND test_pmpi --gtest_filter=Datatypes.*:Pairs.*:VForms.*)
+mullion_add_mpi_test(drop_in.datatypes.rma.3 RANKS 3 WINDOWS ENVIRONMENT MULLION_PMPI=always MULLION_TRANSPORT=rma ${datatypes})
+mullion_add_mpi_test(drop_in.datatypes.one_sided.2 RANKS 2 WINDOWS
+  ENVIRONMENT "MULLION_TUNE=alltoall,alltoallv:@onesided" ${datatypes})
+mullion_add_mpi_test(drop_in.datatypes.relayed.4 RANKS 4 ENVIRONMENT MULLION_RANKS_PER_NODE=1 MULLION_PMPI=always ${datatypes})
+add_test_program(test_taken_call taken_call_test.cpp)
+target_link_libraries(test_taken_call PRIVATE mullion_code test_support)
+mullion_add_mpi_test(drop_in.taken_call.2 RANKS 2 COMMAND test_taken_call)
 mullion_add_mpi_test(drop_in.mistakes.3 RANKS 3 COMMAND test_pmpi --gtest_filter=Mistakes.*)
 mullion_add_mpi_test(drop_in.mistakes.hosts_2,1 HOSTS 2,1 COMMAND test_pmpi --gtest_filter=Mistakes.*)
 mullion_add_mpi_test(drop_in.mistakes.checked.3 RANKS 3 ENVIRONMENT MULLION_CHECK=1

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "test/bindings/mpi_calls.hpp"
 
@@ -71,13 +72,31 @@ TEST(Datatypes, RanksMayDescribeTheSameBytesInDifferentWays) {
     for (const Collective collective : {Collective::broadcast, Collective::allgather, Collective::alltoall,
                                         Collective::gather, Collective::scatter}) {
       for (int turn = 0; turn < 2 * Layout::kinds; ++turn) {
-        for (const std::size_t count : {0U, 6U, 20000U}) {
+        for (const std::size_t count : {0U, 6U, 1026U, 70002U}) {
           expect_right_with_layouts({collective, count, turn % ranks_in(), turn >= Layout::kinds}, turn);
         }
       }
     }
   });
   EXPECT_EQ(forwarded, 0);
+}
+
+// The output begins so many ints after the input. With an odd number they only interleave, which is legal.
+TEST(Datatypes, MayInterleaveOrOverlapWithinOneArray) {
+  constexpr int count = 50000;
+  MPI_Datatype spaced = MPI_DATATYPE_NULL;
+  MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &spaced);
+  MPI_Type_commit(&spaced);
+  for (const int shift : {1, 40000}) {
+    std::vector<int> memory(static_cast<std::size_t>(2 * count * ranks_in() + shift));
+    std::iota(memory.begin(), memory.end(), rank_in());
+    std::vector<int> expected = memory;
+    for (int i = 0; i < count * ranks_in(); ++i)
+      expected.begin()[shift + 2 * i] = i / count + 2 * (rank_in() * count + i % count);
+    MPI_Alltoall(memory.data(), count, spaced, memory.data() + shift, count, spaced, MPI_COMM_WORLD);
+    EXPECT_TRUE(memory == expected) << shift;
+  }
+  MPI_Type_free(&spaced);
 }
 
 void expect_broadcast_of_four_floats(MPI_Datatype four) {

@@ -107,6 +107,15 @@ TEST_F(Recovery, FromAnArgumentThatMpiRefusesOnOneRank) {
   }
 }
 
+TEST_F(Recovery, FromBlocksThatOneRankSendsAndReceivesInDifferentSizes) {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  const std::array own{1, 2};
+  std::vector<int> all(2 * detail::at(ranks_in()));
+  const int status = MPI_Allgather(own.data(), rank_in() == 0 ? 1 : 2, MPI_INT, all.data(), 2, MPI_INT, MPI_COMM_WORLD);
+  EXPECT_EQ(status, rank_in() == 0 ? MPI_ERR_TRUNCATE : MPI_ERR_NOT_SAME);
+  expect_error_then_right_results(MPI_COMM_WORLD, status, "allgather");
+}
+
 TEST_F(Recovery, FromTooLittleRoomInAVForm) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   for (const Collective collective : v_forms) {

@@ -102,7 +102,7 @@ void expect_padding_untouched(MPI_Comm comm, MPI_Datatype type, Collective colle
 TEST(Pairs, KeepTheirPaddingInEveryReduction) {
   for (const Collective collective : {Collective::allreduce, Collective::reduce, Collective::scan, Collective::exscan,
                                       Collective::reduce_scatter, Collective::reduce_scatterv}) {
-    for (const int count : {1, 7, 2000}) {
+    for (const int count : {1, 7, 2000, 20001}) {
       for (const bool in_place : {false, true}) {
         expect_padding_untouched<short>(MPI_COMM_WORLD, MPI_SHORT_INT, collective, count, in_place);
         expect_padding_untouched<long>(MPI_COMM_WORLD, MPI_LONG_INT, collective, count, in_place);

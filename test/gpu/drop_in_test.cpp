@@ -56,6 +56,27 @@ TEST_F(DropInOnDevice, KeepsTheGapsOfADerivedType) {
   MPI_Type_free(&every_other);
 }
 
+// Rank r sends r + 1 everywhere, in runs that straddle the slots' ends. Only the odd ranks send with gaps.
+TEST_F(DropInOnDevice, StreamsADerivedTypeOfSeveralSlots) {
+  constexpr int length = 999;
+  constexpr int runs = 70;
+  constexpr int extent = runs * (length + 1) - 1;
+  MPI_Datatype gapped = MPI_DATATYPE_NULL;
+  MPI_Type_vector(runs, length, length + 1, MPI_INT, &gapped);
+  MPI_Type_commit(&gapped);
+  const auto ints = static_cast<std::size_t>(extent * ranks_in());
+  const OnDevice<int> sent{ints, rank_in() + 1};
+  const OnDevice<int> received{ints, -1};
+  const bool has_gaps = rank_in() % 2 == 1;
+  MPI_Alltoall(sent.data(), has_gaps ? 1 : runs * length, has_gaps ? gapped : MPI_INT, received.data(), 1, gapped,
+               MPI_COMM_WORLD);
+  for (int i = 0; const int value : received.values()) {
+    ASSERT_EQ(value, i % extent % (length + 1) == length ? -1 : i / extent + 1) << i;
+    ++i;
+  }
+  MPI_Type_free(&gapped);
+}
+
 // The allocation ends where the last pair's index does.
 TEST_F(DropInOnDevice, KeepsThePaddingOfPairs) {
   const int own = rank_in();

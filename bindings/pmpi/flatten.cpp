@@ -1,0 +1,281 @@
+#include "bindings/pmpi/flatten.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "bindings/pmpi/mpi_call.hpp"
+#include "lib/text.hpp"
+#include "rma/mpi/handles.hpp"
+
+namespace mullion::detail {
+namespace {
+
+// MPI-4's older functions abort on a type that was made with large counts.
+#if MPI_VERSION >= 4
+using ArgumentCount = MPI_Count;
+#else
+using ArgumentCount = int;
+#endif
+
+// A datatype's constructor, and how many arguments of each kind that had.
+struct TypeEnvelope {
+  explicit TypeEnvelope(MPI_Datatype datatype) {
+#if MPI_VERSION >= 4
+    status = PMPI_Type_get_envelope_c(datatype, &integers, &addresses, &large_counts, &datatypes, &combiner);
+#else
+    status = PMPI_Type_get_envelope(datatype, &integers, &addresses, &datatypes, &combiner);
+#endif
+  }
+
+  int status = MPI_SUCCESS;
+  int combiner = MPI_UNDEFINED;
+  ArgumentCount integers = 0;
+  ArgumentCount addresses = 0;
+  ArgumentCount large_counts = 0;
+  ArgumentCount datatypes = 0;
+};
+
+bool is_unnamed_pair([[maybe_unused]] int combiner) {
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+  return combiner == MPI_COMBINER_VALUE_INDEX;
+#else
+  return false;
+#endif
+}
+
+bool is_predefined(int combiner) {
+  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_INTEGER ||
+         combiner == MPI_COMBINER_F90_COMPLEX || is_unnamed_pair(combiner);
+}
+
+std::size_t as_size(MPI_Count count) { return static_cast<std::size_t>(count); }
+
+// The arguments of a derived type's constructor. Each call takes the next ones, in the order of its parameters.
+class TypeArguments {
+ public:
+  TypeArguments(MPI_Datatype datatype, const TypeEnvelope& envelope)
+      : integers_(as_size(envelope.integers)),
+        addresses_(as_size(envelope.addresses)),
+        large_counts_(as_size(envelope.large_counts)),
+        datatypes_(as_size(envelope.datatypes)) {
+#if MPI_VERSION >= 4
+    check_mpi(PMPI_Type_get_contents_c(datatype, envelope.integers, envelope.addresses, envelope.large_counts,
+                                       envelope.datatypes, integers_.data(), addresses_.data(), large_counts_.data(),
+                                       datatypes_.data()),
+              "MPI_Type_get_contents_c");
+#else
+    check_mpi(PMPI_Type_get_contents(datatype, envelope.integers, envelope.addresses, envelope.datatypes,
+                                     integers_.data(), addresses_.data(), datatypes_.data()),
+              "MPI_Type_get_contents");
+#endif
+  }
+  TypeArguments(const TypeArguments&) = delete;
+  TypeArguments& operator=(const TypeArguments&) = delete;
+  ~TypeArguments() {
+    for (MPI_Datatype& datatype : datatypes_) {
+      if (!is_predefined(combiner_of(datatype))) PMPI_Type_free(&datatype);
+    }
+  }
+
+  MpiList integers(std::size_t count) { return take(integers_, integers_taken_, count); }
+  MpiList counts(std::size_t count) { return large_counts_.empty() ? integers(count) : large_counts(count); }
+  MpiList addresses(std::size_t count) {
+    return large_counts_.empty() ? take(addresses_, addresses_taken_, count) : large_counts(count);
+  }
+  MPI_Count integer() { return integers(1)[0]; }
+  std::size_t count() { return as_size(counts(1)[0]); }
+
+  [[nodiscard]] TypeMap map(std::size_t index = 0) const { return flatten(datatypes_[index]).map; }
+
+ private:
+  template <class T>
+  static MpiList take(const std::vector<T>& all, std::size_t& taken, std::size_t count) {
+    return all.data() + std::exchange(taken, taken + count);
+  }
+  MpiList large_counts(std::size_t count) { return take(large_counts_, large_counts_taken_, count); }
+
+  std::vector<int> integers_;
+  std::vector<MPI_Aint> addresses_;
+  std::vector<MPI_Count> large_counts_;
+  std::vector<MPI_Datatype> datatypes_;
+  std::size_t integers_taken_ = 0;
+  std::size_t addresses_taken_ = 0;
+  std::size_t large_counts_taken_ = 0;
+};
+
+// As in a C struct.
+TypeMap map_of_pair(std::size_t size, std::size_t index_bytes) {
+  const std::size_t value_bytes = size - index_bytes;
+  if (value_bytes >= index_bytes) return TypeMap{size};
+  TypeMap::Builder pair{2};
+  pair.add(0, 1, TypeMap{value_bytes});
+  pair.add(static_cast<std::ptrdiff_t>(index_bytes), 1, TypeMap{index_bytes});
+  return std::move(pair).finish(0);
+}
+
+TypeMap map_of_vector(int combiner, TypeArguments& arguments) {
+  const TypeMap old = arguments.map();
+  const std::size_t count = arguments.count();
+  const std::size_t length = arguments.count();
+  const MPI_Count stride =
+      combiner == MPI_COMBINER_VECTOR ? arguments.counts(1)[0] * old.extent() : arguments.addresses(1)[0];
+  return old.repeated(length, 0, stride).repeated(count, 0, 0);
+}
+
+// Of a struct, or one of the four indexed types.
+TypeMap map_of_list(int combiner, TypeArguments& arguments) {
+  const bool has_one_length = combiner == MPI_COMBINER_INDEXED_BLOCK || combiner == MPI_COMBINER_HINDEXED_BLOCK;
+  const bool counts_elements = combiner == MPI_COMBINER_INDEXED || combiner == MPI_COMBINER_INDEXED_BLOCK;
+  const std::size_t count = arguments.count();
+  const MpiList lengths = arguments.counts(has_one_length ? 1 : count);
+  const MpiList places = counts_elements ? arguments.counts(count) : arguments.addresses(count);
+  TypeMap::Builder list{count};
+  TypeMap old;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (i == 0 || combiner == MPI_COMBINER_STRUCT) old = arguments.map(i);
+    list.add(places[i] * (counts_elements ? old.extent() : 1), as_size(lengths[has_one_length ? 0 : i]), old);
+  }
+  return std::move(list).finish(0);
+}
+
+TypeMap map_of_subarray(TypeArguments& arguments) {
+  const std::size_t dimensions = as_size(arguments.integer());
+  const MpiList sizes = arguments.counts(dimensions);
+  const MpiList lengths = arguments.counts(dimensions);
+  const MpiList starts = arguments.counts(dimensions);
+  const bool is_c_order = arguments.integer() == MPI_ORDER_C;
+  TypeMap map = arguments.map();
+  for (std::size_t step = 0; step < dimensions; ++step) {
+    const std::size_t i = is_c_order ? dimensions - 1 - step : step;
+    map = map.repeated(as_size(lengths[i]), starts[i] * map.extent(), sizes[i] * map.extent());
+  }
+  return map;
+}
+
+// Every distribution deals out blocks in turn, of which the last may be short.
+TypeMap map_of_darray(TypeArguments& arguments) {
+  arguments.integer();  // the number of processes
+  const MPI_Count rank = arguments.integer();
+  const std::size_t dimensions = as_size(arguments.integer());
+  const MpiList sizes = arguments.counts(dimensions);
+  const MpiList distributions = arguments.integers(dimensions);
+  const MpiList lengths = arguments.integers(dimensions);
+  const MpiList grid = arguments.integers(dimensions);
+  const bool is_c_order = arguments.integer() == MPI_ORDER_C;
+  TypeMap map = arguments.map();
+  for (std::size_t step = 0; step < dimensions; ++step) {
+    const std::size_t i = is_c_order ? dimensions - 1 - step : step;
+    MPI_Count place = rank;  // in the grid, which is in C's order either way
+    for (std::size_t later = i + 1; later < dimensions; ++later) place /= grid[later];
+    const bool is_given = distributions[i] != MPI_DISTRIBUTE_NONE && lengths[i] != MPI_DISTRIBUTE_DFLT_DARG;
+    const MPI_Count usual = distributions[i] == MPI_DISTRIBUTE_CYCLIC ? 1 : (sizes[i] + grid[i] - 1) / grid[i];
+    const MPI_Count length = is_given ? lengths[i] : usual;
+    const MPI_Count first = place % grid[i] * length;
+    const MPI_Count period = grid[i] * length;
+    const MPI_Count whole = (sizes[i] - first - length + period) / period;
+    const MPI_Count last = first + whole * period;
+    TypeMap::Builder blocks{2};
+    blocks.add(first * map.extent(), as_size(whole), map.repeated(as_size(length), 0, period * map.extent()));
+    blocks.add(last * map.extent(), as_size(std::max<MPI_Count>(sizes[i] - last, 0)), map);
+    map = std::move(blocks).finish(sizes[i] * map.extent());
+  }
+  return map;
+}
+
+// Its extent is left to the caller. Empty for a constructor that MPI-4.1 lacks.
+TypeMap map_of_derived(int combiner, TypeArguments& arguments) {
+  switch (combiner) {
+    case MPI_COMBINER_DUP:
+    case MPI_COMBINER_RESIZED: return arguments.map();
+    case MPI_COMBINER_CONTIGUOUS: return arguments.map().repeated(arguments.count(), 0, 0);
+    case MPI_COMBINER_VECTOR:
+    case MPI_COMBINER_HVECTOR: return map_of_vector(combiner, arguments);
+    case MPI_COMBINER_INDEXED:
+    case MPI_COMBINER_HINDEXED:
+    case MPI_COMBINER_INDEXED_BLOCK:
+    case MPI_COMBINER_HINDEXED_BLOCK:
+    case MPI_COMBINER_STRUCT: return map_of_list(combiner, arguments);
+    case MPI_COMBINER_SUBARRAY: return map_of_subarray(arguments);
+    case MPI_COMBINER_DARRAY: return map_of_darray(arguments);
+    default: return {};
+  }
+}
+
+TypeMap map_of(MPI_Datatype datatype, const TypeEnvelope& envelope) {
+  const std::size_t size = data_bytes_of(datatype);
+  const std::ptrdiff_t extent = extent_of(datatype);
+  const int combiner = envelope.combiner;
+  if (size == 0 || (is_predefined(combiner) && as_size(extent) == size)) return TypeMap{size}.with_extent(extent);
+  if (combiner == MPI_COMBINER_NAMED) return map_of_pair(size, sizeof(int)).with_extent(extent);
+  TypeArguments arguments{datatype, envelope};
+  const TypeMap map =
+      is_unnamed_pair(combiner) ? map_of_pair(size, arguments.map(1).size()) : map_of_derived(combiner, arguments);
+  if (map.size() != size) {
+    fail(ErrorCode::unsupported, "a datatype with combiner ", combiner, " holds ", size,
+         " bytes, but its description gives ", map.size(), "; MULLION_PMPI_SKIP leaves a function to MPI");
+  }
+  return map.with_extent(extent);
+}
+
+int flat_type_key = MPI_KEYVAL_INVALID;
+
+int forget_flat_type(MPI_Datatype /*datatype*/, int /*key*/, void* value, void* /*extra*/) {
+  const std::unique_ptr<FlatType> flat{static_cast<FlatType*>(value)};
+  *flat->is_freed = true;
+  return MPI_SUCCESS;
+}
+
+const FlatType* flat_type_in(MPI_Datatype datatype) {
+  void* value = nullptr;
+  int is_there = 0;
+  check_mpi(PMPI_Type_get_attr(datatype, flat_type_key, &value, &is_there), "MPI_Type_get_attr");
+  return is_there != 0 ? static_cast<const FlatType*>(value) : nullptr;
+}
+
+}  // namespace
+
+void prepare_to_flatten() {
+  check_mpi(PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget_flat_type, &flat_type_key, nullptr),
+            "MPI_Type_create_keyval");
+}
+
+FlatType flatten(MPI_Datatype datatype) {
+  const TypeEnvelope envelope{datatype};
+  check_mpi(envelope.status, "MPI_Type_get_envelope");
+  if (is_predefined(envelope.combiner)) return {map_of(datatype, envelope)};
+  if (const FlatType* const known = flat_type_in(datatype)) return *known;
+  auto flat = std::make_unique<FlatType>(FlatType{map_of(datatype, envelope), std::make_shared<std::atomic<bool>>()});
+
+  // Another thread may have been faster. Setting the attribute again would delete what that thread is reading.
+  static std::mutex setting;
+  const std::lock_guard lock{setting};
+  if (const FlatType* const known = flat_type_in(datatype)) return *known;
+  check_mpi(PMPI_Type_set_attr(datatype, flat_type_key, flat.get()), "MPI_Type_set_attr");
+  return *flat.release();
+}
+
+int combiner_of(MPI_Datatype datatype) { return TypeEnvelope{datatype}.combiner; }
+
+std::ptrdiff_t extent_of(MPI_Datatype datatype) {
+  MPI_Count lower_bound = 0;
+  MPI_Count extent = 0;
+  check_mpi(PMPI_Type_get_extent_x(datatype, &lower_bound, &extent), "MPI_Type_get_extent_x");
+  return extent;
+}
+
+std::size_t data_bytes_of(MPI_Datatype datatype) {
+  MPI_Count size = 0;
+  check_mpi(PMPI_Type_size_x(datatype, &size), "MPI_Type_size_x");
+  return as_size(size);
+}
+
+bool is_displaced(MPI_Datatype datatype) {
+  MPI_Count lower_bound = 0;
+  MPI_Count extent = 0;
+  PMPI_Type_get_true_extent_x(datatype, &lower_bound, &extent);
+  return lower_bound != 0;
+}
+
+}  // namespace mullion::detail

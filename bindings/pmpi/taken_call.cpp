@@ -1,0 +1,145 @@
+#include "bindings/pmpi/taken_call.hpp"
+
+#include "lib/device/staging.hpp"
+#include "lib/text.hpp"
+#include "rma/channel/board.hpp"
+
+namespace mullion::detail {
+namespace {
+
+bool has_equal_blocks(const Operands& operands) {
+  return traits_of(operands.signature.collective).counts == Counts::equal;
+}
+
+// In place, the root of a broadcast or a scatter has only its input.
+bool only_sends(const Operands& operands, int rank) {
+  const CollectiveTraits& traits = traits_of(operands.signature.collective);
+  return operands.in_place && traits.rooted && traits.output == Extent::one && rank == operands.signature.root;
+}
+
+CallBuffer::Way usual_way_for(const Side& side, const Operands& operands) {
+  using enum CallBuffer::Way;
+  if (side.bytes().empty()) return direct;
+  if (has_foreign_gpu()) return copied_by_mpi;
+  if (side.type.dense) return direct;
+  const bool may_use_board =
+      has_equal_blocks(operands) && side.bytes_of(0) <= Board::capacity && side.blocks <= Board::most_ranks;
+  return may_use_board ? copied : mapped;
+}
+
+}  // namespace
+
+CallBuffer::CallBuffer(const Side& side)
+    : buffer_(side.buffer),
+      type_(side.is_plain() && !has_foreign_gpu() ? FlatType{TypeMap{side.type.size}}
+            : side.elements > 0                   ? flatten(buffer_.datatype)
+                                                  : FlatType{}),
+      map_(side.has_displacements()            ? side.map_of_all(type_.map)
+           : side.type.size > type_.map.size() ? type_.map.keeping_gaps()
+                                               : type_.map),
+      count_(side.has_displacements() ? 1 : side.elements) {}
+
+void CallBuffer::open(const Side& side, Way way, DType unit) {
+  way_ = way;
+  const std::size_t unit_bytes = size_of(unit);
+  std::span<std::byte> bytes = way == Way::direct && !side.bytes().empty() ? elements().reach() : side.bytes();
+  if (way == Way::copied || way == Way::copied_by_mpi) {
+    copy_.resize(bytes.size());
+    bytes = copy_;
+  }
+  view_ = {bytes.data(), bytes.size() / unit_bytes, unit_bytes, unit};
+  const auto address_of = [&](MPI_Count element) { return displaced(buffer_.address, element * type_.map.extent()); };
+  if (way == Way::copied_by_mpi) {
+    side.for_each_block([&](MPI_Count first, std::size_t count) {
+      blocks_.push_back({address_of(first), static_cast<MPI_Count>(count), buffer_.datatype});
+    });
+  }
+
+  if (side.blocks == 0 || !side.layout.counts) return;
+  const bool keeps_places = way == Way::direct && side.has_displacements();
+  std::vector<std::size_t> counts(side.blocks);
+  std::vector<std::size_t> offsets(keeps_places ? side.blocks : 0);
+  for (std::size_t i = 0; i < side.blocks; ++i) {
+    counts[i] = side.bytes_of(i) / unit_bytes;
+    if (keeps_places && counts[i] > 0)
+      offsets[i] = static_cast<std::size_t>(address_of(side.layout.displacements[i]) - bytes.data()) / unit_bytes;
+  }
+  layout_ = keeps_places ? Layout{counts, offsets} : Layout{counts};
+}
+
+void CallBuffer::copy(Packer& packer, Packer::Direction direction) {
+  if (way_ == Way::copied_by_mpi) return copy_by_mpi(packer, direction);
+  if (way_ != Way::copied) return;
+  Staging staging;
+  const StagedBuffer buffer = staging.admit(buffer_.address, &map_);
+  direction == Packer::Direction::pack ? staging.load(buffer, 0, copy_) : staging.store(buffer, 0, copy_);
+  staging.finish();
+}
+
+// A message for each block is fastest. Without the datatype, or if MPI cannot count an element's bytes, it takes one
+// for each run.
+void CallBuffer::copy_by_mpi(Packer& packer, Packer::Direction direction) {
+  const std::span packed{copy_};
+  if ((type_.is_freed && *type_.is_freed) || type_.map.size() > Packer::largest_element) {
+    return map_.for_each_run(0, packed.size(), [&](TypeMap::Run run) {
+      packer.copy(direction, {displaced(buffer_.address, run.offset), static_cast<MPI_Count>(run.bytes), MPI_BYTE},
+                  packed.subspan(run.place, run.bytes));
+    });
+  }
+  std::size_t done = 0;
+  for (const MpiBuffer& block : blocks_) {
+    // Only a buffer of one block may have room for padding.
+    const std::size_t bytes =
+        blocks_.size() == 1 ? packed.size() : static_cast<std::size_t>(block.count) * type_.map.size();
+    packer.copy(direction, block, packed.subspan(done, bytes));
+    done += bytes;
+  }
+}
+
+TakenCall::TakenCall(Packer& packer, const Operands& operands, int rank, int ranks)
+    : packer_(packer), input_(operands.input), output_(operands.output), writes_output_(!only_sends(operands, rank)) {
+  const auto& [input, output, in_place, signature] = operands;
+  const CollectiveTraits& traits = traits_of(signature.collective);
+  if (has_equal_blocks(operands) && !operands.sizes_agree()) {
+    fail(ErrorCode::invalid_argument, "MPI_", traits.mpi_name, " on rank ", rank, ": a block is sent as ",
+         input.bytes_of(0), " bytes but received as ", output.bytes_of(0), "; MPI requires the two to be equal");
+  }
+  open_buffers(operands);
+  CallBuffer& read = in_place ? output_ : input_;
+  if (has_equal_blocks(operands)) {
+    call_ = {signature, read.data(), output_.data(), in_place};
+  } else {
+    const Particulars particulars{{Op{signature.op}},
+                                  signature.root,
+                                  has_all(traits.input) ? read.layout() : nullptr,
+                                  has_all(traits.output) ? output_.layout() : nullptr};
+    call_ =
+        check_counts(signature.collective, {read.view(), output_.view(), particulars, in_place}, rank, ranks, extras_);
+  }
+  call_.input_map = read.map();
+  call_.output_map = output_.map();
+  if (signature.collective != Collective::broadcast || !writes_output_) read.copy(packer, Packer::Direction::pack);
+}
+
+// Buffers that overlap are illegal, but common MPIs tolerate them and the other ranks cannot know.
+void TakenCall::open_buffers(const Operands& operands) {
+  using enum CallBuffer::Way;
+  const DType unit = operands.signature.type;
+  output_.open(operands.output, usual_way_for(operands.output, operands), unit);
+  if (writes_output_ && output_.layout() != nullptr && output_.layout()->overlaps())
+    output_.open(operands.output, mapped, unit);
+
+  CallBuffer::Way way = usual_way_for(operands.input, operands);
+  if ((way == direct || way == mapped) && overlap(input_.elements().reach(), output_.elements().reach())) {
+    // Blocks that only interleave with the output's get a map, since MPI cannot expose two ranges that overlap.
+    if (!has_equal_blocks(operands)) way = mapped;
+    if (TypeMap::may_overlap(input_.elements(), output_.elements())) way = copied;
+  }
+  input_.open(operands.input, way, unit);
+}
+
+void TakenCall::finish() {
+  if (writes_output_) output_.copy(packer_, Packer::Direction::unpack);
+}
+
+}  // namespace mullion::detail
