@@ -105,7 +105,7 @@ class StreamRanks {
       programs.push_back(std::make_shared<Program>(
           device_,
           Schedule::build(ring->recipe, Shape::blocked(ranks, ranks), static_cast<int>(programs.size()), problem), sum,
-          Passage{Bond::lines, protocol, rank.table}));
+          Slicing{FifoKind::lines, protocol, rank.table}));
     }
     const auto timeout = static_cast<std::uint64_t>(std::chrono::seconds{10} / tick_length(device_));
     const Vigil vigil{reinterpret_cast<Alarm*>(alarm_.get()), failed_.elements().data(), timeout, timeout};

@@ -49,7 +49,7 @@ detail::Machine this_machine(const detail::Shape& shape) {
 }
 
 void compare_with_model(const Team& world) {
-  const detail::Shape& shape = detail::TeamAccess::state_of(world).roster.shape;
+  const detail::Shape& shape = detail::TeamAccess::state_of(world).context.shape;
   const detail::Machine machine = this_machine(shape);
   std::vector<double> errors;
   for (const Algorithm& algorithm : detail::catalogue()) {

@@ -213,11 +213,11 @@ PairCounts pair_counts_of(const Call& call, const Extras& extras, int rank, int 
   return {blocks_of(traits.input, extras.input), blocks_of(traits.output, extras.output)};
 }
 
-Call admit(Collective collective, Roster& roster, const Arguments& arguments, Extras* extras) {
+Call admit(Collective collective, TeamContext& context, const Arguments& arguments, Extras* extras) {
   try {
-    return check_arguments(collective, arguments, roster.rank(), roster.size(), extras);
+    return check_arguments(collective, arguments, context.rank(), context.size(), extras);
   } catch (const Error&) {
-    roster.monitor.refuse();
+    context.monitor.refuse();
     throw;
   }
 }
@@ -226,7 +226,7 @@ namespace {
 
 [[gnu::noinline]] void run_with_extras(Collective collective, TeamState& state, const Arguments& arguments) {
   Extras extras;
-  const Call call = admit(collective, state.roster, arguments, &extras);
+  const Call call = admit(collective, state.context, arguments, &extras);
   Engine::of(state).run(call, extras);
 }
 
@@ -240,7 +240,7 @@ template <Collective C>
     if (traits.counts != Counts::equal || (traits.reduces && CustomReduction::is_needed(arguments.particulars.op.op))) {
       return run_with_extras(C, state, arguments);
     }
-    const Call call = admit(C, state.roster, arguments);
+    const Call call = admit(C, state.context, arguments);
     Engine::of(state).run<C>(call);
   });
 }

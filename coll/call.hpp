@@ -10,7 +10,7 @@
 
 namespace mullion::detail {
 
-struct Roster;
+struct TeamContext;
 
 /// A collective call whose arguments are known to be good. A buffer that this rank does not use may be anything. In
 /// place, both point to the start of the one buffer.
@@ -49,6 +49,6 @@ Call check_arguments(Collective collective, const Arguments& arguments, int rank
 Call check_counts(Collective collective, const Arguments& arguments, int rank, int ranks, Extras& extras);
 
 /// As check_arguments(), but a bad call takes a number too, so that ranks whose call was good learn of it.
-Call admit(Collective collective, Roster& roster, const Arguments& arguments, Extras* extras = nullptr);
+Call admit(Collective collective, TeamContext& context, const Arguments& arguments, Extras* extras = nullptr);
 
 }  // namespace mullion::detail

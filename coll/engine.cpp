@@ -45,18 +45,19 @@ class Engine::Turn {
 };
 
 Engine::Engine(TeamState& team)
-    : monitor_(team.roster.monitor),
+    : monitor_(team.context.monitor),
       channels_(team.channels),
-      rank_(team.roster.rank()),
-      ranks_(team.roster.size()),
-      audits_(team.roster.settings.check == true),
-      recorder_(team.roster.trace != nullptr ? std::optional<Recorder>{std::in_place, *team.roster.trace, rank_, ranks_}
-                                             : std::nullopt),
-      selector_(team.roster.shape, team.roster.settings, MemoryKind::host, team.roster.tuned),
-      plans_(team.roster.shape, rank_, team.channels.pool().slot_bytes(), selector_),
+      rank_(team.context.rank()),
+      ranks_(team.context.size()),
+      audits_(team.context.settings.check == true),
+      recorder_(team.context.trace != nullptr
+                    ? std::optional<Recorder>{std::in_place, *team.context.trace, rank_, ranks_}
+                    : std::nullopt),
+      selector_(team.context.shape, team.context.settings, MemoryKind::host, team.context.tuned),
+      plans_(team.context.shape, rank_, team.channels.pool().slot_bytes(), selector_),
       executor_(team.channels, rank_, ranks_, recorder_ ? &*recorder_ : nullptr),
-      audit_(team.roster),
-      census_(team.roster) {
+      audit_(team.context),
+      count_exchange_(team.context) {
   for (std::size_t i = 0; team.channels.board() != nullptr && i < direct_limits_.size(); ++i) {
     direct_limits_[i] = selector_.direct_limit(static_cast<Collective>(i));
   }

@@ -9,7 +9,7 @@
 
 #include "coll/call.hpp"
 #include "coll/execute/audit.hpp"
-#include "coll/execute/census.hpp"
+#include "coll/execute/count_exchange.hpp"
 #include "coll/execute/direct.hpp"
 #include "coll/execute/plan_cache.hpp"
 #include "coll/execute/task.hpp"
@@ -55,7 +55,7 @@ class Engine final : public TeamWork {
   /// Returns once a call that runs elsewhere has passed its audit.
   void audit(const Call& call, const Extras& extras, const CallId& id);
 
-  [[nodiscard]] Census& census() { return census_; }
+  [[nodiscard]] CountExchange& count_exchange() { return count_exchange_; }
   [[nodiscard]] PlanCache& plans() { return plans_; }
   [[nodiscard]] const Selector& selector() const { return selector_; }
 
@@ -135,7 +135,7 @@ class Engine final : public TeamWork {
   std::atomic<bool> busy_{false};  // held for all below, by a Turn
   Executor executor_;
   Audit audit_;
-  Census census_;
+  CountExchange count_exchange_;
   std::vector<Task> queue_;
   std::size_t front_ = 0;
   bool is_auditing_ = false;                 // the front

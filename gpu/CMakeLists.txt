@@ -2,7 +2,7 @@
 add_library(mullion_gpu_code OBJECT
   api/combine.cpp api/devices.cpp api/registration.cpp api/streams.cpp
   execute/launches.cpp execute/program.cpp execute/timeline.cpp
-  memory/device_heap.cpp memory/device_region.cpp memory/porter.cpp
+  memory/device_heap.cpp memory/device_region.cpp memory/device_proxy.cpp
   runtime/handles.cpp runtime/runtime.cpp runtime/vendor.cpp
   team/connections.cpp team/device_team.cpp team/relay.cpp team/watch.cpp)
 add_library(mullion_kernels STATIC)

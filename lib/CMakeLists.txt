@@ -1,6 +1,6 @@
 target_sources(mullion_code PRIVATE
   device/runtime.cpp device/staging.cpp
-  kernels/custom.cpp kernels/exact_total.cpp kernels/plain.cpp kernels/publisher.cpp kernels/strided.cpp
+  kernels/custom.cpp kernels/exact_total.cpp kernels/plain.cpp kernels/adaptive_copy.cpp kernels/strided.cpp
   kernels/wide.cpp
   settings/settings.cpp settings/tuning_file.cpp settings/values.cpp
   system/arena.cpp system/cpu.cpp system/free_list.cpp system/pages.cpp system/process.cpp

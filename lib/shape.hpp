@@ -14,29 +14,29 @@ constexpr int rank_behind(int rank, int hops, int ranks) { return rank - hops + 
 
 /// Where a rank runs. Ranks with equal labels share that place. A node has two nested kinds of domain, its NUMA domains
 /// and its last-level caches, of which either may be the outer.
-struct Seat {
+struct Locality {
   static constexpr int several = -1;
 
   int node = 0;
   int outer = several;
   int inner = several;
 
-  friend bool operator==(const Seat&, const Seat&) = default;
+  friend bool operator==(const Locality&, const Locality&) = default;
 };
 
 /// Where a team's ranks are. The same on every rank. Nodes are numbered by their lowest rank.
 class Shape {
  public:
   Shape() = default;
-  explicit Shape(std::vector<Seat> seats);
+  explicit Shape(std::vector<Locality> localities);
 
   /// Consecutive ranks fill each node in turn, and its caches and NUMA domains if they are given.
   static Shape blocked(int ranks, int ranks_per_node, int ranks_per_cache = 0, int ranks_per_numa = 0);
 
-  [[nodiscard]] int size() const { return static_cast<int>(seats_.size()); }
+  [[nodiscard]] int size() const { return static_cast<int>(localities_.size()); }
   [[nodiscard]] int nodes() const { return static_cast<int>(members_.size()); }
-  [[nodiscard]] const Seat& seat_of(int rank) const { return seats_[at(rank)]; }
-  [[nodiscard]] int node_of(int rank) const { return seat_of(rank).node; }
+  [[nodiscard]] const Locality& locality_of(int rank) const { return localities_[at(rank)]; }
+  [[nodiscard]] int node_of(int rank) const { return locality_of(rank).node; }
   [[nodiscard]] bool same_node(int rank, int other) const { return node_of(rank) == node_of(other); }
 
   /// A rank's position among its node's ranks.
@@ -60,7 +60,7 @@ class Shape {
   [[nodiscard]] bool is_blocked() const { return is_blocked_; }
 
  private:
-  std::vector<Seat> seats_;
+  std::vector<Locality> localities_;
   std::vector<int> local_rank_;
   std::vector<std::vector<int>> members_;
   int largest_node_ = 0;

@@ -30,7 +30,7 @@ add_test_program(test_serial
   lib/exact_total_test.cpp lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/section_test.cpp
   lib/settings_test.cpp lib/tuning_file_test.cpp lib/type_map_test.cpp
   coll/checker_test.cpp coll/direct_test.cpp coll/formulas_test.cpp coll/hierarchy_test.cpp coll/selection_test.cpp
-  rma/roll_test.cpp rma/slot_pool_test.cpp)
+  rma/survey_test.cpp rma/slot_pool_test.cpp)
 target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs" MULLION_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_serial PRIVATE mullion_code GTest::gtest_main)
 function(add_test_on_two_cores name filter)

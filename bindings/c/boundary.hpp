@@ -76,7 +76,7 @@ auto admitted(const Team& team, Read read) {
   try {
     return read();
   } catch (const Error&) {
-    TeamAccess::state_of(team).roster.monitor.refuse();
+    TeamAccess::state_of(team).context.monitor.refuse();
     throw;
   }
 }

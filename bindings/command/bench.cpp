@@ -94,7 +94,7 @@ int compare_speed(const Scope& scope, const std::optional<std::string>& csv, con
   const Team world{MPI_COMM_WORLD};
   if (world.size() == 1)
     detail::fail(ErrorCode::invalid_argument, "bench needs two ranks or more, as in `mpiexec -n 2 mullion bench`");
-  detail::all_or_none(roster_of(world), [&] {
+  detail::all_or_none(context_of(world), [&] {
     if (csv && csv == svg) detail::fail(ErrorCode::invalid_argument, "--csv and --svg need different files");
     if (world.rank() == 0 && csv) check_output(*csv);
     if (world.rank() == 0 && svg) check_output(*svg);
@@ -102,7 +102,7 @@ int compare_speed(const Scope& scope, const std::optional<std::string>& csv, con
   const std::vector<Timing> timings = time_cells(world, scope);
   if (world.rank() != 0) return 0;
 
-  const std::string title = text("Times as fast as ", mpi_name(), ", ", shape_text(roster_of(world).shape));
+  const std::string title = text("Times as fast as ", mpi_name(), ", ", shape_text(context_of(world).shape));
   if (csv != standard_output && svg != standard_output)
     print(text(title, "\n\n", speed_up_table(timings), "\n", summary_of(timings), "\n"));
   if (csv) write_output(*csv, csv_of(timings));

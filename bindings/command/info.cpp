@@ -68,7 +68,7 @@ std::string nodes_table(const Shape& shape, std::span<const RankFacts> facts) {
     std::set<std::pair<int, int>> domains;
     for (const int rank : ranks) {
       std::ranges::transform(cpus, facts[at(rank)].cpus, cpus.begin(), std::bit_or{});
-      domains.emplace(shape.seat_of(rank).outer, shape.seat_of(rank).inner);
+      domains.emplace(shape.locality_of(rank).outer, shape.locality_of(rank).inner);
     }
     rows.push_back({first_line(first.host.data()), runs_text(ranks), text(count_cpus(cpus)), text(domains.size()),
                     first.simd.data(), text(first.gpus), text(first.free_shared >> 20U, " MiB")});
@@ -79,7 +79,7 @@ std::string nodes_table(const Shape& shape, std::span<const RankFacts> facts) {
 std::string transports_table(TeamState& team) {
   constexpr std::array names{"shared memory", "MPI's RMA", "MPI's messages"};
   std::array<std::vector<int>, names.size()> peers;
-  for (int peer = 1; peer < team.roster.size(); ++peer)
+  for (int peer = 1; peer < team.context.size(); ++peer)
     peers[static_cast<std::size_t>(team.channels.kind_for(peer))].push_back(peer);
   std::vector<std::vector<std::string>> rows{{"from rank 0 to", "collectives go by"}};
   for (std::size_t kind = 0; kind < names.size(); ++kind) {
@@ -90,10 +90,10 @@ std::string transports_table(TeamState& team) {
 }
 
 std::vector<std::string> advice_for(TeamState& team, std::span<const RankFacts> facts) {
-  const Roster& roster = team.roster;
-  const Shape& shape = roster.shape;
+  const TeamContext& context = team.context;
+  const Shape& shape = context.shape;
   std::vector<std::string> advice;
-  if (roster.size() == 1)
+  if (context.size() == 1)
     advice.emplace_back("This is one rank. To see more, run it as you would a job: `mpiexec -n 4 mullion info`.");
   const std::span<const int> neighbours = shape.ranks_on(0).subspan(1);
   if (std::ranges::any_of(facts, &RankFacts::is_crowded)) {
@@ -103,7 +103,7 @@ std::vector<std::string> advice_for(TeamState& team, std::span<const RankFacts> 
                           mpi_name().starts_with("Open MPI") ? "--bind-to core" : "-bind-to core",
                           "` to mpiexec's options, or `--cpu-bind=cores` to srun's."));
   }
-  if (!neighbours.empty() && roster.transport() == Transport::automatic &&
+  if (!neighbours.empty() && context.transport() == Transport::automatic &&
       team.channels.kind_for(neighbours.front()) != ChannelKind::shared) {
     advice.push_back(
         text("A node's ranks got no shared window. Make room in /dev/shm (`docker run --shm-size=1g`)",
@@ -122,11 +122,11 @@ int info() {
   const auto say = [&](const std::string& words) {
     if (world.rank() == 0) print(words);
   };
-  const std::vector<RankFacts> facts = gather_all(team.roster, own_facts());
+  const std::vector<RankFacts> facts = gather_all(team.context, own_facts());
   say(text(in_tone(Tone::heading, "Mullion " MULLION_VERSION), " on ", mpi_name(), " (MPI-", MPI_VERSION, ".",
-           MPI_SUBVERSION, "), ", shape_text(team.roster.shape),
+           MPI_SUBVERSION, "), ", shape_text(team.context.shape),
            "\nBuilt with hwloc: ", Topology::is_available() ? "yes" : "no",
-           ". Built for GPUs: " MULLION_GPU_PLATFORM ".\n\n", nodes_table(team.roster.shape, facts), "\n",
+           ". Built for GPUs: " MULLION_GPU_PLATFORM ".\n\n", nodes_table(team.context.shape, facts), "\n",
            transports_table(team), in_tone(Tone::heading, "trials"), "\n"));
 
   bool is_wrong = false;

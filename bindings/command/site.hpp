@@ -12,7 +12,7 @@
 // What the subcommands under a launcher say of where they run.
 namespace mullion::command {
 
-inline detail::Roster& roster_of(const Team& team) { return detail::TeamAccess::state_of(team).roster; }
+inline detail::TeamContext& context_of(const Team& team) { return detail::TeamAccess::state_of(team).context; }
 
 /// "Open MPI v4.1.4"
 inline std::string mpi_name() {

@@ -15,10 +15,10 @@ using detail::text;
 using detail::TuningFile;
 
 // A tuning file as written, comments and all, cut at its headings.
-class Manuscript {
+class TuningSections {
  public:
   // An Error if something else is there, which is then left alone.
-  explicit Manuscript(const std::string& path) {
+  explicit TuningSections(const std::string& path) {
     std::error_code absent;
     if (path == standard_output || std::filesystem::file_size(path, absent) == 0 || absent) return;
     std::string contents = TuningFile::read(path);
@@ -64,15 +64,15 @@ int tune(const Scope& scope, Noise noise, const std::string& path) {
   const Team world{MPI_COMM_WORLD, {.tune = "", .tune_file = "", .reproducible = false}};
   if (world.size() == 1)
     detail::fail(ErrorCode::invalid_argument, "tune needs two ranks or more, as in `mpiexec -n 2 mullion tune`");
-  detail::all_or_none(roster_of(world), [&] {
+  detail::all_or_none(context_of(world), [&] {
     if (world.rank() != 0) return;
     check_output(path);
-    const Manuscript trial{path};
+    const TuningSections trial{path};
   });
 
   // Programs often make a communicator of each node. All nodes measure theirs at once, as those would run.
   std::vector<Team> teams{world};
-  if (roster_of(world).shape.nodes() > 1) teams.push_back(world.node());
+  if (context_of(world).shape.nodes() > 1) teams.push_back(world.node());
   std::erase_if(teams, [](const Team& team) { return team.size() == 1; });
   std::vector<std::string> sections;
   {
@@ -86,13 +86,13 @@ int tune(const Scope& scope, Noise noise, const std::string& path) {
     } catch (const Error& error) {
       failure = error;
     }
-    detail::throw_if_any(roster_of(world), failure);
+    detail::throw_if_any(context_of(world), failure);
   }
   if (world.rank() != 0) return 0;
 
-  Manuscript manuscript{path};  // afresh, since another job may have added to it
-  for (std::size_t i = 0; i < teams.size(); ++i) manuscript.replace(roster_of(teams[i]).shape, sections[i]);
-  write_output(path, manuscript.contents());
+  TuningSections file{path};  // afresh, since another job may have added to it
+  for (std::size_t i = 0; i < teams.size(); ++i) file.replace(context_of(teams[i]).shape, sections[i]);
+  write_output(path, file.contents());
   if (path != standard_output)
     print(text("Wrote ", detail::quoted(path), ". Set MULLION_TUNE_FILE to that file to use it.\n"));
   return 0;

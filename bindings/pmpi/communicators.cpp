@@ -36,7 +36,7 @@ Communicators::Freeing* Communicators::Freeing::of(MPI_Comm communicator) {
 
 Communicators::Communicators(Teams& teams)
     : teams_(teams),
-      world_(state_of(MPI_COMM_WORLD, teams.world().roster.id())),
+      world_(state_of(MPI_COMM_WORLD, teams.world().context.id())),
       self_(state_of(MPI_COMM_SELF, derived_id(world_.id, 0))) {
   world_.team = &teams.world();
   check_mpi(PMPI_Comm_create_keyval(copy, forget, &key_, this), "MPI_Comm_create_keyval");

@@ -24,19 +24,19 @@ void DropIn::start() noexcept {
 void DropIn::set_up() {
   Team world = TeamAccess::enrol(MPI_COMM_WORLD, {});
   TeamState& state = TeamAccess::state_of(world);
-  const AllSettings& settings = state.roster.settings;
+  const AllSettings& settings = state.context.settings;
   mode_ = settings.pmpi.value_or(DropInMode::on);
   if (mode_ == DropInMode::on && settings.is_watchful()) mode_ = DropInMode::always;  // MPI's calls are not watched
   skipped_ = mode_ == DropInMode::off ? CollectiveSet{}.set() : settings.pmpi_skip.value_or(CollectiveSet{});
   if (mode_ == DropInMode::off) reason_to_skip_ = Verdict::off;
-  report.keep(settings.report == true && world.rank() == 0, state.roster.trace);
+  report.keep(settings.report == true && world.rank() == 0, state.context.trace);
   settings_ = &settings;
   const GpuPresence gpu = skipped_.all() ? GpuPresence::none : gpu_presence();
-  if (!on_all_ranks(state.roster, gpu != GpuPresence::foreign)) {
+  if (!on_all_ranks(state.context, gpu != GpuPresence::foreign)) {
     skipped_.set();
     reason_to_skip_ = Verdict::foreign_gpu;
   }
-  has_gpu_aware_mpi_ = !on_all_ranks(state.roster, gpu != GpuPresence::usable || !mpi_takes_device_memory(settings));
+  has_gpu_aware_mpi_ = !on_all_ranks(state.context, gpu != GpuPresence::usable || !mpi_takes_device_memory(settings));
   if (!skipped_.all()) {
     state.channels.open();
     state.open_window_if_tuned_for();

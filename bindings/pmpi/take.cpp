@@ -4,14 +4,14 @@ namespace mullion::detail {
 
 void run_taken(DropIn& drop_in, TeamState& team, const Operands& operands, RunTaken run) {
   TakenCall taken = prepare_on(team, operands.signature, [&] {
-    return TakenCall{*drop_in.packer, operands, team.roster.rank(), team.roster.size()};
+    return TakenCall{*drop_in.packer, operands, team.context.rank(), team.context.size()};
   });
   run_on(team, [&](Engine& engine) { run(engine, taken); });
   taken.finish();
 }
 
 void run_taken(DropIn& drop_in, TeamState& team, MpiCall mpi, Signature signature, RunTaken run) {
-  Operands operands{signature.collective, mpi, team.roster.rank(), team.roster.size()};
+  Operands operands{signature.collective, mpi, team.context.rank(), team.context.size()};
   prepare_on(team, signature, [&] {
     if (operands.describe(drop_in.datatypes, mpi.op) != Verdict::handled) fail_mpi(MPI_ERR_TYPE, "MPI_Type_size_x");
   });

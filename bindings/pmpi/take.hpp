@@ -41,7 +41,7 @@ void run_on(TeamState& team, Run call) {
 /// Runs `prepare`, which comes before a call on the team. If it fails, the ranks that wait for that call learn of it.
 template <class Prepare>
 auto prepare_on(TeamState& team, const Signature& signature, Prepare prepare) {
-  Monitor& monitor = team.roster.monitor;
+  Monitor& monitor = team.context.monitor;
   try {
     return prepare();
   } catch (...) {
@@ -62,11 +62,11 @@ void run_taken(DropIn& drop_in, TeamState& team, MpiCall mpi, Signature signatur
 /// host.
 inline Verdict verdict_on_speed(const DropIn& drop_in, TeamState& team, const Signature& signature) {
   if (may_be_large(signature) && drop_in.has_gpu_aware_mpi()) return Verdict::gpu_aware_mpi;
-  if (team.roster.tuned != nullptr) [[unlikely]] {
+  if (team.context.tuned != nullptr) [[unlikely]] {
     const std::optional<bool> measured = Engine::of(team).selector().prefers_mpi(signature);
     if (measured) return *measured ? Verdict::tuned : Verdict::handled;
   }
-  return may_be_large(signature) && team.roster.shape.nodes() > 1 ? Verdict::across_nodes : Verdict::handled;
+  return may_be_large(signature) && team.context.shape.nodes() > 1 ? Verdict::across_nodes : Verdict::handled;
 }
 
 /// The team for a call whose arguments are good, or else why it is left to MPI.
@@ -84,12 +84,12 @@ inline TeamChoice choose_team(DropIn& drop_in, CommunicatorState& record, const 
       !rounds(signature)) {
     verdict = Verdict::newcomer;
   }
-  if (verdict == Verdict::handled || must_take || (rounds(signature) && team.roster.settings.reproducible == true)) {
+  if (verdict == Verdict::handled || must_take || (rounds(signature) && team.context.settings.reproducible == true)) {
     return {&team};
   }
 
   // The call takes a number all the same, for a rank that passed something else and so keeps it.
-  team.roster.monitor.enter(signature);
+  team.context.monitor.enter(signature);
   return {nullptr, verdict};
 }
 

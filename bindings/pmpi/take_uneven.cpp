@@ -26,7 +26,7 @@ template <Collective C>
 void learn_amounts(TeamState& team, Operands& operands, std::vector<std::uint64_t>& amounts) {
   constexpr bool scatters = C == Collective::scatter;
   const int root = operands.signature.root;
-  amounts.resize(team.roster.rank() == root ? at(team.roster.size()) : 0);
+  amounts.resize(team.context.rank() == root ? at(team.context.size()) : 0);
   std::uint64_t own = 0;
   const std::span sent = scatters ? std::span{amounts} : std::span{&own, 1};
   const std::span received = scatters ? std::span{&own, 1} : std::span{amounts};
@@ -47,7 +47,7 @@ void learn_amounts(TeamState& team, Operands& operands, std::vector<std::uint64_
       received[i] /= output.type.size;
     } else {
       fail(ErrorCode::invalid_argument, "MPI_", traits_of(C).mpi_name, "v: rank ", scatters ? at(root) : i, " sends ",
-           received[i], " bytes where rank ", team.roster.rank(), " has room for ", room);
+           received[i], " bytes where rank ", team.context.rank(), " has room for ", room);
     }
   }
   if (scatters) output.buffer.count = static_cast<MPI_Count>(own);

@@ -26,7 +26,7 @@ std::uint64_t use_by(const Signature& call) {
 
 // An audit and a one-sided algorithm keep state on other ranks, which a call that fails alone would leave behind.
 void let_calls_fail_alone(TeamState& team) {
-  if (team.roster.settings.check != true && !team.is_tuned_for_window()) team.roster.monitor.let_calls_fail_alone();
+  if (team.context.settings.check != true && !team.is_tuned_for_window()) team.context.monitor.let_calls_fail_alone();
 }
 
 }  // namespace
@@ -52,9 +52,9 @@ TeamState& Teams::team_for_newcomer(CommunicatorState& communicator, Signature c
   return communicator.team != nullptr ? *communicator.team : borrowed;
 }
 
-std::unique_ptr<TeamState> Teams::make_team(const CommunicatorState& communicator, std::uint64_t context) const {
-  auto team = std::make_unique<TeamState>(world().roster, communicator.members->in_world(world_group_), context);
-  team->roster.may_make_windows = false;
+std::unique_ptr<TeamState> Teams::make_team(const CommunicatorState& communicator, std::uint64_t context_id) const {
+  auto team = std::make_unique<TeamState>(world().context, communicator.members->in_world(world_group_), context_id);
+  team->context.may_make_windows = false;
   let_calls_fail_alone(*team);
   return team;
 }
@@ -64,16 +64,16 @@ TeamState& Teams::borrow(CommunicatorState& communicator) {
   if (communicator.borrowed == nullptr) {
     std::string name = name_of_communicator(communicator.handle);
     SharedTeam& shared = find_or_make_shared(communicator);
-    Roster& roster = shared.team->roster;
+    TeamContext& context = shared.team->context;
     if (shared.holder != nullptr) {
-      shared.holder->calls = roster.monitor.calls();
+      shared.holder->calls = context.monitor.calls();
       shared.holder->borrowed = nullptr;
     }
     shared.holder = &communicator;
     communicator.borrowed = &shared;
-    roster.endpoint.switch_to(communicator.id);
-    roster.monitor.go_on_from(communicator.calls);
-    roster.monitor.rename(std::move(name));
+    context.endpoint.switch_to(communicator.id);
+    context.monitor.go_on_from(communicator.calls);
+    context.monitor.rename(std::move(name));
   }
   communicator.is_in_call = communicator.borrowed->is_busy = true;
   communicator.borrowed->last_use = ++uses_;
@@ -89,7 +89,7 @@ SharedTeam& Teams::find_or_make_shared(const CommunicatorState& communicator) {
   };
   SharedTeam* oldest = nullptr;
   for (SharedTeam& shared : shared_) {
-    if (shared.is_busy || !may_share_ || shared.team->roster.monitor.may_have_strays()) continue;
+    if (shared.is_busy || !may_share_ || shared.team->context.monitor.may_have_strays()) continue;
     if (shared.holder == nullptr && fits(shared)) return shared;
     if (oldest == nullptr || shared.last_use < oldest->last_use) oldest = &shared;
   }
@@ -99,7 +99,7 @@ SharedTeam& Teams::find_or_make_shared(const CommunicatorState& communicator) {
   std::unique_ptr<TeamState> team = make_team(communicator, communicator.id);
   team->channels.open_light();
   if (oldest == nullptr) return shared_.emplace_back(SharedTeam{std::move(team), communicator.members});
-  team->roster.monitor.go_on_from(oldest->team->roster.monitor.calls());  // for its holder
+  team->context.monitor.go_on_from(oldest->team->context.monitor.calls());  // for its holder
   oldest->team = std::move(team);
   oldest->members = communicator.members;
   return *oldest;
@@ -116,7 +116,7 @@ void Teams::give_back(CommunicatorState& communicator) noexcept {
   if (shared == nullptr) return;
   communicator.is_in_call = shared->is_busy = false;
   shared->holder = nullptr;
-  if (shared->team->roster.monitor.may_have_strays()) {
+  if (shared->team->context.monitor.may_have_strays()) {
     shared->team->channels.abandon();
     failed_shared_.splice(failed_shared_.end(), shared_,
                           std::ranges::find(shared_, shared, [](auto& each) { return &each; }));
@@ -127,7 +127,7 @@ void Teams::give_back(CommunicatorState& communicator) noexcept {
 
 // It takes a number, since a rank that passed less may have gone on to the call itself.
 void Teams::try_for_own_team(CommunicatorState& communicator, TeamState& borrowed, Collective collective) {
-  borrowed.roster.monitor.enter({0, 0, Action::promotion, collective});
+  borrowed.context.monitor.enter({0, 0, Action::promotion, collective});
   std::list<std::unique_ptr<TeamState>> made;
   ++communicator.tries;
   try {
@@ -137,7 +137,7 @@ void Teams::try_for_own_team(CommunicatorState& communicator, TeamState& borrowe
     if (has_room) made.push_back(make_team(communicator, ~communicator.id));
   } catch (const std::bad_alloc&) {  // The borrowed team serves on.
   }
-  if (!on_all_ranks(borrowed.roster, !made.empty())) return;
+  if (!on_all_ranks(borrowed.context, !made.empty())) return;
 
   TeamState& team = *made.front();
   {
@@ -147,16 +147,16 @@ void Teams::try_for_own_team(CommunicatorState& communicator, TeamState& borrowe
     communicator.team = &team;
   }
   try {
-    team.roster.monitor.rename(name_of_communicator(communicator.handle));
+    team.context.monitor.rename(name_of_communicator(communicator.handle));
     team.channels.open();
   } catch (...) {
-    throw team.roster.monitor.break_off_for_exception(0);
+    throw team.context.monitor.break_off_for_exception(0);
   }
 }
 
 // The call counts, and takes its numbers, as it does on the ranks whose call was good.
 void Teams::refuse(CommunicatorState& communicator, Collective collective, int root) {
-  Monitor& monitor = team_for(communicator, {0, root, Action::collective, collective}).roster.monitor;
+  Monitor& monitor = team_for(communicator, {0, root, Action::collective, collective}).context.monitor;
   if (collective == Collective::gatherv) monitor.refuse(Collective::gather, root);
   if (collective == Collective::scatterv) monitor.refuse(Collective::scatter, root);
   monitor.refuse(collective, root);
@@ -166,19 +166,19 @@ bool Teams::has_only_heard_of_a_failure(const CommunicatorState& communicator) n
   const std::lock_guard lock{mutex_};
   const TeamState* const team =
       communicator.borrowed != nullptr ? communicator.borrowed->team.get() : communicator.team;
-  return team != nullptr && team->roster.monitor.has_adopted_cause();
+  return team != nullptr && team->context.monitor.has_adopted_cause();
 }
 
 void Teams::forget(CommunicatorState& communicator) noexcept {
-  TaggedTransport& transport = world().roster.endpoint.transport();
+  TaggedTransport& transport = world().context.endpoint.transport();
   transport.close_context(communicator.id);
   std::list<std::unique_ptr<TeamState>> ended;  // destroyed without the mutex
   const std::lock_guard lock{mutex_};
   give_back(communicator);
   if (communicator.team == nullptr) return;
-  transport.close_context(communicator.team->roster.id());
+  transport.close_context(communicator.team->context.id());
   communicator.team->channels.abandon();
-  auto& destination = communicator.team->roster.monitor.may_have_strays() ? failed_ : ended;
+  auto& destination = communicator.team->context.monitor.may_have_strays() ? failed_ : ended;
   destination.splice(destination.end(), own_,
                      std::ranges::find(own_, communicator.team, [](auto& each) { return each.get(); }));
 }

@@ -88,7 +88,7 @@ class Teams {
 
  private:
   TeamState& team_for_newcomer(CommunicatorState& communicator, Signature call);
-  std::unique_ptr<TeamState> make_team(const CommunicatorState& communicator, std::uint64_t context) const;
+  std::unique_ptr<TeamState> make_team(const CommunicatorState& communicator, std::uint64_t context_id) const;
   TeamState& borrow(CommunicatorState& communicator);
   SharedTeam& find_or_make_shared(const CommunicatorState& communicator);
   void give_back(CommunicatorState& communicator) noexcept;

@@ -8,9 +8,9 @@ constexpr int node_radix = 8;
 }  // namespace
 
 Tree tree_on(const Schedule& node) {
-  std::vector<Seat> seats(at(node.size()));
-  for (int rank = 0; rank < node.size(); ++rank) seats[at(rank)] = node.seat_of(rank);
-  return nested_tree(node.rank(), seats, node.root(), node_radix);
+  std::vector<Locality> localities(at(node.size()));
+  for (int rank = 0; rank < node.size(); ++rank) localities[at(rank)] = node.locality_of(rank);
+  return nested_tree(node.rank(), localities, node.root(), node_radix);
 }
 
 Block reduce_on_node(Schedule& s, Block in) {

@@ -13,7 +13,7 @@ struct CheckedCall {
               Extras& extras)
       : team(TeamAccess::handle_of(given)), regions{handle_to(used[0]), handle_to(used[1])} {
     TeamState& state = TeamAccess::state_of(given);
-    call = admit(collective, state.roster, arguments, &extras);
+    call = admit(collective, state.context, arguments, &extras);
     plan = Engine::of(state).plan_for(call, extras);
     custom = extras.custom;
     counts = Engine::of(state).counts_to_audit(call, extras);

@@ -8,15 +8,15 @@ namespace mullion {
 
 std::string_view selected_algorithm(const Team& team, Collective collective, Count count, DType type, Op op) {
   using namespace detail;
-  const Roster& roster = TeamAccess::state_of(team).roster;
+  const TeamContext& context = TeamAccess::state_of(team).context;
   if (index_of(collective) >= collective_traits.size() || size_of(type) == 0) {
     fail(ErrorCode::invalid_argument, "selected_algorithm: there is no such collective or type");
   }
-  if (count.value() > largest_size / at(roster.size())) {
+  if (count.value() > largest_size / at(context.size())) {
     fail(ErrorCode::out_of_range, "selected_algorithm: the count is ", count);
   }
   const std::size_t bytes = only_signals(collective) ? 0 : count.value() * size_of(type);
-  return Selector{roster.shape, roster.settings, MemoryKind::host, roster.tuned}
+  return Selector{context.shape, context.settings, MemoryKind::host, context.tuned}
       .select(collective, bytes, traits_of(collective).reduces ? order_for(op.kind()) : Order::any)
       .algorithm->name;
 }

@@ -8,13 +8,13 @@
 namespace mullion::detail {
 namespace {
 
-// Finds the counts by a census and a barrier, and then runs the ordinary call, all under one number.
+// Finds the counts by an exchange of counts and a barrier, and then runs the ordinary call, all under one number.
 class CountFinder final : public Driver {
  public:
   CountFinder(TeamState& team, const Call& call, const Extras& extras, const Destination& destination)
-      : census_(Engine::of(team).census()),
+      : count_exchange_(Engine::of(team).count_exchange()),
         plans_(Engine::of(team).plans()),
-        rank_(team.roster.rank()),
+        rank_(team.context.rank()),
         call_(call),
         sent_(*extras.input),
         element_size_(extras.element_size),
@@ -24,9 +24,9 @@ class CountFinder final : public Driver {
   Progress advance(Executor& executor, const CallId& id) override {
     if (stage_ == Stage::exchange) return executor.advance();
     if (stage_ == Stage::fresh) tell_receivers(id);
-    census_.listen();
-    if (stage_ == Stage::census) {
-      if (!census_.is_delivered()) return Progress::none;
+    count_exchange_.listen();
+    if (stage_ == Stage::count_exchange) {
+      if (!count_exchange_.is_delivered()) return Progress::none;
       executor.begin({}, id, *plan_, nullptr);
       stage_ = Stage::barrier;
     }
@@ -36,18 +36,18 @@ class CountFinder final : public Driver {
   }
 
  private:
-  enum class Stage : std::uint8_t { fresh, census, barrier, exchange };
+  enum class Stage : std::uint8_t { fresh, count_exchange, barrier, exchange };
 
   void tell_receivers(const CallId& id) {
     for (int peer = 0; const std::size_t count : sent_.counts()) {
-      if (count > 0 && peer != rank_) census_.tell(peer, count, id);
+      if (count > 0 && peer != rank_) count_exchange_.tell(peer, count, id);
       ++peer;
     }
-    stage_ = Stage::census;
+    stage_ = Stage::count_exchange;
   }
 
   void begin_exchange(Executor& executor, const CallId& id) {
-    std::vector<std::size_t> counts = census_.take_counts(id);
+    std::vector<std::size_t> counts = count_exchange_.take_counts(id);
     counts[at(rank_)] = sent_.counts()[at(rank_)];
     const Layout received{counts};
     call_.output = static_cast<std::byte*>(destination_.make_room(received));
@@ -56,7 +56,7 @@ class CountFinder final : public Driver {
     stage_ = Stage::exchange;
   }
 
-  Census& census_;
+  CountExchange& count_exchange_;
   PlanCache& plans_;
   int rank_;
   Call call_;
@@ -72,7 +72,7 @@ std::unique_ptr<Pending> find_counts_and_run(const Team& team, const View& input
   TeamState& state = TeamAccess::state_of(team);
   View output{nullptr, 0, input.element_size, input.type};
   Extras extras;
-  Call call = admit(Collective::alltoallv, state.roster, {input, output, {.input_layout = &sent}}, &extras);
+  Call call = admit(Collective::alltoallv, state.context, {input, output, {.input_layout = &sent}}, &extras);
   Engine& engine = Engine::of(state);
   call.signature.action = Action::unknown_counts;
 

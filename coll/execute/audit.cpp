@@ -17,31 +17,31 @@ bool Audit::advance() {
     if (!is_listening_ && !unchecked_.empty()) {
       listen_to(unchecked_.front().rank);
     } else if (!is_listening_) {
-      if (hops_ >= roster_.size()) return outbox_.empty();
-      tell(static_cast<int>((roster_.rank() + hops_) % roster_.size()), 0);
-      listen_to(rank_behind(roster_.rank(), static_cast<int>(hops_), roster_.size()));
+      if (hops_ >= context_.size()) return outbox_.empty();
+      tell(static_cast<int>((context_.rank() + hops_) % context_.size()), 0);
+      listen_to(rank_behind(context_.rank(), static_cast<int>(hops_), context_.size()));
     }
     if (!arrival_.test()) return false;
 
-    if (heard_.call.digest != call_.digest) roster_.monitor.diverged(call_, awaited_, heard_.call);
+    if (heard_.call.digest != call_.digest) context_.monitor.diverged(call_, awaited_, heard_.call);
     if (unchecked_.empty()) {
       hops_ *= 2;
     } else if (heard_.bytes == unchecked_.front().bytes) {
       unchecked_ = unchecked_.subspan(1);
     } else {
-      throw count_mismatch(call_, {awaited_, heard_.bytes}, {roster_.rank(), unchecked_.front().bytes});
+      throw count_mismatch(call_, {awaited_, heard_.bytes}, {context_.rank(), unchecked_.front().bytes});
     }
   }
 }
 
 void Audit::tell(int peer, std::size_t bytes) {
   const Claim claim{call_, bytes};
-  outbox_.send(roster_.endpoint, peer, Tag::audit, {bytes_in(claim)});
+  outbox_.send(context_.endpoint, peer, Tag::audit, {bytes_in(claim)});
 }
 
 void Audit::listen_to(int peer) {
   awaited_ = peer;
-  arrival_ = roster_.endpoint.receive(peer, Tag::audit, writable_bytes_in(heard_));
+  arrival_ = context_.endpoint.receive(peer, Tag::audit, writable_bytes_in(heard_));
   is_listening_ = true;
 }
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "rma/team/roster.hpp"
+#include "rma/team/team_context.hpp"
 
 namespace mullion::detail {
 
@@ -11,7 +11,7 @@ namespace mullion::detail {
 /// for it, and then takes part in a barrier whose every message is compared. So none gets through unless all agree.
 class Audit {
  public:
-  explicit Audit(Roster& roster) : roster_(roster) {}
+  explicit Audit(TeamContext& context) : context_(context) {}
 
   /// `counts` may be null, and must otherwise live until the audit has ended.
   void begin(const CallId& call, const PairCounts* counts);
@@ -33,7 +33,7 @@ class Audit {
   void tell(int peer, std::size_t bytes);
   void listen_to(int peer);
 
-  Roster& roster_;
+  TeamContext& context_;
   CallId call_;
   std::span<const BlockEnd> unchecked_;
   std::int64_t hops_ = 0;  // of the barrier's next round

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "coll/call.hpp"
-#include "lib/kernels/publisher.hpp"
+#include "lib/kernels/adaptive_copy.hpp"
 #include "rma/channel/board.hpp"
 
 namespace mullion::detail {
@@ -18,7 +18,7 @@ class DirectCall {
  public:
   DirectCall(auto& channels, int rank, int ranks, const Call& call, const CallId& id)
       : board_(*channels.board()),
-        publisher_(channels.publisher()),
+        copier_(channels.copier()),
         call_(call),
         id_(id),
         bytes_(C == Collective::barrier ? 0 : call.signature.bytes),
@@ -118,7 +118,7 @@ class DirectCall {
   }
 
   void post_whole(const std::byte* block) {
-    publisher_.copy(board_.draft(id_, bytes_), block, bytes_);
+    copier_.copy(board_.draft(id_, bytes_), block, bytes_);
     board_.post(id_);
   }
 
@@ -127,8 +127,8 @@ class DirectCall {
   // The input's blocks, without this rank's own.
   void post_blocks() {
     std::byte* const cell = board_.draft(id_, at(ranks_ - 1) * bytes_);
-    publisher_.copy(cell, input_block(0), at(rank_) * bytes_);
-    publisher_.copy(cell + at(rank_) * bytes_, input_block(rank_ + 1), at(ranks_ - 1 - rank_) * bytes_);
+    copier_.copy(cell, input_block(0), at(rank_) * bytes_);
+    copier_.copy(cell + at(rank_) * bytes_, input_block(rank_ + 1), at(ranks_ - 1 - rank_) * bytes_);
     board_.post(id_);
   }
 
@@ -146,7 +146,7 @@ class DirectCall {
   }
 
   Board& board_;
-  Publisher& publisher_;
+  AdaptiveCopy& copier_;
   const Call& call_;
   const CallId& id_;
   std::size_t bytes_;

@@ -192,29 +192,29 @@ bool Executor::reserve(std::size_t index, const Work& work) {
   }
 
   const std::byte* const lendable = step.loan ? address_of(*step.loan, state.round) : nullptr;
-  state.carriage = exposed_ != nullptr      ? exposed_->carriage_for(bytes_of(work), lendable)
-                   : step.counts.size() > 1 ? Carriage::staged
-                                            : channels_.carriage_for(step.receivers, bytes_of(work), lendable);
-  if (step.by_put && (state.carriage == Carriage::lent || exposed_ != nullptr)) {
+  state.protocol = exposed_ != nullptr      ? exposed_->protocol_for(bytes_of(work), lendable)
+                   : step.counts.size() > 1 ? Protocol::staged
+                                            : channels_.protocol_for(step.receivers, bytes_of(work), lendable);
+  if (step.by_put && (state.protocol == Protocol::lent || exposed_ != nullptr)) {
     for (const Link link : step.receivers) {
       if (!channel_to(link.peer).has_answered(link, id_)) return wait_for(link.peer);
     }
-  } else if (state.carriage == Carriage::staged) {
-    state.slot = channels_.pool().acquire(bytes_of(work), seniority_of(index));
+  } else if (state.protocol == Protocol::staged) {
+    state.slot = channels_.pool().acquire(bytes_of(work), priority_of(index));
     if (state.slot == nullptr) return wait_for(channels_.pool().awaited_reader().value_or(any_rank));
   }
   state.reserved = true;
   return true;
 }
 
-Seniority Executor::seniority_of(std::size_t index) {
+SendPriority Executor::priority_of(std::size_t index) {
   const std::vector<std::size_t>& sends = plan_->sending_steps;
   while (steps_[sends[oldest_send_]].round > oldest_send_round_) {
     if (++oldest_send_ < sends.size()) continue;
     oldest_send_ = 0;
     ++oldest_send_round_;
   }
-  return sends[oldest_send_] == index ? Seniority::oldest : Seniority::ahead;
+  return sends[oldest_send_] == index ? SendPriority::oldest : SendPriority::ahead;
 }
 
 // A call ends only when the program may have its buffers back, and peers need nothing more from this rank.

@@ -59,7 +59,7 @@ class Executor {
     std::size_t round = 0;    // the next to run
     std::size_t arrived = 0;  // sources that are there for it
     SlotPool::Slot* slot = nullptr;
-    Carriage carriage = Carriage::staged;
+    Protocol protocol = Protocol::staged;
     bool reserved = false;  // it has all that it needs to send
     bool active = false;
   };
@@ -96,7 +96,7 @@ class Executor {
   void send(const Work& work, const Blocks& blocks);
   void reframe(const PlannedStep& step);
   bool is_settled();
-  [[nodiscard]] Seniority seniority_of(std::size_t index);
+  [[nodiscard]] SendPriority priority_of(std::size_t index);
 
   [[nodiscard]] Channel& channel_to(int peer) const { return exposed_ != nullptr ? *exposed_ : channels_.to(peer); }
   [[nodiscard]] std::size_t length_of(std::size_t count, std::size_t round) const;

@@ -104,7 +104,7 @@ void Executor::perform(const Work& work) {
   } else if (!step.target.empty()) {
     produce(work, nullptr);
     send(work, step.target);
-  } else if (work.state.slot != nullptr && channels_.publisher().has_no_better_stores_for(bytes_of(work))) {
+  } else if (work.state.slot != nullptr && channels_.copier().has_no_better_stores_for(bytes_of(work))) {
     produce(work, work.state.slot->data());
     send(work, work.state.slot->data());
   } else {
@@ -217,7 +217,7 @@ void Executor::send(const Work& work, const Blocks& blocks) {
   std::byte* end = work.state.slot->data();
   for (const Block& block : blocks) {
     const std::size_t bytes = length_of(block.count, round) * reduction_->size_of(work.form);
-    if (bytes > 0 && !pack_into(end, block, round)) channels_.publisher().copy(end, readable(block, round), bytes);
+    if (bytes > 0 && !pack_into(end, block, round)) channels_.copier().copy(end, readable(block, round), bytes);
     end += bytes;
   }
   send(work, work.state.slot->data());
@@ -228,22 +228,22 @@ void Executor::send(const Work& work, const std::byte* data) {
   const StepState& state = work.state;
   const std::size_t bytes = bytes_of(work);
   const Contents contents{work.form, continues(step, state.round)};
-  if (state.carriage == Carriage::staged) {
-    if (data != state.slot->data()) channels_.publisher().copy(state.slot->data(), data, bytes);
+  if (state.protocol == Protocol::staged) {
+    if (data != state.slot->data()) channels_.copier().copy(state.slot->data(), data, bytes);
     return channels_.send_staged(step.receivers, *state.slot, bytes, contents, id_);
   }
   for (std::size_t i = 0; i < step.receivers.size(); ++i) {
     const Link link = step.receivers[i];
-    const Parcel parcel{{data, bytes}, contents, state.carriage};
+    const Payload payload{{data, bytes}, contents, state.protocol};
     Channel& channel = channel_to(link.peer);
     std::optional<Ticket> ticket;
-    if (state.carriage == Carriage::lent && step.by_put) {
+    if (state.protocol == Protocol::lent && step.by_put) {
       const std::size_t offset = state.round * plan_->slice * reduction_->element_size;
       ticket =
-          channel.try_put(link, parcel, {offset, step.counts.front() * reduction_->element_size, output_stores_}, id_);
+          channel.try_put(link, payload, {offset, step.counts.front() * reduction_->element_size, output_stores_}, id_);
     }
-    if (!ticket) ticket = channel.send(link, parcel, id_);
-    if (state.carriage != Carriage::lent || *ticket == 0) continue;
+    if (!ticket) ticket = channel.send(link, payload, id_);
+    if (state.protocol != Protocol::lent || *ticket == 0) continue;
     loans_[step.first_receiver + i][state.round % rounds_in_flight] = *ticket;
     has_lent_ = true;
   }

@@ -108,7 +108,7 @@ class Schedule {
   [[nodiscard]] Schedule on_rail(int rail) const;
 
   /// Where one of this view's ranks runs.
-  [[nodiscard]] const Seat& seat_of(int rank) const { return shape().seat_of(in_team(rank)); }
+  [[nodiscard]] const Locality& locality_of(int rank) const { return shape().locality_of(in_team(rank)); }
 
  private:
   friend class StepBuilder;

@@ -59,11 +59,11 @@ int knomial_subtree_size(int rank, int size, int root, int radix) {
   return static_cast<int>(std::min<std::int64_t>(reach(position, size, radix), size - position));
 }
 
-Tree nested_tree(int rank, std::span<const Seat> seats, int root, int radix) {
-  const auto size = static_cast<int>(seats.size());
+Tree nested_tree(int rank, std::span<const Locality> localities, int root, int radix) {
+  const auto size = static_cast<int>(localities.size());
   const auto together = [&](int level, int one, int other) {  // alone, in an inner domain, an outer one, the node
-    const Seat& a = seats[at(one)];
-    const Seat& b = seats[at(other)];
+    const Locality& a = localities[at(one)];
+    const Locality& b = localities[at(other)];
     return level == 0 ? one == other : level == 1 ? a == b : level == 3 || a.outer == b.outer;
   };
   Tree tree;

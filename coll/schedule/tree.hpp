@@ -25,7 +25,7 @@ int knomial_subtree_size(int rank, int size, int root, int radix);
 
 /// For the ranks of a node: such a tree in each inner domain, one over their tops in each outer domain, and one over
 /// the tops of those. So one edge leaves each domain.
-Tree nested_tree(int rank, std::span<const Seat> seats, int root, int radix);
+Tree nested_tree(int rank, std::span<const Locality> localities, int root, int radix);
 
 /// One of two binary trees over all ranks. Whoever has children in one is a leaf in the other.
 Tree double_tree(int rank, int size, Lane which);

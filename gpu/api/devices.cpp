@@ -39,8 +39,8 @@ Candidates own_candidates() {
 }
 
 // The node's ranks choose in turn: a GPU that lacks its share of them, then a near one, then a quiet one.
-int choice_of(const Roster& roster, const std::vector<Candidates>& by_rank) {
-  const std::span<const int> ranks = roster.shape.node_ranks(roster.rank());
+int choice_of(const TeamContext& context, const std::vector<Candidates>& by_rank) {
+  const std::span<const int> ranks = context.shape.node_ranks(context.rank());
   std::map<std::size_t, std::size_t> users;
   for (const int rank : ranks) {
     for (const Candidates::Entry& entry : by_rank[at(rank)].all()) users[entry.identity] = 0;
@@ -51,7 +51,7 @@ int choice_of(const Roster& roster, const std::vector<Candidates>& by_rank) {
     const auto best = std::ranges::min_element(seen, {}, [&](const Candidates::Entry& entry) {
       return std::tuple{users[entry.identity] >= share, entry.distance, users[entry.identity]};
     });
-    if (ranks[turn] == roster.rank()) return static_cast<int>(best - seen.begin());
+    if (ranks[turn] == context.rank()) return static_cast<int>(best - seen.begin());
     ++users[best->identity];
   }
 }
@@ -64,12 +64,12 @@ namespace mullion::gpu {
 int device_count() { return detail::device_runtime() != nullptr ? detail::gpu_runtime().device_count() : 0; }
 
 int use_nearest_device(const Team& team) {
-  detail::Roster& roster = detail::TeamAccess::state_of(team).roster;
+  detail::TeamContext& context = detail::TeamAccess::state_of(team).context;
   const int device = detail::guarded(team, [&] {
-    roster.monitor.enter({.action = detail::Action::gpu_choice});
+    context.monitor.enter({.action = detail::Action::gpu_choice});
     detail::Candidates own;
-    detail::all_or_none(roster, [&] { detail::naming_rank(roster.rank(), [&] { own = detail::own_candidates(); }); });
-    return detail::choice_of(roster, detail::gather_all(roster, own));
+    detail::all_or_none(context, [&] { detail::naming_rank(context.rank(), [&] { own = detail::own_candidates(); }); });
+    return detail::choice_of(context, detail::gather_all(context, own));
   });
   detail::check_gpu(hipSetDevice(device), "hipSetDevice");
   return device;

@@ -31,11 +31,11 @@ Arithmetic arithmetic_of(const Call& call, Op op, int ranks) {
   return Arithmetic::of(signature.type, op, ranks);
 }
 
-void check_buffers(const Call& call, const Extras& extras, const Roster& roster, Device device) {
+void check_buffers(const Call& call, const Extras& extras, const TeamContext& context, Device device) {
   const Signature& signature = call.signature;
   const CollectiveTraits& traits = traits_of(signature.collective);
   const auto is_used = [&](Extent extent, const Layout* layout) {
-    if (blocks_in(extent, roster.size(), roster.rank() == signature.root) == 0) return false;
+    if (blocks_in(extent, context.size(), context.rank() == signature.root) == 0) return false;
     return (traits.counts == Counts::equal ? signature.bytes : layout != nullptr ? layout->total() : extras.own) > 0;
   };
   if (is_used(traits.input, extras.input)) check_buffer("the input", call.input, device);
@@ -44,29 +44,29 @@ void check_buffers(const Call& call, const Extras& extras, const Roster& roster,
 
 // A bad call takes a number too, as on the host.
 void enqueue(TeamState& team, Call call, const Extras& extras, Op op, gpu::Stream stream) {
-  Roster& roster = team.roster;
-  if (roster.monitor.is_broken()) roster.monitor.check();
+  TeamContext& context = team.context;
+  if (context.monitor.is_broken()) context.monitor.check();
   call.signature.action = Action::stream_collective;
   Arithmetic arithmetic;
   hipStream_t handle = nullptr;
   try {
-    arithmetic = arithmetic_of(call, op, roster.size());
-    check_buffers(call, extras, roster, DeviceTeam::of(team).device());
+    arithmetic = arithmetic_of(call, op, context.size());
+    check_buffers(call, extras, context, DeviceTeam::of(team).device());
     handle = uncaptured(stream);
   } catch (const Error& error) {
-    roster.monitor.refuse();
-    fail(error.code(), call.signature.collective, " on a stream, on rank ", roster.rank(), ": ", error.what());
+    context.monitor.refuse();
+    fail(error.code(), call.signature.collective, " on a stream, on rank ", context.rank(), ": ", error.what());
   }
-  const CallId id = roster.monitor.enter(call.signature);
-  if (roster.settings.check == true) audit_now(team, call, extras, id);
+  const CallId id = context.monitor.enter(call.signature);
+  if (context.settings.check == true) audit_now(team, call, extras, id);
   DeviceTeam::of(team).run(call, extras, arithmetic, id, handle);
 }
 
-void enqueue(TeamState& team, const Errand& errand, gpu::Stream stream) {
+void enqueue(TeamState& team, const Exchange& exchange, gpu::Stream stream) {
   DeviceTeam& gpu = DeviceTeam::of(team);
-  const int rank = team.roster.rank();
-  const std::optional<Delivery>& send = errand.send;
-  const std::optional<Delivery>& receive = errand.receive;
+  const int rank = team.context.rank();
+  const std::optional<MessageDescriptor>& send = exchange.send;
+  const std::optional<MessageDescriptor>& receive = exchange.receive;
   hipStream_t handle = nullptr;
   naming_rank(rank, [&] {
     const bool sends_to_itself = send && send->peer == rank;
@@ -79,7 +79,7 @@ void enqueue(TeamState& team, const Errand& errand, gpu::Stream stream) {
       check_buffer("the output of a receive on a stream", receive->data, gpu.device());
     handle = uncaptured(stream);
   });
-  gpu.run(errand, handle);
+  gpu.run(exchange, handle);
 }
 
 }  // namespace
@@ -88,19 +88,19 @@ void enqueue_collective(Collective collective, const Team& team, const Arguments
   TeamState& state = TeamAccess::state_of(team);
   guarded(state, [&] {
     Extras extras;
-    const Call call = admit(collective, state.roster, arguments, &extras);
+    const Call call = admit(collective, state.context, arguments, &extras);
     enqueue(state, call, extras, arguments.particulars.op.op, stream);
   });
 }
 
 void enqueue_messages(const Team& team, const Halves& halves, gpu::Stream stream) {
   TeamState& state = TeamAccess::state_of(team);
-  guarded(state, [&] { enqueue(state, errand_for(state.roster, halves), stream); });
+  guarded(state, [&] { enqueue(state, exchange_for(state.context, halves), stream); });
 }
 
 void enqueue_plan(const Prepared& call, gpu::Stream stream) {
-  if (const auto* const messages = dynamic_cast<const PreparedErrand*>(&call)) {
-    return guarded(messages->team(), [&] { enqueue(messages->team(), messages->errand(), stream); });
+  if (const auto* const messages = dynamic_cast<const PreparedExchange*>(&call)) {
+    return guarded(messages->team(), [&] { enqueue(messages->team(), messages->exchange(), stream); });
   }
   const auto* const collective = dynamic_cast<const PreparedCall*>(&call);
   if (collective == nullptr) fail(ErrorCode::unsupported, "start: this plan's call cannot run on a stream");
@@ -116,7 +116,7 @@ namespace mullion::gpu {
 TeamHandle connect(const Team& team) {
   detail::TeamState& state = detail::TeamAccess::state_of(team);
   return {guarded(state, [&] {
-    state.roster.monitor.enter({.action = detail::Action::gpu_connection});
+    state.context.monitor.enter({.action = detail::Action::gpu_connection});
     return detail::DeviceTeam::on_all_ranks(state).connect();
   })};
 }

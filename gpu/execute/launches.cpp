@@ -18,7 +18,7 @@ void Launches::start(const std::shared_ptr<const Program>& program, Execution ex
     workspace_ = gpu_runtime().take_on(device_, needed);
     workspace_bytes_ = needed;
   }
-  Flight flight{program, call, workspace_, timeline_ ? timeline_->make_room(shape) : nullptr, take_event()};
+  InFlight flight{program, call, workspace_, timeline_ ? timeline_->make_room(shape) : nullptr, take_event()};
   execution.shape = shape;
   execution.code = program->code();
   execution.workspace = workspace_.get();
@@ -49,7 +49,7 @@ bool Launches::retire() {
     const UsingDevice in_use{device_};
     const hipError_t status = hipEventQuery(flights_.front().end.get());
     if (!succeeds(status) && status == hipErrorNotReady) return false;
-    Flight flight = std::move(flights_.front());
+    InFlight flight = std::move(flights_.front());
     flights_.pop_front();
     --all_in_flight;
     spare_events_.push_back(std::move(flight.end));

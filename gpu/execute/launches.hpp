@@ -30,7 +30,7 @@ class Launches {
 
  private:
   // What must outlive a kernel.
-  struct Flight {
+  struct InFlight {
     std::shared_ptr<const Program> program;
     CallId call;
     Allotment workspace;
@@ -49,7 +49,7 @@ class Launches {
   hipEvent_t last_end_ = nullptr;
 
   std::mutex mutex_;  // for the two below. A launch may block, and so does not hold it.
-  std::deque<Flight> flights_;
+  std::deque<InFlight> flights_;
   std::vector<Event> spare_events_;
 };
 

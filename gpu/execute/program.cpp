@@ -25,16 +25,16 @@ static_assert(dtype_count <= 1U << stamp_type_bits);
 
 }  // namespace
 
-GpuProtocol Passage::protocol_for(std::size_t bytes) const {
-  if (bond == Bond::relay) return GpuProtocol::simple;
+GpuProtocol Slicing::protocol_for(std::size_t bytes) const {
+  if (fifo_kind == FifoKind::relay) return GpuProtocol::simple;
   if (forced != GpuProtocol::automatic) return forced;
   if (bytes <= largest_for_ll) return GpuProtocol::ll;
-  return bond == Bond::lines && bytes <= largest_for_ll128 ? GpuProtocol::ll128 : GpuProtocol::simple;
+  return fifo_kind == FifoKind::lines && bytes <= largest_for_ll128 ? GpuProtocol::ll128 : GpuProtocol::simple;
 }
 
 // With slices of one element, the graph has a step for each block of a list, and numbers the blocks of scratch. Each
 // step is then cut by its own size, which is also that of every step with which it shares a block or a message.
-Program::Program(Device device, std::vector<Step> schedule, const Arithmetic& arithmetic, const Passage& passage) {
+Program::Program(Device device, std::vector<Step> schedule, const Arithmetic& arithmetic, const Slicing& slicing) {
   const StepGraph graph = compile(std::move(schedule), 1);
   const std::size_t unit = size_of(arithmetic.type);
   const unsigned widening = arithmetic.is_narrow() ? 2 : 1;
@@ -48,7 +48,7 @@ Program::Program(Device device, std::vector<Step> schedule, const Arithmetic& ar
   };
 
   for (const PlannedStep& planned : graph.steps) {
-    StepCode& step = add_step(planned.counts.empty() ? 0 : planned.counts.front() * unit, widening, passage);
+    StepCode& step = add_step(planned.counts.empty() ? 0 : planned.counts.front() * unit, widening, slicing);
     step.lane = planned.lane == Lane::first ? FifoLane::first : FifoLane::second;
     step.stamp = static_cast<std::uint32_t>(step.bytes);  // in which the ends of a v form may differ
     for (const Source& source : planned.sources) {
@@ -64,32 +64,32 @@ Program::Program(Device device, std::vector<Step> schedule, const Arithmetic& ar
   finish(device);
 }
 
-Program::Program(Device device, int rank, const Errand& errand, const Passage& outward, const Passage& inward) {
-  const auto add_delivery = [&](const Label& label, const Passage& passage, EndCode from, EndCode to) {
-    StepCode& step = add_step(label.bytes, 1, passage);
+Program::Program(Device device, int rank, const Exchange& exchange, const Slicing& outward, const Slicing& inward) {
+  const auto add_message = [&](const TypeSignature& label, const Slicing& slicing, EndCode from, EndCode to) {
+    StepCode& step = add_step(label.bytes, 1, slicing);
     step.lane = FifoLane::mail;
     step.stamp = stamp_of(label);
     add_end(step.sources, from);
     add_end(to.kind == EndCode::Kind::peer ? step.receivers : step.targets, to);
   };
-  const auto& [send, receive] = errand;
+  const auto& [send, receive] = exchange;
   const EndCode input{EndCode::Kind::input};
   const EndCode output{EndCode::Kind::output};
-  if (send) add_delivery(send->label, outward, input, send->peer == rank ? output : EndCode{.peer = send->peer});
-  if (receive && receive->peer != rank) add_delivery(receive->label, inward, {.peer = receive->peer}, output);
+  if (send) add_message(send->label, outward, input, send->peer == rank ? output : EndCode{.peer = send->peer});
+  if (receive && receive->peer != rank) add_message(receive->label, inward, {.peer = receive->peer}, output);
   finish(device);
 }
 
 // Its slices are as small as will keep all blocks busy.
-StepCode& Program::add_step(std::size_t bytes, unsigned widening, const Passage& passage) {
+StepCode& Program::add_step(std::size_t bytes, unsigned widening, const Slicing& slicing) {
   StepCode& step = steps_.emplace_back();
   const std::size_t on_wire = bytes * widening;
   const unsigned blocks =
-      passage.bond == Bond::relay ? std::min(passage.fifos.blocks, most_relayed_blocks) : passage.fifos.blocks;
-  step.protocol = passage.protocol_for(on_wire);
+      slicing.fifo_kind == FifoKind::relay ? std::min(slicing.fifos.blocks, most_relayed_blocks) : slicing.fifos.blocks;
+  step.protocol = slicing.protocol_for(on_wire);
   const std::size_t slice =
-      std::min({round_up(on_wire / blocks + 1, usual_slice_unit), passage.fifos.capacity(step.protocol),
-                passage.longest_slice / smallest_slice * smallest_slice});
+      std::min({round_up(on_wire / blocks + 1, usual_slice_unit), slicing.fifos.capacity(step.protocol),
+                slicing.longest_slice / smallest_slice * smallest_slice});
   step.bytes = bytes;
   step.slice = static_cast<std::uint32_t>(std::max(slice, smallest_slice) / widening);
   step.blocks = static_cast<std::uint8_t>(std::min<std::size_t>(blocks, step.slices()));
@@ -128,7 +128,7 @@ std::string Program::name_of(const StepCode& step) const {
                                         : name;
 }
 
-std::uint32_t stamp_of(const Label& label) {
+std::uint32_t stamp_of(const TypeSignature& label) {
   const std::size_t count = std::min<std::size_t>(label.bytes / size_of(label.type), largest_stamped_count);
   return static_cast<std::uint32_t>(count << stamp_type_bits | static_cast<std::size_t>(label.type));
 }

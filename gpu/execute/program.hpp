@@ -13,14 +13,14 @@
 namespace mullion::detail {
 
 /// What joins two GPUs, worst first.
-enum class Bond : std::uint8_t { relay, words, lines };
+enum class FifoKind : std::uint8_t { relay, words, lines };
 
 /// The hosts relay this many blocks' FIFOs.
 inline constexpr unsigned most_relayed_blocks = 4;
 
 /// How the blocks of a schedule become messages. Both ends of each come to the same.
-struct Passage {
-  Bond bond = Bond::relay;
+struct Slicing {
+  FifoKind fifo_kind = FifoKind::relay;
   GpuProtocol forced = GpuProtocol::automatic;
   FifoTable fifos{};
   std::size_t longest_slice = std::numeric_limits<std::size_t>::max();
@@ -33,10 +33,10 @@ struct Passage {
 class Program {
  public:
   /// A collective's. The unit of its blocks is the element of `arithmetic`.
-  Program(Device device, std::vector<Step> schedule, const Arithmetic& arithmetic, const Passage& passage);
+  Program(Device device, std::vector<Step> schedule, const Arithmetic& arithmetic, const Slicing& slicing);
 
   /// A send from the input, a receive into the output, or both. A rank sends to itself only what it receives at once.
-  Program(Device device, int rank, const Errand& errand, const Passage& outward, const Passage& inward);
+  Program(Device device, int rank, const Exchange& exchange, const Slicing& outward, const Slicing& inward);
 
   [[nodiscard]] const ProgramShape& shape() const { return shape_; }
   [[nodiscard]] const std::byte* code() const { return code_.get(); }
@@ -53,7 +53,7 @@ class Program {
   [[nodiscard]] std::string name_of(const StepCode& step) const;
 
  private:
-  StepCode& add_step(std::size_t bytes, unsigned widening, const Passage& passage);
+  StepCode& add_step(std::size_t bytes, unsigned widening, const Slicing& slicing);
   void add_end(std::uint32_t& count, EndCode end);
   void finish(Device device);
 
@@ -65,7 +65,7 @@ class Program {
 };
 
 /// What the headers of a send's messages carry, and that in words.
-std::uint32_t stamp_of(const Label& label);
+std::uint32_t stamp_of(const TypeSignature& label);
 std::string describe_stamp(std::uint32_t stamp);
 
 }  // namespace mullion::detail

@@ -6,14 +6,14 @@
 
 namespace mullion::detail {
 
-DeviceHeap::DeviceHeap(Roster& roster, Device device)
-    : roster_(roster), device_(device), porter_(roster, device, [this](std::uint64_t id) { return start_of(id); }) {}
+DeviceHeap::DeviceHeap(TeamContext& context, Device device)
+    : context_(context), device_(device), proxy_(context, device, [this](std::uint64_t id) { return start_of(id); }) {}
 
 // Collective. If the runtime fails on one rank, all throw, since the others would go on to wait for it.
 template <class Action>
 void DeviceHeap::on_each_gpu(Action action) {
-  all_or_none(roster_, [&] {
-    naming_rank(roster_.rank(), [&] {
+  all_or_none(context_, [&] {
+    naming_rank(context_.rank(), [&] {
       const UsingDevice in_use{device_};
       action();
     });
@@ -25,7 +25,7 @@ DeviceHeap::Allocation DeviceHeap::allocate(Count count, std::size_t element_siz
   const bool reaches_all =
       std::ranges::all_of(allocation.parts, [](DevicePart part) { return part.address != nullptr; });
   try {
-    if (!on_all_ranks(roster_, reaches_all)) porter_.schedule();
+    if (!on_all_ranks(context_, reaches_all)) proxy_.schedule();
   } catch (...) {
     drop(allocation.id);
     throw;
@@ -39,27 +39,27 @@ const DevicePart* DeviceHeap::allocate_for_kernels(std::size_t bytes) {
 
 DeviceHeap::Allocation DeviceHeap::lease(Count count, std::size_t element_size, RegionBase* region) {
   struct Offer {
-    Passport passport;
+    IpcHandle ipc_handle;
     std::size_t bytes;
   };
-  const int rank = roster_.rank();
+  const int rank = context_.rank();
   Lease added{{}, {}, {}, region};
   Offer own{};
-  all_or_none(roster_, [&] { own.bytes = bytes_asked("DeviceRegion", rank, count, {element_size, 1}); });
+  all_or_none(context_, [&] { own.bytes = bytes_asked("DeviceRegion", rank, count, {element_size, 1}); });
   on_each_gpu([&] {
     added.memory = gpu_runtime().allocate_shareable(device_, own.bytes);
-    added.parts_on_device = gpu_runtime().take_on(device_, at(roster_.size()) * sizeof(DevicePart));
-    own.passport = passport_of(added.memory);
+    added.parts_on_device = gpu_runtime().take_on(device_, at(context_.size()) * sizeof(DevicePart));
+    own.ipc_handle = ipc_handle_of(added.memory);
   });
 
-  const std::vector<Offer> offers = gather_all(roster_, own);
+  const std::vector<Offer> offers = gather_all(context_, own);
   Allocation allocation{++last_id_, {}, reinterpret_cast<const DevicePart*>(added.parts_on_device.get())};
   for (const Offer& offer : offers) allocation.parts.push_back({nullptr, offer.bytes});
   on_each_gpu([&] {
-    for (const int peer : roster_.shape.node_ranks(rank)) {
+    for (const int peer : context_.shape.node_ranks(rank)) {
       allocation.parts[at(peer)].address =
           peer == rank ? added.memory.get()
-                       : added.mappings.emplace_back(map_peer_memory(offers[at(peer)].passport)).get();
+                       : added.mappings.emplace_back(map_peer_memory(offers[at(peer)].ipc_handle)).get();
     }
     gpu_runtime().copy(device_, added.parts_on_device.get(), std::as_bytes(std::span{allocation.parts}));
   });
@@ -82,7 +82,7 @@ std::vector<std::uint64_t> DeviceHeap::dropped_everywhere() {
     const std::lock_guard lock{mutex_};
     for (const auto& [id, lease] : leases_) ids.push_back(lease.is_dropped ? id : 0);
   }
-  if (!ids.empty()) minimum(roster_, ids);
+  if (!ids.empty()) minimum(context_, ids);
   std::erase(ids, 0);
   return ids;
 }
@@ -100,7 +100,7 @@ void DeviceHeap::free(std::span<const std::uint64_t> ids) {
 }
 
 void DeviceHeap::disconnect() noexcept {
-  porter_.close();
+  proxy_.close();
   try {
     const UsingDevice in_use{device_};
     succeeds(hipDeviceSynchronize());

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "gpu/memory/porter.hpp"
+#include "gpu/memory/device_proxy.hpp"
 #include "gpu/runtime/handles.hpp"
 
 namespace mullion::detail {
@@ -21,7 +21,7 @@ class DeviceHeap {
     const DevicePart* parts_on_device = nullptr;
   };
 
-  DeviceHeap(Roster& roster, Device device);
+  DeviceHeap(TeamContext& context, Device device);
 
   /// Collective. Zeroed memory, or the same Error on all ranks. `region` is marked as closed when the memory goes.
   Allocation allocate(Count count, std::size_t element_size, RegionBase& region);
@@ -41,7 +41,7 @@ class DeviceHeap {
   /// For the team's end. Waits for this rank's GPU, and closes all regions.
   void disconnect() noexcept;
 
-  [[nodiscard]] Porter& porter() { return porter_; }
+  [[nodiscard]] DeviceProxy& proxy() { return proxy_; }
 
  private:
   struct Lease {
@@ -58,9 +58,9 @@ class DeviceHeap {
   void unmap(Lease& lease);
   std::byte* start_of(std::uint64_t id);
 
-  Roster& roster_;
+  TeamContext& context_;
   Device device_;
-  Porter porter_;
+  DeviceProxy proxy_;
   std::uint64_t last_id_ = 0;
 
   std::mutex mutex_;

@@ -15,7 +15,7 @@ class DeviceRegionState final : public RegionState {
   }
 
   DeviceRegionState(const Team& owner, Count count, std::size_t element_size) : RegionState(owner, RegionKind::shared) {
-    team->roster.monitor.enter({.bytes = element_size, .action = Action::device_allocation});
+    team->context.monitor.enter({.bytes = element_size, .action = Action::device_allocation});
     gpu_ = &DeviceTeam::on_all_ranks(*team);
     free(gpu_->heap().dropped_everywhere());
     const DeviceHeap::Allocation allocation = gpu_->heap().allocate(count, element_size, *this);
@@ -41,19 +41,19 @@ class DeviceRegionState final : public RegionState {
 
   void put(const Part& part, std::size_t offset, std::span<const std::byte> bytes) const {
     if (part.address != nullptr) return gpu_runtime().copy(gpu_->device(), part.address + offset, bytes);
-    gpu_->heap().porter().put({part.rank, lease_, offset}, bytes);
+    gpu_->heap().proxy().put({part.rank, lease_, offset}, bytes);
   }
 
   void get(const Part& part, std::size_t offset, std::span<std::byte> bytes) const {
     if (part.address != nullptr)
       return gpu_runtime().copy(gpu_->device(), bytes.data(), {part.address + offset, bytes.size()});
-    gpu_->heap().porter().get({part.rank, lease_, offset}, bytes);
+    gpu_->heap().proxy().get({part.rank, lease_, offset}, bytes);
   }
 
   void close() const {
     settle();
-    team->roster.monitor.enter({.bytes = lease_, .action = Action::device_closing});
-    meet(team->roster);
+    team->context.monitor.enter({.bytes = lease_, .action = Action::device_closing});
+    meet(team->context);
     free(std::array{lease_});
   }
 

@@ -43,16 +43,16 @@ Event make_event() {
   return Event{event};
 }
 
-Passport passport_of(const DeviceMemory& memory) {
-  Passport passport;
-  passport.is_valid = memory && succeeds(hipIpcGetMemHandle(&passport.handle, memory.get()));
-  return passport;
+IpcHandle ipc_handle_of(const DeviceMemory& memory) {
+  IpcHandle ipc_handle;
+  ipc_handle.is_valid = memory && succeeds(hipIpcGetMemHandle(&ipc_handle.handle, memory.get()));
+  return ipc_handle;
 }
 
-PeerMemory map_peer_memory(const Passport& passport) {
+PeerMemory map_peer_memory(const IpcHandle& ipc_handle) {
   void* memory = nullptr;
   const bool is_mapped =
-      passport.is_valid && succeeds(hipIpcOpenMemHandle(&memory, passport.handle, hipIpcMemLazyEnablePeerAccess));
+      ipc_handle.is_valid && succeeds(hipIpcOpenMemHandle(&memory, ipc_handle.handle, hipIpcMemLazyEnablePeerAccess));
   return PeerMemory{is_mapped ? static_cast<std::byte*>(memory) : nullptr};
 }
 

@@ -56,14 +56,14 @@ using Event = std::unique_ptr<std::remove_pointer_t<hipEvent_t>, DestroyEvent>;
 Event make_event();
 
 /// What another process of the node needs to map some device memory.
-struct Passport {
+struct IpcHandle {
   hipIpcMemHandle_t handle{};
   bool is_valid = false;
 };
 
-Passport passport_of(const DeviceMemory& memory);
+IpcHandle ipc_handle_of(const DeviceMemory& memory);
 
 /// For the current device. Null if that cannot reach it.
-PeerMemory map_peer_memory(const Passport& passport);
+PeerMemory map_peer_memory(const IpcHandle& ipc_handle);
 
 }  // namespace mullion::detail

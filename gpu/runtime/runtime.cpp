@@ -32,8 +32,8 @@ int GpuRuntime::device_count() {
 }
 
 std::optional<Device> GpuRuntime::device_of(const void* address) {
-  const auto [kind, device] = whereabouts_of(address);
-  return kind == Whereabouts::Kind::device_only ? std::optional{device} : std::nullopt;
+  const auto [kind, device] = attributes_of(address);
+  return kind == PointerAttributes::Kind::device_only ? std::optional{device} : std::nullopt;
 }
 
 hipStream_t GpuRuntime::stream_of(Device device) {
@@ -109,11 +109,11 @@ Allotment GpuRuntime::take(Device device, Allocator allocate, std::size_t bytes)
 std::span<const char* const> GpuRuntime::mpi_queries() const { return mpi_support_queries(); }
 
 void check_buffer(std::string_view what, const void* buffer, Device device) {
-  const auto [kind, owner] = whereabouts_of(buffer);
-  if (kind == Whereabouts::Kind::host_only) {
+  const auto [kind, owner] = attributes_of(buffer);
+  if (kind == PointerAttributes::Kind::host_only) {
     fail(ErrorCode::invalid_argument, what, " is in ordinary host memory, which a kernel cannot reach");
   }
-  if (kind == Whereabouts::Kind::device_only && owner != device) {
+  if (kind == PointerAttributes::Kind::device_only && owner != device) {
     fail(ErrorCode::invalid_argument, what, " is on GPU ", static_cast<int>(owner), ", but the call runs on GPU ",
          static_cast<int>(device));
   }

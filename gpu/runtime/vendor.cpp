@@ -21,7 +21,7 @@ BusId bus_id_of(Device device) {
 #if defined(MULLION_CUDA)
 
 // By the driver, since the runtime would make a context on device 0 for a thread that has none.
-Whereabouts whereabouts_of(const void* address) {
+PointerAttributes attributes_of(const void* address) {
   static const auto query = [] {
     void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     return reinterpret_cast<decltype(&cuPointerGetAttributes)>(
@@ -38,13 +38,13 @@ Whereabouts whereabouts_of(const void* address) {
     return {};
   }
   const bool is_device_only = type == CU_MEMORYTYPE_DEVICE && is_managed == 0;
-  return {is_device_only ? Whereabouts::Kind::device_only : Whereabouts::Kind::both, Device{device}};
+  return {is_device_only ? PointerAttributes::Kind::device_only : PointerAttributes::Kind::both, Device{device}};
 }
 
 #else
 
 // HIP 5 calls ordinary memory an error.
-Whereabouts whereabouts_of(const void* address) {
+PointerAttributes attributes_of(const void* address) {
   hipPointerAttribute_t attributes{};
   if (!succeeds(hipPointerGetAttributes(&attributes, address))) return {};
 #if defined(HIP_VERSION_MAJOR) && HIP_VERSION_MAJOR < 6
@@ -53,7 +53,8 @@ Whereabouts whereabouts_of(const void* address) {
   if (attributes.type == hipMemoryTypeUnregistered) return {};
   const bool is_device_only = attributes.type == hipMemoryTypeDevice;
 #endif
-  return {is_device_only ? Whereabouts::Kind::device_only : Whereabouts::Kind::both, Device{attributes.device}};
+  return {is_device_only ? PointerAttributes::Kind::device_only : PointerAttributes::Kind::both,
+          Device{attributes.device}};
 }
 
 #endif

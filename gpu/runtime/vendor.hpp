@@ -11,14 +11,14 @@
 namespace mullion::detail {
 
 /// Where a pointer points.
-struct Whereabouts {
+struct PointerAttributes {
   enum class Kind : std::uint8_t { host_only, device_only, both };
 
   Kind kind = Kind::host_only;
   Device device{};
 };
 
-Whereabouts whereabouts_of(const void* address);
+PointerAttributes attributes_of(const void* address);
 
 /// Memory on the current device in which a running kernel sees what other GPUs write.
 hipError_t allocate_coherent(void** memory, std::size_t bytes);

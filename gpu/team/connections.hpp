@@ -12,7 +12,7 @@ namespace mullion::detail {
 /// A rank's FIFOs, which are made for each peer on first use. One thread at a time calls it.
 class Connections {
  public:
-  Connections(Roster& roster, Device device);
+  Connections(TeamContext& context, Device device);
 
   [[nodiscard]] const FifoTable& table() const { return table_; }
   [[nodiscard]] Relay& relay() { return relay_; }
@@ -21,15 +21,15 @@ class Connections {
   void connect(std::span<const int> peers);
 
   /// To one of those, or to this rank.
-  [[nodiscard]] Passage passage_to(int peer) const;
+  [[nodiscard]] Slicing slicing_to(int peer) const;
 
-  /// Collective the first time, when it connects each node's ranks. The passages that all pairs have, in the team and
+  /// Collective the first time, when it connects each node's ranks. The slicings that all pairs have, in the team and
   /// within its nodes.
-  struct Passages {
-    Passage team;
-    Passage node;
+  struct Slicings {
+    Slicing team;
+    Slicing node;
   };
-  const Passages& connect_nodes();
+  const Slicings& connect_nodes();
 
   // As a DeviceAnnex does.
   void disconnect() noexcept;
@@ -37,34 +37,34 @@ class Connections {
 
  private:
   // Each of a pair offers its mailbox, and then says what it made of the other's.
-  struct Greeting {
+  struct Handshake {
     int rank = 0;
     bool is_offer = true;
-    Passport passport{};
+    IpcHandle ipc_handle{};
     BusId bus_id{};
-    Bond verdict = Bond::relay;
+    FifoKind verdict = FifoKind::relay;
   };
 
   struct Peer {
     DeviceMemory own_mailbox;
     PeerMemory their_mailbox;
-    Bond verdict = Bond::relay;
-    std::optional<Bond> bond;
+    FifoKind verdict = FifoKind::relay;
+    std::optional<FifoKind> fifo_kind;
   };
 
-  [[nodiscard]] Passage passage_for(Bond bond) const;
-  void tell(int peer, const Greeting& greeting);
+  [[nodiscard]] Slicing slicing_for(FifoKind fifo_kind) const;
+  void tell(int peer, const Handshake& handshake);
   Peer& offer_to(int peer);
-  void read_greetings();
-  void open(int peer, Bond bond);
+  void read_handshakes();
+  void open(int peer, FifoKind fifo_kind);
 
-  Roster& roster_;
+  TeamContext& context_;
   Device device_;
   Allotment table_memory_;
   FifoTable table_;
   Relay relay_;
   std::map<int, Peer> peers_;
-  std::optional<Passages> passages_;
+  std::optional<Slicings> slicings_;
   SendQueue outbox_;
 };
 

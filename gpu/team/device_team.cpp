@@ -9,8 +9,8 @@
 namespace mullion::detail {
 namespace {
 
-std::optional<Timeline> timeline_for(const Roster& roster, Device device) {
-  const std::string name = roster.settings.trace.value_or("");
+std::optional<Timeline> timeline_for(const TeamContext& context, Device device) {
+  const std::string name = context.settings.trace.value_or("");
   return name.empty() ? std::nullopt : std::optional<Timeline>{std::in_place, name, device};
 }
 
@@ -30,27 +30,27 @@ std::vector<int> peers_of(const std::vector<Step>& schedule) {
 DeviceTeam& DeviceTeam::of(TeamState& team) {
   static std::mutex making;
   const std::lock_guard lock{making};
-  if (team.roster.monitor.is_broken()) team.roster.monitor.check();
+  if (team.context.monitor.is_broken()) team.context.monitor.check();
   if (!team.on_device) {
-    team.on_device = std::make_unique<DeviceTeam>(team.roster, current_device());
+    team.on_device = std::make_unique<DeviceTeam>(team.context, current_device());
     team.work.add(*team.on_device);
   }
   return static_cast<DeviceTeam&>(*team.on_device);
 }
 
 DeviceTeam& DeviceTeam::on_all_ranks(TeamState& team) {
-  all_or_none(team.roster, [&] { naming_rank(team.roster.rank(), [&] { of(team); }); });
+  all_or_none(team.context, [&] { naming_rank(team.context.rank(), [&] { of(team); }); });
   return of(team);
 }
 
-DeviceTeam::DeviceTeam(Roster& roster, Device device)
-    : roster_(roster),
+DeviceTeam::DeviceTeam(TeamContext& context, Device device)
+    : context_(context),
       device_(device),
-      watch_(roster, device),
-      launches_(device, timeline_for(roster, device)),
-      heap_(roster, device),
-      connections_(roster, device),
-      selector_(roster.shape, roster.settings, MemoryKind::device) {
+      watch_(context, device),
+      launches_(device, timeline_for(context, device)),
+      heap_(context, device),
+      connections_(context, device),
+      selector_(context.shape, context.settings, MemoryKind::device) {
   watch_.begin();
 }
 
@@ -69,15 +69,15 @@ void DeviceTeam::run(const Call& call, const Extras& extras, const Arithmetic& a
   });
 }
 
-void DeviceTeam::run(const Errand& errand, hipStream_t stream) {
-  enqueue(roster_.monitor.current().number + 1, [&] {
-    const int to = errand.send ? errand.send->peer : roster_.rank();
-    const int from = errand.receive ? errand.receive->peer : roster_.rank();
+void DeviceTeam::run(const Exchange& exchange, hipStream_t stream) {
+  enqueue(context_.monitor.current().number + 1, [&] {
+    const int to = exchange.send ? exchange.send->peer : context_.rank();
+    const int from = exchange.receive ? exchange.receive->peer : context_.rank();
     connections_.connect(std::array{to, from});
-    return launch(std::make_shared<const Program>(device_, roster_.rank(), errand, connections_.passage_to(to),
-                                                  connections_.passage_to(from)),
-                  {.input = errand.send ? errand.send->data : nullptr,
-                   .output = errand.receive ? errand.receive->data : nullptr,
+    return launch(std::make_shared<const Program>(device_, context_.rank(), exchange, connections_.slicing_to(to),
+                                                  connections_.slicing_to(from)),
+                  {.input = exchange.send ? exchange.send->data : nullptr,
+                   .output = exchange.receive ? exchange.receive->data : nullptr,
                    .vigil = watch_.vigil(Vigil::message)},
                   {}, stream);
   });
@@ -85,19 +85,19 @@ void DeviceTeam::run(const Errand& errand, hipStream_t stream) {
 
 std::shared_ptr<const Program> DeviceTeam::make_program(const Call& call, const Extras& extras,
                                                         const Arithmetic& arithmetic) {
-  Passage passage = connections_.connect_nodes().team;
+  Slicing slicing = connections_.connect_nodes().team;
   const Selection selection = selector_.select(call.signature.collective, call.signature.bytes);
-  passage.longest_slice = selection.slice_bytes;
-  std::vector<Step> schedule =
-      Schedule::build(selection.algorithm->recipe, roster_.shape, roster_.rank(), problem_of(call, extras, selection));
+  slicing.longest_slice = selection.slice_bytes;
+  std::vector<Step> schedule = Schedule::build(selection.algorithm->recipe, context_.shape, context_.rank(),
+                                               problem_of(call, extras, selection));
   connections_.connect(peers_of(schedule));
-  return std::make_shared<const Program>(device_, std::move(schedule), arithmetic, passage);
+  return std::make_shared<const Program>(device_, std::move(schedule), arithmetic, slicing);
 }
 
 // `start` says whether the kernel needs the relay. Unless a thread drives that, the call has to.
 template <class Start>
 void DeviceTeam::enqueue(std::uint64_t number, Start start) {
-  Monitor& monitor = roster_.monitor;
+  Monitor& monitor = context_.monitor;
   bool is_relayed = false;
   try {
     const std::lock_guard lock{mutex_};
@@ -121,22 +121,22 @@ bool DeviceTeam::launch(const std::shared_ptr<const Program>& program, Execution
 
 TeamOnDevice DeviceTeam::connect() {
   std::unique_lock lock{mutex_};
-  const Passage passage = [&] {
+  const Slicing slicing = [&] {
     try {
       return connections_.connect_nodes().node;
     } catch (...) {  // The other ranks wait for this one's answer.
-      throw roster_.monitor.break_off_for_exception(roster_.monitor.current().number);
+      throw context_.monitor.break_off_for_exception(context_.monitor.current().number);
     }
   }();
   const FifoTable& table = connections_.table();
   lock.unlock();
-  if (barrier_ == nullptr) barrier_ = heap_.allocate_for_kernels((at(roster_.size()) + 1) * sizeof(std::uint64_t));
+  if (barrier_ == nullptr) barrier_ = heap_.allocate_for_kernels((at(context_.size()) + 1) * sizeof(std::uint64_t));
   may_have_own_kernels_ = true;
   schedule();
-  return {roster_.rank(),
-          roster_.size(),
-          passage.protocol_for(table.capacity(GpuProtocol::ll)),
-          passage.protocol_for(table.capacity(GpuProtocol::ll128)),
+  return {context_.rank(),
+          context_.size(),
+          slicing.protocol_for(table.capacity(GpuProtocol::ll)),
+          slicing.protocol_for(table.capacity(GpuProtocol::ll128)),
           watch_.vigil(Vigil::own_kernel),
           table,
           barrier_};
@@ -146,11 +146,11 @@ void DeviceTeam::settle() noexcept {
   wait_out([&] { return !work(); });
 }
 
-bool DeviceTeam::advance() noexcept { return work() || (may_have_own_kernels_ && !roster_.monitor.is_broken()); }
+bool DeviceTeam::advance() noexcept { return work() || (may_have_own_kernels_ && !context_.monitor.is_broken()); }
 
 // True while calls on streams are unfinished.
 bool DeviceTeam::work() noexcept {
-  Monitor& monitor = roster_.monitor;
+  Monitor& monitor = context_.monitor;
   bool has_kernels = true;
   try {
     has_kernels = !launches_.retire();
@@ -166,9 +166,9 @@ bool DeviceTeam::work() noexcept {
 
 void DeviceTeam::let_go_of_all(Departure how) noexcept {
   if (how == Departure::by_exception && work()) {
-    roster_.monitor.break_off({ErrorCode::aborted, text("an exception took rank ", roster_.rank(),
-                                                        " out of the team while it had calls on a stream")},
-                              roster_.monitor.current().number + 1);
+    context_.monitor.break_off({ErrorCode::aborted, text("an exception took rank ", context_.rank(),
+                                                         " out of the team while it had calls on a stream")},
+                               context_.monitor.current().number + 1);
   }
   settle();
   may_have_own_kernels_ = false;
@@ -183,6 +183,6 @@ void DeviceTeam::disconnect() noexcept {
   connections_.disconnect();
 }
 
-bool DeviceTeam::sends_finished() { return connections_.sends_finished() && heap_.porter().sends_finished(); }
+bool DeviceTeam::sends_finished() { return connections_.sends_finished() && heap_.proxy().sends_finished(); }
 
 }  // namespace mullion::detail

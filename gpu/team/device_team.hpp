@@ -22,7 +22,7 @@ class DeviceTeam final : public TeamWork {
   /// Collective, within a call that has been entered. If one rank has no GPU, all throw.
   static DeviceTeam& on_all_ranks(TeamState& team);
 
-  DeviceTeam(Roster& roster, Device device);
+  DeviceTeam(TeamContext& context, Device device);
   DeviceTeam(const DeviceTeam&) = delete;
   DeviceTeam& operator=(const DeviceTeam&) = delete;
   ~DeviceTeam() override;
@@ -33,7 +33,7 @@ class DeviceTeam final : public TeamWork {
 
   /// These take calls that are known to be good. Any failure breaks the team.
   void run(const Call& call, const Extras& extras, const Arithmetic& arithmetic, const CallId& id, hipStream_t stream);
-  void run(const Errand& errand, hipStream_t stream);
+  void run(const Exchange& exchange, hipStream_t stream);
 
   /// Collective.
   TeamOnDevice connect();
@@ -58,7 +58,7 @@ class DeviceTeam final : public TeamWork {
   void enqueue(std::uint64_t number, Start start);
   bool launch(const std::shared_ptr<const Program>& program, Execution execution, const CallId& id, hipStream_t stream);
 
-  Roster& roster_;
+  TeamContext& context_;
   Device device_;
   KernelWatch watch_;
   Launches launches_;

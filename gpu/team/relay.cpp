@@ -27,8 +27,8 @@ std::size_t bytes_in_slot(FifoHeader header) {
 
 }  // namespace
 
-Relay::Relay(const Roster& roster, Device device, const FifoTable& table)
-    : roster_(roster), device_(device), table_(table), blocks_(std::min(table.blocks, most_relayed_blocks)) {}
+Relay::Relay(const TeamContext& context, Device device, const FifoTable& table)
+    : context_(context), device_(device), table_(table), blocks_(std::min(table.blocks, most_relayed_blocks)) {}
 
 std::vector<Fifo> Relay::open(int peer) {
   const std::size_t count = std::size_t{relayed_lanes} * blocks_;
@@ -38,8 +38,8 @@ std::vector<Fifo> Relay::open(int peer) {
   const auto take_slots = [&] {
     const std::size_t bytes = std::size_t{fifo_slots} * table_.simple_slot_bytes;
     return added.slots
-        .emplace_back(mpi_takes_device_memory(roster_.settings) ? gpu_runtime().take_coherent(device_, bytes)
-                                                                : gpu_runtime().take_pinned(device_, bytes))
+        .emplace_back(mpi_takes_device_memory(context_.settings) ? gpu_runtime().take_coherent(device_, bytes)
+                                                                 : gpu_runtime().take_pinned(device_, bytes))
         .get();
   };
 
@@ -102,7 +102,7 @@ void Relay::send(Line& line) const {
     const auto header = std::bit_cast<FifoHeader>(word);
     if (!is_header_of(header, ticket)) break;
     const std::span data = slot_of(line.fifo.their_slots, ticket).first(bytes_in_slot(header));
-    flow.transfer(ticket) = roster_.endpoint.send(line.peer, line.tag, {data, SendMode::direct, word});
+    flow.transfer(ticket) = context_.endpoint.send(line.peer, line.tag, {data, SendMode::direct, word});
   }
   while (flow.finished < flow.started && flow.transfer(flow.finished + 1).test()) {
     show_to_kernel(line.fifo.own->credit, ++flow.finished);
@@ -115,7 +115,7 @@ void Relay::receive(Line& line) const {
   while (flow.started < with_room) {
     ++flow.started;
     flow.transfer(flow.started) =
-        roster_.endpoint.receive(line.peer, line.tag, slot_of(line.fifo.own_slots, flow.started));
+        context_.endpoint.receive(line.peer, line.tag, slot_of(line.fifo.own_slots, flow.started));
   }
   while (flow.finished < flow.started && flow.transfer(flow.finished + 1).test()) {
     ++flow.finished;

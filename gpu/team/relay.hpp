@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "gpu/execute/program.hpp"
-#include "rma/team/roster.hpp"
+#include "rma/team/team_context.hpp"
 
 namespace mullion::detail {
 
@@ -15,7 +15,7 @@ namespace mullion::detail {
 /// in pinned memory, or on the device if MPI takes that. Any thread may call it.
 class Relay {
  public:
-  Relay(const Roster& roster, Device device, const FifoTable& table);
+  Relay(const TeamContext& context, Device device, const FifoTable& table);
 
   /// The peer's entries of the table.
   std::vector<Fifo> open(int peer);
@@ -63,7 +63,7 @@ class Relay {
   template <class Visit>
   void for_each_line(Visit visit);
 
-  const Roster& roster_;
+  const TeamContext& context_;
   Device device_;
   FifoTable table_;
   unsigned blocks_;

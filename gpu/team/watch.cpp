@@ -20,8 +20,8 @@ constexpr auto longest_gap = 100ms;  // between looks, for a wait to count as un
 
 }  // namespace
 
-KernelWatch::KernelWatch(Roster& roster, Device device)
-    : roster_(roster),
+KernelWatch::KernelWatch(TeamContext& context, Device device)
+    : context_(context),
       alarm_(gpu_runtime().take_pinned(device, sizeof(Alarm))),
       failed_(gpu_runtime().take_on(device, sizeof(std::uint32_t))),
       tick_(tick_length(device)) {
@@ -30,14 +30,14 @@ KernelWatch::KernelWatch(Roster& roster, Device device)
 }
 
 void KernelWatch::begin() {
-  roster_.monitor.use_sentinel(*this, reinterpret_cast<const std::atomic<std::uint32_t>&>(alarm().raised));
+  context_.monitor.use_watchdog(*this, reinterpret_cast<const std::atomic<std::uint32_t>&>(alarm().raised));
 }
 
 Vigil KernelWatch::vigil(std::uint64_t call) const {
   const auto in_ticks = [&](std::chrono::nanoseconds time) {
     return static_cast<std::uint64_t>((time + tick_ - 1ns) / tick_);
   };
-  return {&alarm(), reinterpret_cast<std::uint32_t*>(failed_.get()), in_ticks(roster_.monitor.patience().timeout),
+  return {&alarm(), reinterpret_cast<std::uint32_t*>(failed_.get()), in_ticks(context_.monitor.patience().timeout),
           in_ticks(long_wait), call};
 }
 
@@ -50,7 +50,7 @@ void KernelWatch::look(std::optional<int> relayed_peer) {
   if (!lock || now - last_look_ < between_looks) return;
   const int awaited = relayed_peer.value_or(std::atomic_ref{alarm().awaited}.load());
   if (now - std::exchange(last_look_, now) > longest_gap || awaited == Alarm::nobody) last_moving_ = now;
-  Monitor& monitor = roster_.monitor;
+  Monitor& monitor = context_.monitor;
   drive_mpi();
   if (awaited == Alarm::nobody) return;
   monitor.check();
@@ -64,14 +64,14 @@ void KernelWatch::look(std::optional<int> relayed_peer) {
 
 Cause KernelWatch::cause() const {
   const auto& [stop, raised, awaited, call, fault] = alarm();
-  const std::uint64_t next_call = roster_.monitor.current().number + 1;
+  const std::uint64_t next_call = context_.monitor.current().number + 1;
   if (call == Vigil::own_kernel) return {error_of_own_kernel(fault), next_call};
   if (call == Vigil::message) return {error_of_message(fault), next_call};
-  return {error_of_call(fault, roster_.monitor.recall(call)), call};
+  return {error_of_call(fault, context_.monitor.recall(call)), call};
 }
 
 std::string KernelWatch::timeout_for(int peer) const {
-  return text("rank ", roster_.rank(), " waited ", duration_text(roster_.monitor.patience().timeout),
+  return text("rank ", context_.rank(), " waited ", duration_text(context_.monitor.patience().timeout),
               " (MULLION_TIMEOUT) for ", peer >= 0 ? text("rank ", peer) : "a signal");
 }
 
@@ -80,7 +80,7 @@ Error KernelWatch::error_of_call(const Fault& fault, const CallId& call) const {
   const std::string name = is_recent ? text(call) : text("call #", call.number, " on a stream");
   if (fault.kind == Fault::Kind::timeout) return {ErrorCode::timeout, text(name, ": ", timeout_for(fault.peer))};
   return {ErrorCode::mismatch,
-          text(name, ": rank ", roster_.rank(), " got data from rank ", fault.peer,
+          text(name, ": rank ", context_.rank(), " got data from rank ", fault.peer,
                " that does not fit; they differ in this call or its counts, or in an earlier call")};
 }
 
@@ -90,12 +90,12 @@ Error KernelWatch::error_of_message(const Fault& fault) const {
   }
   const auto label_in = [](std::uint64_t header) { return describe_stamp(std::bit_cast<FifoHeader>(header).stamp); };
   return {ErrorCode::mismatch, text("receive on a stream: rank ", fault.peer, " sent ", label_in(fault.found),
-                                    " where rank ", roster_.rank(), " expects ", label_in(fault.allowed))};
+                                    " where rank ", context_.rank(), " expects ", label_in(fault.allowed))};
 }
 
 Error KernelWatch::error_of_own_kernel(const Fault& fault) const {
   const auto error = [&](ErrorCode code, const auto&... what) {
-    return Error{code, text("a kernel on rank ", roster_.rank(), " ", what...)};
+    return Error{code, text("a kernel on rank ", context_.rank(), " ", what...)};
   };
   const auto& [kind, peer, found, allowed, count] = fault;
   switch (kind) {

@@ -7,14 +7,14 @@
 #include <optional>
 
 #include "lib/device/runtime.hpp"
-#include "rma/team/roster.hpp"
+#include "rma/team/team_context.hpp"
 
 namespace mullion::detail {
 
 /// Joins a team's kernels to its monitor: a fault in one breaks the team, and a broken team ends their waits.
-class KernelWatch final : public Sentinel {
+class KernelWatch final : public Watchdog {
  public:
-  KernelWatch(Roster& roster, Device device);
+  KernelWatch(TeamContext& context, Device device);
 
   /// From now on it must last until the monitor is closed.
   void begin();
@@ -37,7 +37,7 @@ class KernelWatch final : public Sentinel {
   [[nodiscard]] Error error_of_own_kernel(const Fault& fault) const;
   [[nodiscard]] std::string timeout_for(int peer) const;
 
-  Roster& roster_;
+  TeamContext& context_;
   Allotment alarm_;
   Allotment failed_;
   std::chrono::nanoseconds tick_;

@@ -68,7 +68,7 @@ void load_plugin(const Vendor& vendor, std::string_view version) {
   dlopen(plugin.c_str(), RTLD_NOW | RTLD_NODELETE);
 }
 
-class Lookout {
+class GpuDetector {
  public:
   GpuPresence presence() {
     const GpuPresence known = presence_.load(std::memory_order_acquire);  // pairs with the store below
@@ -103,8 +103,8 @@ class Lookout {
   std::atomic<std::uint64_t> libraries_seen_{0};
 };
 
-Lookout& lookout() {
-  static Immortal<Lookout> instance;
+GpuDetector& detector() {
+  static Immortal<GpuDetector> instance;
   return instance.value;
 }
 
@@ -112,12 +112,12 @@ Lookout& lookout() {
 
 std::atomic<bool> is_known_to_have_no_gpu{false};
 
-GpuPresence gpu_presence() { return may_have_gpu() ? lookout().presence() : GpuPresence::none; }
+GpuPresence gpu_presence() { return may_have_gpu() ? detector().presence() : GpuPresence::none; }
 
-DeviceRuntime* device_runtime() { return gpu_presence() == GpuPresence::usable ? lookout().runtime.load() : nullptr; }
+DeviceRuntime* device_runtime() { return gpu_presence() == GpuPresence::usable ? detector().runtime.load() : nullptr; }
 
 void register_device_runtime(DeviceRuntime& runtime) {
-  lookout().runtime = &runtime;
+  detector().runtime = &runtime;
   is_known_to_have_no_gpu = false;
 }
 

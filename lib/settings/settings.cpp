@@ -148,10 +148,10 @@ std::vector<std::optional<std::string>> settings_as_text(const AllSettings& sett
   return values;
 }
 
-void complete_settings(AllSettings& settings, int rank, std::span<const std::optional<Opinion>> opinions) {
+void complete_settings(AllSettings& settings, int rank, std::span<const std::optional<SettingValue>> own_values) {
   for (std::size_t i = 0; i < table.size(); ++i) {
     const std::optional<std::string> own = table[i].print(settings);
-    const std::optional<Opinion>& other = opinions[i];
+    const std::optional<SettingValue>& other = own_values[i];
     if (own && other && *own != other->value) {
       fail(ErrorCode::bad_setting, table[i].variable, " is ", *own, " on rank ", rank, " but ", other->value,
            " on rank ", other->rank, "; give it one value, on any of the ranks");

@@ -48,14 +48,14 @@ AllSettings read_settings(const Settings& given, std::span<const std::string_vie
 std::vector<std::optional<std::string>> settings_as_text(const AllSettings& settings);
 
 /// One rank's value for one setting.
-struct Opinion {
+struct SettingValue {
   int rank = 0;
   std::string value;
 };
 
 /// Fills what `rank` has left empty from the others' `opinions`, in the order of the table, or else with the defaults.
 /// A value of its own that differs from theirs is an Error.
-void complete_settings(AllSettings& settings, int rank, std::span<const std::optional<Opinion>> opinions);
+void complete_settings(AllSettings& settings, int rank, std::span<const std::optional<SettingValue>> own_values);
 
 /// A warning for each variable whose name is nearly a setting's.
 std::vector<std::string> near_misses(std::span<const std::string_view> variables);

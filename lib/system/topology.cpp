@@ -30,9 +30,9 @@ const CpuMask* domain_around(const std::vector<CpuMask>& domains, const CpuMask&
 
 // A domain's first processor, which all of the node's ranks number alike.
 int label_of(const CpuMask* domain) {
-  if (domain == nullptr) return Seat::several;
+  if (domain == nullptr) return Locality::several;
   const auto* const word = std::ranges::find_if(*domain, [](std::uint64_t bits) { return bits != 0; });
-  return word == domain->end() ? Seat::several
+  return word == domain->end() ? Locality::several
                                : static_cast<int>(word - domain->begin()) * 64 + std::countr_zero(*word);
 }
 
@@ -113,7 +113,7 @@ std::vector<int> distances_to(std::span<const std::string> devices, const CpuMas
 }
 #endif
 
-Seat Topology::seat_for(const CpuMask& cpus) const {
+Locality Topology::locality_for(const CpuMask& cpus) const {
   const CpuMask* outer = domain_around(numa_domains_, cpus);
   const CpuMask* inner = domain_around(caches_, cpus);
   if (outer == nullptr || (inner != nullptr && includes(*inner, *outer))) std::swap(outer, inner);
@@ -121,11 +121,11 @@ Seat Topology::seat_for(const CpuMask& cpus) const {
 }
 
 // Loading a topology takes milliseconds, and tells a rank that is not bound nothing.
-Seat own_seat() {
+Locality own_locality() {
   const CpuMask cpus = allowed_cpus();
   if (count_cpus(cpus) >= sysconf(_SC_NPROCESSORS_ONLN)) return {};
   static const Immortal<Topology> machine;
-  return machine.value.seat_for(cpus);
+  return machine.value.locality_for(cpus);
 }
 
 }  // namespace mullion::detail

@@ -17,8 +17,8 @@ class Topology {
   /// A machine in hwloc's synthetic notation, or this one for an empty `description`.
   explicit Topology(const std::string& description = {});
 
-  /// The seat, on node 0, of a rank that is bound to `cpus`.
-  [[nodiscard]] Seat seat_for(const CpuMask& cpus) const;
+  /// The locality, on node 0, of a rank that is bound to `cpus`.
+  [[nodiscard]] Locality locality_for(const CpuMask& cpus) const;
 
  private:
   std::vector<CpuMask> numa_domains_;
@@ -30,6 +30,6 @@ class Topology {
 std::vector<int> distances_to(std::span<const std::string> devices, const CpuMask& cpus);
 
 /// That of the calling thread on this machine.
-Seat own_seat();
+Locality own_locality();
 
 }  // namespace mullion::detail

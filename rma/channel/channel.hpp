@@ -15,7 +15,7 @@ namespace mullion::detail {
 using Ticket = std::uint64_t;
 
 /// How a message's bytes travel.
-enum class Carriage : std::uint8_t {
+enum class Protocol : std::uint8_t {
   enclosed,  ///< Copied into the message itself, at once.
   staged,    ///< Read from one of the sender's slots.
   lent,      ///< Read where they lie. They must not change until the message is consumed.
@@ -27,15 +27,15 @@ struct Contents {
   bool continues = false;  ///< whether another slice of the same block follows
 };
 
-struct Parcel {
+struct Payload {
   std::span<const std::byte> bytes;
   Contents contents{};
-  Carriage carriage = Carriage::enclosed;
-  const std::byte* on_device = nullptr;  ///< where the bytes really are, if their slot holds only the letter
+  Protocol protocol = Protocol::enclosed;
+  const std::byte* on_device = nullptr;  ///< where the bytes really are, if their slot holds only the head
 };
 
-/// Where a parcel goes in a block of the receiver's.
-struct Placing {
+/// Where a payload goes in a block of the receiver's.
+struct PutTarget {
   std::size_t offset = 0;
   std::size_t block_bytes = 0;  ///< as the sender has it
   Stores stores = Stores::cached;
@@ -56,12 +56,12 @@ class Channel {
   virtual ~Channel() = default;
 
   /// The best way to carry `bytes`, which may be lent if `lendable`. Every channel with slots can carry them staged.
-  [[nodiscard]] virtual Carriage carriage_for(std::size_t bytes, const std::byte* lendable) const = 0;
+  [[nodiscard]] virtual Protocol protocol_for(std::size_t bytes, const std::byte* lendable) const = 0;
 
   virtual bool has_credit(Link link) = 0;
 
   /// Needs credit.
-  virtual Ticket send(Link link, const Parcel& parcel, const CallId& call) = 0;
+  virtual Ticket send(Link link, const Payload& payload, const CallId& call) = 0;
 
   /// Whether the bytes of this message, and of all before it on the link, may be overwritten.
   virtual bool is_consumed(Link link, Ticket ticket) = 0;
@@ -72,9 +72,9 @@ class Channel {
   /// Whether the peer has told this rank so, one way or the other.
   virtual bool has_answered(Link /*link*/, const CallId& /*call*/) { return true; }
 
-  /// Sends a parcel that may be lent by writing it into the block that the peer named. Empty if it named none, or one
-  /// of another size; 0 if the parcel is consumed already. Needs credit and an answer.
-  virtual std::optional<Ticket> try_put(Link /*link*/, const Parcel& /*parcel*/, const Placing& /*placing*/,
+  /// Sends a payload that may be lent by writing it into the block that the peer named. Empty if it named none, or one
+  /// of another size; 0 if the payload is consumed already. Needs credit and an answer.
+  virtual std::optional<Ticket> try_put(Link /*link*/, const Payload& /*payload*/, const PutTarget& /*target*/,
                                         const CallId& /*call*/) {
     return std::nullopt;
   }

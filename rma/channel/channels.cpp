@@ -39,13 +39,13 @@ Rotation rotation_for(Sharing readers) {
 
 // Offsets in one rank's part of the segment. Those that the rma channel uses are the same on all nodes.
 struct Channels::Offsets {
-  Offsets(const Roster& roster, PoolGeometry geometry, bool is_remote)
+  Offsets(const TeamContext& context, PoolGeometry geometry, bool is_remote)
       : pool(geometry),
-        node_size(roster.shape.node_ranks(roster.rank()).size()),
-        has_board(!is_remote && roster.size() <= Board::most_ranks),
+        node_size(context.shape.node_ranks(context.rank()).size()),
+        has_board(!is_remote && context.size() <= Board::most_ranks),
         credits(credits_for(node_size)),
         rma_flags(round_up(pool.bytes(), flag_spacing)),
-        status(rma_flags + (is_remote ? round_up(RmaChannel::flag_bytes(roster.size()), flag_spacing) : 0)),
+        status(rma_flags + (is_remote ? round_up(RmaChannel::flag_bytes(context.size()), flag_spacing) : 0)),
         board(status + sizeof(Status)),
         shared_flags(board + (has_board ? Board::bytes : 0)),
         bytes(shared_flags + SharedChannel::flag_bytes(node_size, credits)) {}
@@ -62,20 +62,20 @@ struct Channels::Offsets {
 };
 
 void Channels::open() {
-  const bool wants_messages =
-      roster_.transport() == Transport::message || (roster_.transport() == Transport::rma && !roster_.may_make_windows);
-  if (roster_.size() == 1 || wants_messages) return agree_on_messages();
+  const bool wants_messages = context_.transport() == Transport::message ||
+                              (context_.transport() == Transport::rma && !context_.may_make_windows);
+  if (context_.size() == 1 || wants_messages) return agree_on_messages();
 
-  if (roster_.transport() == Transport::rma) {
-    const Offsets offsets{roster_, network_pool, true};
+  if (context_.transport() == Transport::rma) {
+    const Offsets offsets{context_, network_pool, true};
     if (!allocate(offsets, Sharing::none))
       fail(ErrorCode::out_of_memory, "MULLION_TRANSPORT=rma: some rank has no memory for the team's channels");
     return open_remote(offsets);
   }
 
-  const bool is_remote = roster_.shape.nodes() > 1;
+  const bool is_remote = context_.shape.nodes() > 1;
   for (const PoolGeometry geometry : {is_remote ? network_pool : node_pool, small_pool}) {
-    const Offsets offsets{roster_, geometry, is_remote};
+    const Offsets offsets{context_, geometry, is_remote};
     if (!allocate(offsets, Sharing::node)) continue;
     if (offsets.node_size > 1) open_shared(offsets);
     if (is_remote) open_remote(offsets);
@@ -85,12 +85,12 @@ void Channels::open() {
 }
 
 void Channels::open_light() {
-  if (!open_messages(small_pool)) throw lack_of_memory(roster_.rank());
+  if (!open_messages(small_pool)) throw lack_of_memory(context_.rank());
 }
 
 void Channels::agree_on_messages() {
-  if (on_all_ranks(roster_, open_messages(network_pool))) return;
-  all_or_none(roster_, [&] { open_light(); });
+  if (on_all_ranks(context_, open_messages(network_pool))) return;
+  all_or_none(context_, [&] { open_light(); });
 }
 
 bool Channels::open_messages(PoolGeometry geometry) {
@@ -98,16 +98,17 @@ bool Channels::open_messages(PoolGeometry geometry) {
   private_slots_ = Mapping{geometry.bytes()};
   if (private_slots_.data() == nullptr) return false;
   pool_ = SlotPool{private_slots_.data(), geometry, Rotation::lowest_first};
-  far_ = std::make_unique<MessageChannel>(roster_.endpoint, roster_.monitor);
+  far_ = std::make_unique<MessageChannel>(context_.endpoint, context_.monitor);
   return true;
 }
 
 bool Channels::allocate(const Offsets& offsets, Sharing sharing) {
-  std::optional<Segment> segment = sharing == Sharing::node ? Segment::on_demand(roster_, offsets.bytes) : std::nullopt;
-  const bool needs_pages = !segment || (roster_.shape.nodes() > 1 && roster_.may_make_windows);  // as a window does
-  if (!segment) segment = Segment::allocate(roster_, offsets.bytes, sharing, headroom);
+  std::optional<Segment> segment =
+      sharing == Sharing::node ? Segment::on_demand(context_, offsets.bytes) : std::nullopt;
+  const bool needs_pages = !segment || (context_.shape.nodes() > 1 && context_.may_make_windows);  // as a window does
+  if (!segment) segment = Segment::allocate(context_, offsets.bytes, sharing, headroom);
   if (!segment) return false;
-  if (needs_pages && !on_all_ranks(roster_, reserve_zeroed(segment->local()))) {
+  if (needs_pages && !on_all_ranks(context_, reserve_zeroed(segment->local()))) {
     segment->free();
     return false;
   }
@@ -118,44 +119,45 @@ bool Channels::allocate(const Offsets& offsets, Sharing sharing) {
 }
 
 void Channels::open_shared(const Offsets& offsets) {
-  const Shape& shape = roster_.shape;
+  const Shape& shape = context_.shape;
   std::vector<SharedChannel::Member> members;
   std::vector<Board::Member> boards;
   std::vector<Monitor::Neighbour> neighbours;
-  for (const int rank : shape.node_ranks(roster_.rank())) {
+  for (const int rank : shape.node_ranks(context_.rank())) {
     std::byte* const base = segment_.mapped(shape.local_rank(rank));
     const auto* const status = reinterpret_cast<const Status*>(base + offsets.status);
     members.push_back({base, base + offsets.shared_flags, status});
     boards.push_back({base + offsets.board, status});
-    if (rank != roster_.rank()) neighbours.push_back({rank, status});
+    if (rank != context_.rank()) neighbours.push_back({rank, status});
   }
 
-  Monitor& monitor = roster_.monitor;
+  Monitor& monitor = context_.monitor;
   monitor.use_node_memory(*reinterpret_cast<Status*>(segment_.local().data() + offsets.status), std::move(neighbours));
-  near_ = std::make_unique<SharedChannel>(roster_.rank(), shape, members, offsets.credits, heap_, monitor);
+  near_ = std::make_unique<SharedChannel>(context_.rank(), shape, members, offsets.credits, heap_, monitor);
   exposed_.use_node_memory(*near_);
-  if (offsets.has_board) board_.emplace(roster_.rank(), std::move(boards), monitor);
+  if (offsets.has_board) board_.emplace(context_.rank(), std::move(boards), monitor);
   monitor.patience().polls_mpi = shape.nodes() > 1;
 }
 
 // Under `auto` the first team of a process that spans nodes times both channels, and later ones reuse its verdict.
 // A tuning file's counts for more.
 void Channels::open_remote(const Offsets& offsets) {
-  const bool forced = roster_.transport() == Transport::rma;
+  const bool forced = context_.transport() == Transport::rma;
   std::optional<bool> known = forced ? true : registry().prefers_rma();
-  if (!forced && roster_.tuned != nullptr && roster_.tuned->channel) known = roster_.tuned->channel == Transport::rma;
-  far_ = std::make_unique<MessageChannel>(roster_.endpoint, roster_.monitor);
-  if (!on_all_ranks(roster_, known != false && roster_.may_make_windows)) return;
+  if (!forced && context_.tuned != nullptr && context_.tuned->channel)
+    known = context_.tuned->channel == Transport::rma;
+  far_ = std::make_unique<MessageChannel>(context_.endpoint, context_.monitor);
+  if (!on_all_ranks(context_, known != false && context_.may_make_windows)) return;
 
-  if (!segment_.expose(roster_)) {
+  if (!segment_.expose(context_)) {
     if (forced) fail(ErrorCode::unsupported, "MULLION_TRANSPORT=rma: MPI cannot make a window; ", window_advice());
     return registry().note_preference(false);
   }
-  auto rma = std::make_unique<RmaChannel>(roster_.endpoint, segment_.window(), segment_.local().data(),
-                                          offsets.rma_flags, roster_.monitor);
-  if (!on_all_ranks(roster_, known.has_value())) {
-    const auto by_message = time_channel(roster_, *far_, pool_);
-    const bool faster = time_channel(roster_, *rma, pool_) <= by_message;
+  auto rma = std::make_unique<RmaChannel>(context_.endpoint, segment_.window(), segment_.local().data(),
+                                          offsets.rma_flags, context_.monitor);
+  if (!on_all_ranks(context_, known.has_value())) {
+    const auto by_message = time_channel(context_, *far_, pool_);
+    const bool faster = time_channel(context_, *rma, pool_) <= by_message;
     pool_ = SlotPool{segment_.local().data(), offsets.pool, rotation_for(near_ ? Sharing::node : Sharing::none)};
     registry().note_preference(faster);
     if (!faster) return segment_.withdraw();
@@ -173,19 +175,19 @@ void Channels::close() {
   far_kind_ = ChannelKind::message;
 }
 
-Carriage Channels::carriage_for(std::span<const Link> links, std::size_t bytes, const std::byte* lendable) const {
+Protocol Channels::protocol_for(std::span<const Link> links, std::size_t bytes, const std::byte* lendable) const {
   const Channel& first = to(links.front().peer);
-  const Carriage carriage = first.carriage_for(bytes, lendable);
+  const Protocol protocol = first.protocol_for(bytes, lendable);
   for (const Link link : links.subspan(1)) {
     const Channel& other = to(link.peer);
-    if (&other != &first && other.carriage_for(bytes, lendable) != carriage) return Carriage::staged;
+    if (&other != &first && other.protocol_for(bytes, lendable) != protocol) return Protocol::staged;
   }
-  return carriage;
+  return protocol;
 }
 
 bool Channels::takes_device_memory(Link link, std::size_t bytes) const {
-  return kind_for(link.peer) == ChannelKind::message && roster_.endpoint.is_far(link.peer) &&
-         bytes > LetterHeader::most_enclosed && mpi_takes_device_memory(roster_.settings);
+  return kind_for(link.peer) == ChannelKind::message && context_.endpoint.is_far(link.peer) &&
+         bytes > MessageHeader::most_enclosed && mpi_takes_device_memory(context_.settings);
 }
 
 void Channels::send_staged(std::span<const Link> links, SlotPool::Slot& slot, std::size_t bytes, Contents contents,
@@ -194,7 +196,7 @@ void Channels::send_staged(std::span<const Link> links, SlotPool::Slot& slot, st
   for (const Link link : links) {
     Channel& channel = to(link.peer);
     slot.add_reader(channel, link,
-                    channel.send(link, {{slot.data(), bytes}, contents, Carriage::staged, slot.stand_in.get()}, call));
+                    channel.send(link, {{slot.data(), bytes}, contents, Protocol::staged, slot.stand_in.get()}, call));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "lib/kernels/publisher.hpp"
+#include "lib/kernels/adaptive_copy.hpp"
 #include "rma/channel/board.hpp"
 #include "rma/channel/channel.hpp"
 #include "rma/channel/exposed/exposed_channel.hpp"
@@ -21,7 +21,7 @@ enum class ChannelKind : std::uint8_t { shared, rma, message };
 /// All of a team's channels, the slots that they share, and the choice of one for each peer.
 class Channels {
  public:
-  Channels(Roster& roster, const Heap& heap) : roster_(roster), heap_(heap), exposed_(roster, heap) {}
+  Channels(TeamContext& context, const Heap& heap) : context_(context), heap_(heap), exposed_(context, heap) {}
 
   /// Collective. Opens the best channels that the settings, the MPI and the free memory allow.
   void open();
@@ -43,10 +43,10 @@ class Channels {
   [[nodiscard]] Board* board() { return board_ ? &*board_ : nullptr; }
 
   [[nodiscard]] SlotPool& pool() { return pool_; }
-  [[nodiscard]] Publisher& publisher() { return publisher_; }
+  [[nodiscard]] AdaptiveCopy& copier() { return copier_; }
 
   /// The best way to carry the same bytes on all these links.
-  [[nodiscard]] Carriage carriage_for(std::span<const Link> links, std::size_t bytes, const std::byte* lendable) const;
+  [[nodiscard]] Protocol protocol_for(std::span<const Link> links, std::size_t bytes, const std::byte* lendable) const;
 
   /// Whether so many bytes can be fetched into device memory, or sent from a slot's stand-in.
   [[nodiscard]] bool takes_device_memory(Link link, std::size_t bytes) const;
@@ -66,7 +66,7 @@ class Channels {
 
   /// For a wait: takes what such calls have left over on other nodes, whose ranks may be waiting for a slot.
   void drop_left_overs() {
-    for (const int peer : roster_.monitor.remote_failures()) far_->drop_left_overs_of(peer);
+    for (const int peer : context_.monitor.remote_failures()) far_->drop_left_overs_of(peer);
   }
 
   /// Gives up all receives.
@@ -80,7 +80,7 @@ class Channels {
   struct Offsets;
 
   [[nodiscard]] bool is_near(int peer) const {
-    return near_ && (!far_ || roster_.shape.same_node(peer, roster_.rank()));
+    return near_ && (!far_ || context_.shape.same_node(peer, context_.rank()));
   }
 
   bool allocate(const Offsets& offsets, Sharing sharing);
@@ -89,14 +89,14 @@ class Channels {
   void open_shared(const Offsets& offsets);
   void open_remote(const Offsets& offsets);
 
-  Roster& roster_;
+  TeamContext& context_;
   const Heap& heap_;
   std::optional<Board> board_;
   std::unique_ptr<SharedChannel> near_;
   std::unique_ptr<RemoteChannel> far_;
   ChannelKind far_kind_ = ChannelKind::message;
   SlotPool pool_;
-  Publisher publisher_;
+  AdaptiveCopy copier_;
   Segment segment_;
   Mapping private_slots_;
   ExposedChannel exposed_;

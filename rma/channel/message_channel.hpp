@@ -13,22 +13,22 @@ class MessageChannel final : public RemoteChannel {
   MessageChannel(const Endpoint& endpoint, Monitor& monitor)
       : RemoteChannel(endpoint.size(), monitor), endpoint_(endpoint) {}
 
-  Ticket send(Link link, const Parcel& parcel, const CallId& call) override;
+  Ticket send(Link link, const Payload& payload, const CallId& call) override;
   bool is_consumed(Link link, Ticket ticket) override;
   std::optional<int> dependent_peer() override;
   bool sends_finished() override;
 
  private:
-  struct Departure {
+  struct PendingSend {
     Link link;
     Ticket ticket = 0;
     bool is_awaited = true;
-    TransportRequest letter;
+    TransportRequest head;
     TransportRequest body;
   };
 
-  bool can_start_letter(Link /*link*/, Ticket /*ticket*/) override { return true; }
-  Inbound start_letter(Link link, Ticket ticket, std::span<std::byte> into) override;
+  bool can_start_head(Link /*link*/, Ticket /*ticket*/) override { return true; }
+  Inbound start_head(Link link, Ticket ticket, std::span<std::byte> into) override;
   Inbound start_body(Link link, Ticket ticket, std::span<std::byte> into) override;
   void acknowledge(Link /*link*/) override {}
   void stop_awaiting_readers() override;
@@ -38,8 +38,8 @@ class MessageChannel final : public RemoteChannel {
   bool retire(Choose choose);
 
   const Endpoint& endpoint_;
-  std::list<Departure> under_way_;
-  std::list<Departure> spare_;
+  std::list<PendingSend> under_way_;
+  std::list<PendingSend> spare_;
 };
 
 }  // namespace mullion::detail

@@ -12,7 +12,7 @@ bool RemoteChannel::has_credit(Link link) {
 const Arrival* RemoteChannel::peek(Link link, const CallId& call) {
   const Inbox* const inbox = open_next(link);
   if (inbox == nullptr) return nullptr;
-  const CallId& theirs = inbox->letter.header.call;
+  const CallId& theirs = inbox->head.header.call;
   if (theirs.digest != call.digest) monitor_.diverged(call, link.peer, theirs);
   return &inbox->arrival;
 }
@@ -21,23 +21,23 @@ void RemoteChannel::drop_left_overs_of(int peer) {
   for (const Lane lane : {Lane::first, Lane::second}) open_next({peer, lane});
 }
 
-// Null until the link has a letter that is not left over.
+// Null until the link has a head that is not left over.
 RemoteChannel::Inbox* RemoteChannel::open_next(Link link) {
   Ends& ends = links_[link.index()];
   if (!ends.inbox) {
-    if (!can_start_letter(link, ends.received + 1)) return nullptr;
+    if (!can_start_head(link, ends.received + 1)) return nullptr;
     if (spare_inboxes_.empty()) spare_inboxes_.push_back(std::make_unique_for_overwrite<Inbox>());
     ends.inbox = std::move(spare_inboxes_.back());
     spare_inboxes_.pop_back();
-    ends.inbox->stage = Stage::letter;
-    ends.inbox->request = start_letter(link, ends.received + 1, writable_bytes_in(ends.inbox->letter));
+    ends.inbox->stage = Stage::head;
+    ends.inbox->request = start_head(link, ends.received + 1, writable_bytes_in(ends.inbox->head));
   }
 
   Inbox& inbox = *ends.inbox;
-  const LetterHeader& header = inbox.letter.header;
-  if (inbox.stage == Stage::letter) {
+  const MessageHeader& header = inbox.head.header;
+  if (inbox.stage == Stage::head) {
     if (!inbox.request.test()) return nullptr;
-    inbox.arrival = {header.has_body() ? nullptr : inbox.letter.enclosed.data(), header.bytes, header.contents};
+    inbox.arrival = {header.has_body() ? nullptr : inbox.head.enclosed.data(), header.bytes, header.contents};
     inbox.stage = Stage::opened;
   }
   if (!monitor_.calls().is_left_over(header.call.number)) return &inbox;
@@ -50,7 +50,7 @@ bool RemoteChannel::fetch(Link link, std::byte* into) {
   Ends& ends = links_[link.index()];
   Inbox& inbox = *ends.inbox;
   if (inbox.stage == Stage::opened) {
-    inbox.request = start_body(link, ends.received + 1, {into, inbox.letter.header.bytes});
+    inbox.request = start_body(link, ends.received + 1, {into, inbox.head.header.bytes});
     inbox.stage = Stage::body;
   }
   return inbox.request.test();
@@ -65,7 +65,7 @@ void RemoteChannel::release(Link link) {
   acknowledge(link);
 }
 
-// A letter that is awaited serves the next call as well. But a body may be on its way into the program's buffer.
+// A head that is awaited serves the next call as well. But a body may be on its way into the program's buffer.
 void RemoteChannel::leave_failed_call() {
   for (std::size_t index = 0; index < links_.size(); ++index) {
     const std::unique_ptr<Inbox>& inbox = links_[index].inbox;

@@ -14,26 +14,26 @@
 namespace mullion::detail {
 
 /// The front of every message between nodes.
-struct alignas(16) LetterHeader {
-  /// A letter holds up to this many bytes after its header. More travel as a separate body, straight to their place.
+struct alignas(16) MessageHeader {
+  /// A message's head is this header and up to so many bytes. More travel as a separate body, straight to their place.
   static constexpr std::size_t most_enclosed = std::size_t{32} << 10U;
 
   [[nodiscard]] bool has_body() const { return bytes > most_enclosed; }
-  [[nodiscard]] std::size_t letter_bytes() const { return sizeof(LetterHeader) + (has_body() ? 0 : bytes); }
+  [[nodiscard]] std::size_t head_bytes() const { return sizeof(MessageHeader) + (has_body() ? 0 : bytes); }
 
   CallId call;
   std::uint64_t bytes = 0;
   Contents contents{};
   std::array<std::byte, 6> unused{};
 };
-static_assert(sizeof(LetterHeader) == PoolGeometry::headroom);
+static_assert(sizeof(MessageHeader) == PoolGeometry::headroom);
 
-/// Turns a slot's bytes into a letter.
-inline void write_header(const SlotPool::Slot& slot, const LetterHeader& header) {
+/// Puts the header in front of a slot's bytes, which makes them a message's head.
+inline void write_header(const SlotPool::Slot& slot, const MessageHeader& header) {
   std::memcpy(slot.data() - sizeof header, &header, sizeof header);
 }
 
-/// What brings a letter or a body: a get, or a receive.
+/// What brings a head or a body: a get, or a receive.
 struct Inbound {
   bool test() { return get.test() && receive.test(); }
 
@@ -41,12 +41,12 @@ struct Inbound {
   TransportRequest receive{};
 };
 
-/// The receiving half of both channels between nodes, which differ only in how a letter and a body are moved.
+/// The receiving half of both channels between nodes, which differ only in how a head and a body are moved.
 class RemoteChannel : public Channel {
  public:
   /// Nothing is lent: MPI cannot take a send back, so after a failure it would go on reading the program's memory.
-  [[nodiscard]] Carriage carriage_for(std::size_t /*bytes*/, const std::byte* /*lendable*/) const final {
-    return Carriage::staged;
+  [[nodiscard]] Protocol protocol_for(std::size_t /*bytes*/, const std::byte* /*lendable*/) const final {
+    return Protocol::staged;
   }
   bool has_credit(Link link) override;
   const Arrival* peek(Link link, const CallId& call) final;
@@ -71,8 +71,8 @@ class RemoteChannel : public Channel {
   Ticket next_ticket(Link link) { return ++links_[link.index()].sent; }
 
   /// Whether start_letter() may be called.
-  virtual bool can_start_letter(Link link, Ticket ticket) = 0;
-  virtual Inbound start_letter(Link link, Ticket ticket, std::span<std::byte> into) = 0;
+  virtual bool can_start_head(Link link, Ticket ticket) = 0;
+  virtual Inbound start_head(Link link, Ticket ticket, std::span<std::byte> into) = 0;
   virtual Inbound start_body(Link link, Ticket ticket, std::span<std::byte> into) = 0;
   virtual void acknowledge(Link link) = 0;
 
@@ -80,17 +80,17 @@ class RemoteChannel : public Channel {
   virtual void stop_awaiting_readers() = 0;
 
  private:
-  enum class Stage : std::uint8_t { letter, opened, body };
+  enum class Stage : std::uint8_t { head, opened, body };
 
   struct Inbox {
-    Stage stage = Stage::letter;
+    Stage stage = Stage::head;
     Inbound request;
     Arrival arrival;
     std::vector<std::byte> bin;  // for a body that is left over
     struct {
-      LetterHeader header;
-      std::array<std::byte, LetterHeader::most_enclosed> enclosed;
-    } letter;
+      MessageHeader header;
+      std::array<std::byte, MessageHeader::most_enclosed> enclosed;
+    } head;
   };
 
   struct Ends {

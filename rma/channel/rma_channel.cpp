@@ -14,13 +14,15 @@ RmaChannel::RmaChannel(const Endpoint& endpoint, const Window& window, std::byte
       base_(base),
       flags_offset_(flags_offset) {}
 
-Ticket RmaChannel::send(Link link, const Parcel& parcel, const CallId& call) {
+Ticket RmaChannel::send(Link link, const Payload& payload, const CallId& call) {
   const Ticket ticket = next_ticket(link);
-  const Bell bell{static_cast<std::uint32_t>(LetterHeader{call, parcel.bytes.size()}.letter_bytes()),
-                  static_cast<std::uint16_t>(static_cast<std::size_t>(parcel.bytes.data() - base_) / cache_line - 1),
-                  static_cast<std::uint16_t>(ticket)};
+  const Doorbell doorbell{
+      static_cast<std::uint32_t>(MessageHeader{call, payload.bytes.size()}.head_bytes()),
+      static_cast<std::uint16_t>(static_cast<std::size_t>(payload.bytes.data() - base_) / cache_line - 1),
+      static_cast<std::uint16_t>(ticket)};
   window_.sync();
-  update(link, ticket % credits * sizeof(Bell), {WordUpdate::Kind::replace, std::bit_cast<std::uint64_t>(bell)});
+  update(link, ticket % credits * sizeof(Doorbell),
+         {WordUpdate::Kind::replace, std::bit_cast<std::uint64_t>(doorbell)});
   unfetched_.emplace_back(link, ticket);
   return ticket;
 }
@@ -47,19 +49,19 @@ bool RmaChannel::sends_finished() {
   return under_way_.empty();
 }
 
-bool RmaChannel::can_start_letter(Link link, Ticket ticket) {
-  if (bell_of(link, ticket).ticket == static_cast<std::uint16_t>(ticket)) return has_room();
+bool RmaChannel::can_start_head(Link link, Ticket ticket) {
+  if (doorbell_of(link, ticket).ticket == static_cast<std::uint16_t>(ticket)) return has_room();
   progress();
   return false;
 }
 
-Inbound RmaChannel::start_letter(Link link, Ticket ticket, std::span<std::byte> into) {
-  const Bell bell = bell_of(link, ticket);
-  return {window_.start_get({link.peer, bell.line * cache_line}, into.first(bell.letter_bytes))};
+Inbound RmaChannel::start_head(Link link, Ticket ticket, std::span<std::byte> into) {
+  const Doorbell doorbell = doorbell_of(link, ticket);
+  return {window_.start_get({link.peer, doorbell.line * cache_line}, into.first(doorbell.head_bytes))};
 }
 
 Inbound RmaChannel::start_body(Link link, Ticket ticket, std::span<std::byte> into) {
-  return {window_.start_get({link.peer, bell_of(link, ticket).line * cache_line + sizeof(LetterHeader)}, into)};
+  return {window_.start_get({link.peer, doorbell_of(link, ticket).line * cache_line + sizeof(MessageHeader)}, into)};
 }
 
 void RmaChannel::acknowledge(Link link) { update(link, offsetof(Flags, consumed), {WordUpdate::Kind::add, 1}); }
@@ -68,8 +70,8 @@ RmaChannel::Flags& RmaChannel::flags_of(Link link) const {
   return reinterpret_cast<Flags*>(base_ + flags_offset_)[link.index()];
 }
 
-RmaChannel::Bell RmaChannel::bell_of(Link link, Ticket ticket) const {
-  return std::bit_cast<Bell>(flags_of(link).bells[ticket % credits].load(std::memory_order_relaxed));
+RmaChannel::Doorbell RmaChannel::doorbell_of(Link link, Ticket ticket) const {
+  return std::bit_cast<Doorbell>(flags_of(link).doorbells[ticket % credits].load(std::memory_order_relaxed));
 }
 
 void RmaChannel::update(Link link, std::size_t offset_in_flags, WordUpdate word) {

@@ -11,8 +11,8 @@
 
 namespace mullion::detail {
 
-/// The channel over a window. The sender stages a letter in one of its slots and rings a bell, one word in the
-/// receiver's memory that names the slot. The receiver gets the letter and adds one to the sender's receipts.
+/// The channel over a window. The sender stages a head in one of its slots and rings a doorbell, one word in the
+/// receiver's memory that names the slot. The receiver gets the head and adds one to the sender's receipts.
 /// Every call is request-based, because a flush to a rank that never arrives could not time out.
 class RmaChannel final : public RemoteChannel {
  public:
@@ -24,7 +24,7 @@ class RmaChannel final : public RemoteChannel {
              Monitor& monitor);
 
   bool has_credit(Link link) override { return has_room() && RemoteChannel::has_credit(link); }
-  Ticket send(Link link, const Parcel& parcel, const CallId& call) override;
+  Ticket send(Link link, const Payload& payload, const CallId& call) override;
   bool is_consumed(Link link, Ticket ticket) override;
   std::optional<int> dependent_peer() override;
 
@@ -32,15 +32,15 @@ class RmaChannel final : public RemoteChannel {
   bool sends_finished() override;
 
  private:
-  struct Bell {
-    std::uint32_t letter_bytes;
-    std::uint16_t line;    // the cache line of the window at which the letter starts
+  struct Doorbell {
+    std::uint32_t head_bytes;
+    std::uint16_t line;    // the cache line of the window at which the head starts
     std::uint16_t ticket;  // the low bits: enough to tell this ring from the last
   };
 
   /// One rank's flags for one link. The peer writes them all.
   struct Flags {
-    std::array<std::atomic<std::uint64_t>, credits> bells;
+    std::array<std::atomic<std::uint64_t>, credits> doorbells;
     std::atomic<Ticket> consumed;
   };
 
@@ -50,14 +50,14 @@ class RmaChannel final : public RemoteChannel {
     MpiRequest request;
   };
 
-  bool can_start_letter(Link link, Ticket ticket) override;
-  Inbound start_letter(Link link, Ticket ticket, std::span<std::byte> into) override;
+  bool can_start_head(Link link, Ticket ticket) override;
+  Inbound start_head(Link link, Ticket ticket, std::span<std::byte> into) override;
   Inbound start_body(Link link, Ticket ticket, std::span<std::byte> into) override;
   void acknowledge(Link link) override;
   void stop_awaiting_readers() override { unfetched_.clear(); }
 
   [[nodiscard]] Flags& flags_of(Link link) const;
-  [[nodiscard]] Bell bell_of(Link link, Ticket ticket) const;
+  [[nodiscard]] Doorbell doorbell_of(Link link, Ticket ticket) const;
   void update(Link link, std::size_t offset_in_flags, WordUpdate word);
   bool has_room();
   void progress();

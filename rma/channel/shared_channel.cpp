@@ -12,7 +12,7 @@ constexpr std::size_t smallest_loan = 1024;
 }  // namespace
 
 std::size_t SharedChannel::flag_bytes(std::size_t node_size, std::size_t credits) {
-  return node_size * lane_count * (sizeof(Flags) + credits * sizeof(Envelope));
+  return node_size * lane_count * (sizeof(Flags) + credits * sizeof(Header));
 }
 
 SharedChannel::SharedChannel(int rank, const Shape& shape, std::span<const Member> members, std::size_t credits,
@@ -30,17 +30,17 @@ SharedChannel::SharedChannel(int rank, const Shape& shape, std::span<const Membe
     for (const Lane lane : {Lane::first, Lane::second}) {
       std::byte* const theirs = flags(peer, local_rank_, lane);
       const std::byte* const mine = flags(local_rank_, peer, lane);
-      links_.push_back({reinterpret_cast<Envelope*>(theirs + sizeof(Flags)),
-                        reinterpret_cast<const Envelope*>(mine + sizeof(Flags)), reinterpret_cast<Flags*>(theirs),
+      links_.push_back({reinterpret_cast<Header*>(theirs + sizeof(Flags)),
+                        reinterpret_cast<const Header*>(mine + sizeof(Flags)), reinterpret_cast<Flags*>(theirs),
                         reinterpret_cast<const Flags*>(mine), members[at(peer)]});
     }
   }
 }
 
-Carriage SharedChannel::carriage_for(std::size_t bytes, const std::byte* lendable) const {
-  if (bytes <= sizeof Envelope::enclosed) return Carriage::enclosed;
+Protocol SharedChannel::protocol_for(std::size_t bytes, const std::byte* lendable) const {
+  if (bytes <= sizeof Header::enclosed) return Protocol::enclosed;
   const bool lend = bytes >= smallest_loan && lendable != nullptr && heap_.locate({lendable, bytes});
-  return lend ? Carriage::lent : Carriage::staged;
+  return lend ? Protocol::lent : Protocol::staged;
 }
 
 bool SharedChannel::has_credit(Link link) {
@@ -48,32 +48,33 @@ bool SharedChannel::has_credit(Link link) {
   return ends.sent < credits_ || has_read(ends, ends.sent + 1 - credits_);
 }
 
-Ticket SharedChannel::send(Link link, const Parcel& parcel, const CallId& call) {
+Ticket SharedChannel::send(Link link, const Payload& payload, const CallId& call) {
   Ends& ends = ends_of(link);
-  if (parcel.carriage == Carriage::enclosed) return post(ends, parcel, Place::envelope, {}, call);
-  if (parcel.carriage == Carriage::lent) {
-    return post(ends, parcel, Place::senders_region, heap_.locate(parcel.bytes).value(), call);
+  if (payload.protocol == Protocol::enclosed) return post(ends, payload, Place::header, {}, call);
+  if (payload.protocol == Protocol::lent) {
+    return post(ends, payload, Place::senders_region, heap_.locate(payload.bytes).value(), call);
   }
-  return post(ends, parcel, Place::senders_slot, {0, static_cast<std::size_t>(parcel.bytes.data() - own_slots_)}, call);
+  return post(ends, payload, Place::senders_slot, {0, static_cast<std::size_t>(payload.bytes.data() - own_slots_)},
+              call);
 }
 
-Ticket SharedChannel::post(Ends& ends, const Parcel& parcel, Place place, HeapAddress address,
+Ticket SharedChannel::post(Ends& ends, const Payload& payload, Place place, HeapAddress address,
                            const CallId& call) const {
   const Ticket ticket = ++ends.sent;
-  Envelope& envelope = ends.outgoing[scattered_place(ticket, credits_)];
-  if (place == Place::envelope) {
-    copy_bytes(envelope.enclosed.data(), parcel.bytes.data(), parcel.bytes.size());
+  Header& header = ends.outgoing[scattered_place(ticket, credits_)];
+  if (place == Place::header) {
+    copy_bytes(header.enclosed.data(), payload.bytes.data(), payload.bytes.size());
   } else {
-    envelope.offset = address.offset;
+    header.offset = address.offset;
   }
-  envelope.call = static_cast<std::uint32_t>(call.number);
-  envelope.digest = call.digest;
-  envelope.contents = parcel.contents;
-  envelope.place = place;
-  envelope.segment = static_cast<std::uint8_t>(address.segment);
-  envelope.bytes = static_cast<std::uint32_t>(parcel.bytes.size());
-  envelope.ticket.store(static_cast<std::uint32_t>(ticket),
-                        std::memory_order_release);  // pairs with the load in peek()
+  header.call = static_cast<std::uint32_t>(call.number);
+  header.digest = call.digest;
+  header.contents = payload.contents;
+  header.place = place;
+  header.segment = static_cast<std::uint8_t>(address.segment);
+  header.bytes = static_cast<std::uint32_t>(payload.bytes.size());
+  header.ticket.store(static_cast<std::uint32_t>(ticket),
+                      std::memory_order_release);  // pairs with the load in peek()
   return ticket;
 }
 
@@ -106,27 +107,27 @@ bool SharedChannel::has_read(Ends& ends, Ticket ticket) {
 const Arrival* SharedChannel::peek(Link link, const CallId& call) {
   Ends& ends = ends_of(link);
   const Ticket ticket = ends.received + 1;
-  const Envelope& envelope = ends.incoming[scattered_place(ticket, credits_)];
+  const Header& header = ends.incoming[scattered_place(ticket, credits_)];
   // pairs with the store in post()
-  if (envelope.ticket.load(std::memory_order_acquire) != static_cast<std::uint32_t>(ticket)) return nullptr;
-  if (envelope.digest != call.digest) [[unlikely]] {
-    if (!monitor_.calls().is_left_over(envelope.call))
-      monitor_.diverged(call, link.peer, ends.peer.status->find(envelope.digest));
+  if (header.ticket.load(std::memory_order_acquire) != static_cast<std::uint32_t>(ticket)) return nullptr;
+  if (header.digest != call.digest) [[unlikely]] {
+    if (!monitor_.calls().is_left_over(header.call))
+      monitor_.diverged(call, link.peer, ends.peer.status->find(header.digest));
     ends.borrowed = false;
     release(link);
     return nullptr;
   }
 
-  ends.arrival.bytes = envelope.bytes;
-  ends.arrival.contents = envelope.contents;
-  ends.borrowed = envelope.place == Place::senders_region;
-  if (envelope.place == Place::envelope) {
-    ends.arrival.data = envelope.enclosed.data();
-  } else if (envelope.place == Place::senders_slot) {
-    ends.arrival.data = ends.peer.slots + envelope.offset;
+  ends.arrival.bytes = header.bytes;
+  ends.arrival.contents = header.contents;
+  ends.borrowed = header.place == Place::senders_region;
+  if (header.place == Place::header) {
+    ends.arrival.data = header.enclosed.data();
+  } else if (header.place == Place::senders_slot) {
+    ends.arrival.data = ends.peer.slots + header.offset;
   } else {
     const int owner = ends.borrowed ? shape_.local_rank(link.peer) : local_rank_;
-    ends.arrival.data = heap_.mapped(owner, {envelope.segment, envelope.offset});
+    ends.arrival.data = heap_.mapped(owner, {header.segment, header.offset});
   }
   return &ends.arrival;
 }
@@ -150,24 +151,24 @@ bool SharedChannel::has_answered(Link link, const CallId& call) {
   return ends_of(link).mine->answered_digest.load(std::memory_order_acquire) == call.digest;  // pairs with invite()
 }
 
-std::optional<Ticket> SharedChannel::try_put(Link link, const Parcel& parcel, const Placing& placing,
+std::optional<Ticket> SharedChannel::try_put(Link link, const Payload& payload, const PutTarget& target,
                                              const CallId& call) {
-  if (!write_invited(link, parcel.bytes, placing)) return std::nullopt;
+  if (!write_invited(link, payload.bytes, target)) return std::nullopt;
   Ends& ends = ends_of(link);
   const HeapAddress block = ends.mine->invited_to;
-  post(ends, parcel, Place::receivers_region, {block.segment, block.offset + placing.offset}, call);
+  post(ends, payload, Place::receivers_region, {block.segment, block.offset + target.offset}, call);
   return 0;
 }
 
-bool SharedChannel::write_invited(Link link, std::span<const std::byte> bytes, const Placing& placing) {
+bool SharedChannel::write_invited(Link link, std::span<const std::byte> bytes, const PutTarget& target) {
   const Ends& ends = ends_of(link);
   // Sequentially consistent, as in abandon(): either this sees the invitation withdrawn, or that sees the put.
   ends.theirs->is_putting.store(true);
-  const bool invited = ends.mine->invited.load() && ends.mine->invited_bytes == placing.block_bytes;
+  const bool invited = ends.mine->invited.load() && ends.mine->invited_bytes == target.block_bytes;
   if (invited) {
-    std::byte* const to = heap_.mapped(shape_.local_rank(link.peer), ends.mine->invited_to) + placing.offset;
-    placing.stores == Stores::streaming ? kernels().stream(to, bytes.data(), bytes.size())
-                                        : putter_.copy(to, bytes.data(), bytes.size());
+    std::byte* const to = heap_.mapped(shape_.local_rank(link.peer), ends.mine->invited_to) + target.offset;
+    target.stores == Stores::streaming ? kernels().stream(to, bytes.data(), bytes.size())
+                                       : putter_.copy(to, bytes.data(), bytes.size());
   }
   ends.theirs->is_putting.store(false, std::memory_order_release);  // pairs with the load in abandon()
   return invited;

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <vector>
 
-#include "lib/kernels/publisher.hpp"
+#include "lib/kernels/adaptive_copy.hpp"
 #include "lib/shape.hpp"
 #include "rma/channel/channel.hpp"
 #include "rma/memory/node_memory.hpp"
@@ -29,9 +29,9 @@ class SharedChannel final : public Channel {
   SharedChannel(int rank, const Shape& shape, std::span<const Member> members, std::size_t credits,
                 const NodeMemory& heap, Monitor& monitor);
 
-  [[nodiscard]] Carriage carriage_for(std::size_t bytes, const std::byte* lendable) const override;
+  [[nodiscard]] Protocol protocol_for(std::size_t bytes, const std::byte* lendable) const override;
   bool has_credit(Link link) override;
-  Ticket send(Link link, const Parcel& parcel, const CallId& call) override;
+  Ticket send(Link link, const Payload& payload, const CallId& call) override;
   bool is_consumed(Link link, Ticket ticket) override;
   const Arrival* peek(Link link, const CallId& call) override;
   bool fetch(Link /*link*/, std::byte* /*into*/) override { return true; }
@@ -40,7 +40,8 @@ class SharedChannel final : public Channel {
   void abandon() noexcept override;
   void invite(Link link, std::span<std::byte> block, const CallId& call) override;
   bool has_answered(Link link, const CallId& call) override;
-  std::optional<Ticket> try_put(Link link, const Parcel& parcel, const Placing& placing, const CallId& call) override;
+  std::optional<Ticket> try_put(Link link, const Payload& payload, const PutTarget& target,
+                                const CallId& call) override;
 
   /// After a read of the peer's region. A lender that has thrown may already have changed what it lent.
   void check_lender(Link link) {
@@ -48,12 +49,12 @@ class SharedChannel final : public Channel {
   }
 
   /// The write of try_put() without its message.
-  bool write_invited(Link link, std::span<const std::byte> bytes, const Placing& placing);
+  bool write_invited(Link link, std::span<const std::byte> bytes, const PutTarget& target);
 
  private:
-  enum class Place : std::uint8_t { envelope, senders_slot, senders_region, receivers_region };
+  enum class Place : std::uint8_t { header, senders_slot, senders_region, receivers_region };
 
-  struct alignas(cache_line) Envelope {
+  struct alignas(cache_line) Header {
     std::atomic<std::uint32_t> ticket;  // the low bits, like the next
     std::uint32_t call;
     std::uint64_t digest;
@@ -66,7 +67,7 @@ class SharedChannel final : public Channel {
       std::array<std::byte, 40> enclosed;
     };
   };
-  static_assert(sizeof(Envelope) == cache_line);
+  static_assert(sizeof(Header) == cache_line);
 
   /// One rank's flags for one link. The peer writes them all. The envelopes follow.
   struct Flags {
@@ -79,8 +80,8 @@ class SharedChannel final : public Channel {
   };
 
   struct Ends {
-    Envelope* outgoing;
-    const Envelope* incoming;
+    Header* outgoing;
+    const Header* incoming;
     Flags* theirs;
     const Flags* mine;
     Member peer;
@@ -97,7 +98,7 @@ class SharedChannel final : public Channel {
 
   static bool has_read(Ends& ends, Ticket ticket);
   bool has_dropped(Ends& ends, Ticket ticket) const;
-  Ticket post(Ends& ends, const Parcel& parcel, Place place, HeapAddress address, const CallId& call) const;
+  Ticket post(Ends& ends, const Payload& payload, Place place, HeapAddress address, const CallId& call) const;
 
   const Shape& shape_;
   const NodeMemory& heap_;
@@ -106,7 +107,7 @@ class SharedChannel final : public Channel {
   int local_rank_;
   std::size_t credits_;
   std::vector<Ends> links_;
-  Publisher putter_;  // of its own, since outputs are in other caches than slots
+  AdaptiveCopy putter_;  // of its own, since outputs are in other caches than slots
 };
 
 }  // namespace mullion::detail

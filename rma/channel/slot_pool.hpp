@@ -16,7 +16,7 @@ struct PoolGeometry {
   std::size_t slots = 0;
   std::size_t slot_bytes = 0;
 
-  /// Each slot has one cache line in front of it, for the header of a letter.
+  /// Each slot has one cache line in front of it, for a message's header.
   static constexpr std::size_t headroom = cache_line;
 
   [[nodiscard]] constexpr std::size_t stride() const { return headroom + slot_bytes; }
@@ -25,7 +25,7 @@ struct PoolGeometry {
 
 /// Whether a send is the rank's oldest. Only that may take the last `fewest_slots`, so that sends which run ahead
 /// cannot starve the ones that their readers are waiting for.
-enum class Seniority : std::uint8_t { oldest, ahead };
+enum class SendPriority : std::uint8_t { oldest, ahead };
 
 /// Which free slot is taken next, and which piece of it.
 enum class Rotation : std::uint8_t {
@@ -93,8 +93,8 @@ class SlotPool {
   [[nodiscard]] std::size_t slot_bytes() const { return slot_bytes_; }
 
   /// A free slot for `bytes`, or null.
-  Slot* acquire(std::size_t bytes, Seniority seniority) {
-    const std::size_t end = slots_.size() - (seniority == Seniority::oldest ? 0 : fewest_slots);
+  Slot* acquire(std::size_t bytes, SendPriority priority) {
+    const std::size_t end = slots_.size() - (priority == SendPriority::oldest ? 0 : fewest_slots);
     std::size_t index = rotation_ == Rotation::round_robin ? next_ : 0;
     for (std::size_t tried = 0; tried < end; ++tried, ++index) {
       if (index >= end) index = 0;

@@ -17,13 +17,13 @@ constexpr std::size_t smallest_sole_part = std::size_t{4} << 20U;
 }  // namespace
 
 Heap::Allocation Heap::allocate(Count count, ElementLayout element, Pages pages, RegionBase& region) {
-  roster_.monitor.enter({.bytes = element.size, .action = Action::allocation});
+  context_.monitor.enter({.bytes = element.size, .action = Action::allocation});
   reclaim_dropped();
   std::size_t bytes = 0;
-  all_or_none(roster_, [&] { bytes = bytes_asked("SharedRegion", roster_.rank(), count, element); });
+  all_or_none(context_, [&] { bytes = bytes_asked("SharedRegion", context_.rank(), count, element); });
 
-  const bool may_be_sole = needs_windows(roster_) && fixed_size() == 0 && sole_segments_.size() < most_sole_segments;
-  if (!may_be_sole || on_all_ranks(roster_, bytes < smallest_sole_part)) {
+  const bool may_be_sole = needs_windows(context_) && fixed_size() == 0 && sole_segments_.size() < most_sole_segments;
+  if (!may_be_sole || on_all_ranks(context_, bytes < smallest_sole_part)) {
     return lease(carve(bytes, element.alignment, pages), std::nullopt, region);
   }
 
@@ -37,13 +37,13 @@ Heap::Allocation Heap::allocate(Count count, ElementLayout element, Pages pages,
 }
 
 Heap::Allocation Heap::expose(std::span<std::byte> memory, ElementLayout element, RegionBase& region) {
-  roster_.monitor.enter({.bytes = element.size, .action = Action::exposure});
+  context_.monitor.enter({.bytes = element.size, .action = Action::exposure});
   reclaim_dropped();
   if (sole_segments_.size() == most_sole_segments) {
     fail(ErrorCode::out_of_memory, "expose: a team can have ", most_sole_segments,
          " exposed or large regions at once; close some");
   }
-  std::optional<Segment> segment = Segment::around(roster_, memory);
+  std::optional<Segment> segment = Segment::around(context_, memory);
   if (!segment) fail_for_window("expose");
   const Placement mine{{}, memory.size(), segment->displacement()};
   return lease(mine, std::move(segment), region);
@@ -61,8 +61,8 @@ void Heap::drop(std::uint64_t id) noexcept {
 }
 
 void Heap::free(std::uint64_t id) {
-  roster_.monitor.enter({.bytes = id, .action = Action::closing});
-  meet(roster_);
+  context_.monitor.enter({.bytes = id, .action = Action::closing});
+  meet(context_);
   end_leases(std::span{&id, 1});
 }
 
@@ -98,7 +98,7 @@ void Heap::reclaim_dropped() {
         newly_dropped_.pop_back();
       }
     }
-    const std::vector<Batch> batches = gather_all(roster_, mine);
+    const std::vector<Batch> batches = gather_all(context_, mine);
     more = std::ranges::any_of(batches, [](const Batch& batch) { return batch.back() != 0; });
 
     std::vector<std::uint64_t> ended;
@@ -106,7 +106,7 @@ void Heap::reclaim_dropped() {
     for (const Batch& batch : batches) {
       for (const std::uint64_t id : batch) {
         const auto lease = leases_.find(id);
-        if (lease != leases_.end() && ++lease->second.ranks_dropped == roster_.size()) ended.push_back(id);
+        if (lease != leases_.end() && ++lease->second.ranks_dropped == context_.size()) ended.push_back(id);
       }
     }
     lock.unlock();
@@ -116,9 +116,9 @@ void Heap::reclaim_dropped() {
 
 // Collective. One rank's part can crowd out all of its node's, so this names the largest that found no room.
 std::optional<Error> Heap::lack_of_room(std::size_t bytes) {
-  const std::uint64_t most = ~minimum(roster_, ~std::uint64_t{bytes});
+  const std::uint64_t most = ~minimum(context_, ~std::uint64_t{bytes});
   if (most == 0) return std::nullopt;
-  const auto rank = static_cast<int>(minimum(roster_, bytes == most ? at(roster_.rank()) : no_opinion));
+  const auto rank = static_cast<int>(minimum(context_, bytes == most ? at(context_.rank()) : no_value));
   return error_for_room(
       "SharedRegion", rank, most, fixed_size(),
       "a node's parts must fit in its free memory, in /dev/shm, and within each process's limits (ulimit)");
@@ -127,7 +127,7 @@ std::optional<Error> Heap::lack_of_room(std::size_t bytes) {
 Heap::Placement Heap::carve(std::size_t bytes, std::size_t alignment, Pages pages) {
   std::optional<Placement> mine = place(bytes, alignment);
   try {
-    if (!on_all_ranks(roster_, mine.has_value())) grow(mine ? 0 : Arena::footprint(bytes));
+    if (!on_all_ranks(context_, mine.has_value())) grow(mine ? 0 : Arena::footprint(bytes));
     if (!mine) mine = place(bytes, alignment);
     const bool zeroed =
         mine && (bytes == 0 || pools_[mine->address.segment]->arena.zero(mine->address.offset, bytes, pages));
@@ -168,12 +168,12 @@ void Heap::grow(std::size_t needed) {
 
 // Collective. Null on all ranks if there is no room.
 std::unique_ptr<Heap::Pool> Heap::make_pool(std::size_t bytes) {
-  registry().reclaim(roster_);
+  registry().reclaim(context_);
   std::optional<Segment> segment =
-      Segment::allocate(roster_, bytes, roster_.transport() == Transport::rma ? Sharing::none : Sharing::node);
+      Segment::allocate(context_, bytes, context_.transport() == Transport::rma ? Sharing::none : Sharing::node);
   if (!segment) return nullptr;
-  const Arena arena{segment->local(), needs_windows(roster_) ? Pinning::possible : Pinning::none};
-  if (needs_windows(roster_) && !segment->expose(roster_)) {
+  const Arena arena{segment->local(), needs_windows(context_) ? Pinning::possible : Pinning::none};
+  if (needs_windows(context_) && !segment->expose(context_)) {
     segment->free();
     fail_for_window("SharedRegion");
   }
@@ -182,21 +182,21 @@ std::unique_ptr<Heap::Pool> Heap::make_pool(std::size_t bytes) {
 
 // Collective. Tells all ranks where this one's part lies.
 Heap::Allocation Heap::lease(const Placement& mine, std::optional<Segment> sole, RegionBase& region) {
-  Allocation allocation{++last_id_, std::vector<WholePart>(at(roster_.size()))};
+  Allocation allocation{++last_id_, std::vector<WholePart>(at(context_.size()))};
   const Segment* const own_segment = sole ? &(sole_segments_[allocation.id] = std::move(*sole)) : nullptr;
   const auto holder_of = [&](const Placement& part) -> const Segment& {
     return own_segment != nullptr ? *own_segment : segment(part.address.segment);
   };
   if (mine.bytes > 0 && holder_of(mine).window()) holder_of(mine).window().sync();
 
-  const std::vector<Placement> placements = gather_all(roster_, mine);
-  for (int rank = 0; rank < roster_.size(); ++rank) {
+  const std::vector<Placement> placements = gather_all(context_, mine);
+  for (int rank = 0; rank < context_.size(); ++rank) {
     const Placement& part = placements[at(rank)];
     if (part.bytes == 0) continue;
     const Segment& holder = holder_of(part);
-    std::byte* const base = rank == roster_.rank() ? holder.local().data()
-                            : roster_.shape.same_node(rank, roster_.rank())
-                                ? holder.mapped(roster_.shape.local_rank(rank))
+    std::byte* const base = rank == context_.rank() ? holder.local().data()
+                            : context_.shape.same_node(rank, context_.rank())
+                                ? holder.mapped(context_.shape.local_rank(rank))
                                 : nullptr;
     const Location start{base, holder.window() ? &holder.window() : nullptr, {rank, part.displacement}};
     allocation.parts[at(rank)] = {start + part.address.offset, part.bytes};
@@ -208,7 +208,7 @@ Heap::Allocation Heap::lease(const Placement& mine, std::optional<Segment> sole,
 
 // Collective, after a meeting.
 void Heap::end_leases(std::span<const std::uint64_t> ids) {
-  if (std::ranges::any_of(ids, [&](std::uint64_t id) { return sole_segments_.contains(id); })) meet_again(roster_);
+  if (std::ranges::any_of(ids, [&](std::uint64_t id) { return sole_segments_.contains(id); })) meet_again(context_);
   const std::lock_guard lock{mutex_};
   for (const std::uint64_t id : ids) {
     const Lease lease = leases_.extract(id).mapped();

@@ -33,7 +33,7 @@ class Heap final : public NodeMemory {
   static constexpr std::size_t most_segments = 128;
   static constexpr std::size_t most_sole_segments = 256;
 
-  explicit Heap(Roster& roster) : roster_(roster) {}
+  explicit Heap(TeamContext& context) : context_(context) {}
 
   /// Collective. Zeroed memory, or the same Error on all ranks. `region` is marked as closed when the memory goes.
   Allocation allocate(Count count, ElementLayout element, Pages pages, RegionBase& region);
@@ -76,7 +76,7 @@ class Heap final : public NodeMemory {
     int ranks_dropped = 0;
   };
 
-  [[nodiscard]] std::size_t fixed_size() const { return roster_.settings.heap_size.value_or(0); }
+  [[nodiscard]] std::size_t fixed_size() const { return context_.settings.heap_size.value_or(0); }
   std::optional<Error> lack_of_room(std::size_t bytes);
   void reclaim_dropped();
   Placement carve(std::size_t bytes, std::size_t alignment, Pages pages);
@@ -87,7 +87,7 @@ class Heap final : public NodeMemory {
   Allocation lease(const Placement& mine, std::optional<Segment> sole, RegionBase& region);
   void end_leases(std::span<const std::uint64_t> ids);
 
-  Roster& roster_;
+  TeamContext& context_;
   std::vector<std::unique_ptr<Pool>> pools_;  // sized once, so that other threads can read while it fills
   std::atomic<std::uint32_t> pool_count_{0};
   std::map<std::uint64_t, Segment> sole_segments_;  // by region

@@ -19,7 +19,7 @@ struct Chunk {
 };
 
 /// The memory of one one-sided region.
-struct Plot {
+struct HeapRange {
   Chunk chunk;
   std::uint64_t offset = 0;  ///< after the table
   std::uint64_t bytes = 0;
@@ -28,8 +28,8 @@ struct Plot {
 
 /// What a RegionKey holds.
 struct Key {
-  Plot plot;
-  std::uint64_t begin = 0;  ///< The bytes of the plot that it opens.
+  HeapRange range;
+  std::uint64_t begin = 0;  ///< The bytes of the range that it opens.
   std::uint64_t end = 0;
   std::uint64_t element_size = 0;
   std::uint64_t type = 0;

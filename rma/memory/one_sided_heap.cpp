@@ -22,31 +22,31 @@ std::size_t table_bytes(const Chunk& chunk) {
   return round_up(chunk.bytes / flag_spacing * sizeof(std::uint64_t), page_size());
 }
 std::size_t whole_bytes(const Chunk& chunk) { return table_bytes(chunk) + chunk.bytes; }
-std::size_t tally_offset(const Plot& plot) { return plot.offset / flag_spacing * sizeof(std::uint64_t); }
+std::size_t tally_offset(const HeapRange& range) { return range.offset / flag_spacing * sizeof(std::uint64_t); }
 
-std::atomic_ref<std::uint64_t> tally_in(const Mapping& own, const Plot& plot) {
-  return std::atomic_ref{*reinterpret_cast<std::uint64_t*>(own.data() + tally_offset(plot))};
+std::atomic_ref<std::uint64_t> tally_in(const Mapping& own, const HeapRange& range) {
+  return std::atomic_ref{*reinterpret_cast<std::uint64_t*>(own.data() + tally_offset(range))};
 }
 
 }  // namespace
 
 void OneSidedHeap::open() {
-  if (roster_.size() == 1) return;
-  if (!roster_.can_map_neighbours) {
-    roster_.can_map_neighbours = roster_.transport() != Transport::rma && neighbours_can_map();
+  if (context_.size() == 1) return;
+  if (!context_.can_map_neighbours) {
+    context_.can_map_neighbours = context_.transport() != Transport::rma && neighbours_can_map();
   }
-  maps_ = roster_.can_map_neighbours == true;
-  needs_window_ = needs_windows(roster_) || !maps_;
-  if (needs_window_) window_ = make_dynamic_window(roster_);
+  maps_ = context_.can_map_neighbours == true;
+  needs_window_ = needs_windows(context_) || !maps_;
+  if (needs_window_) window_ = make_dynamic_window(context_);
 }
 
 // Collective. Containers and security modules can hide a process's files, so each rank tries the next on its node.
 bool OneSidedHeap::neighbours_can_map() {
   const File own = File::in_memory(0);
-  const std::vector<File::Address> addresses = gather_all(roster_, own.address());
-  const std::span<const int> node = roster_.shape.node_ranks(roster_.rank());
-  const int next = node[at(roster_.shape.local_rank(roster_.rank()) + 1) % node.size()];
-  return on_all_ranks(roster_, static_cast<bool>(File::at(addresses[at(next)])));
+  const std::vector<File::Address> addresses = gather_all(context_, own.address());
+  const std::span<const int> node = context_.shape.node_ranks(context_.rank());
+  const int next = node[at(context_.shape.local_rank(context_.rank()) + 1) % node.size()];
+  return on_all_ranks(context_, static_cast<bool>(File::at(addresses[at(next)])));
 }
 
 void OneSidedHeap::close() {
@@ -55,66 +55,66 @@ void OneSidedHeap::close() {
   regions_.clear();
 }
 
-Plot OneSidedHeap::allocate(Count count, ElementLayout element, Pages pages, RegionBase& region) {
-  if (roster_.monitor.is_broken()) roster_.monitor.check();
+HeapRange OneSidedHeap::allocate(Count count, ElementLayout element, Pages pages, RegionBase& region) {
+  if (context_.monitor.is_broken()) context_.monitor.check();
   if (needs_window_ && !window_) fail_for_window("OneSidedRegion");
-  const std::size_t bytes = bytes_asked("OneSidedRegion", roster_.rank(), count, element);
+  const std::size_t bytes = bytes_asked("OneSidedRegion", context_.rank(), count, element);
 
   const std::lock_guard lock{mutex_};
   sweep(orphans_per_allocation);
-  std::optional<Plot> plot = place(bytes, element.alignment);
-  if (!plot) {
+  std::optional<HeapRange> range = place(bytes, element.alignment);
+  if (!range) {
     const std::size_t orphans = orphans_.size();
     sweep(orphans);
-    plot = place(bytes, element.alignment);
+    range = place(bytes, element.alignment);
     // A sweep that frees little would soon be needed again.
-    if (!plot || 4 * orphans_.size() > 3 * orphans) grow(round_up(Arena::footprint(bytes), page_size()));
-    if (!plot) plot = place(bytes, element.alignment);
+    if (!range || 4 * orphans_.size() > 3 * orphans) grow(round_up(Arena::footprint(bytes), page_size()));
+    if (!range) range = place(bytes, element.alignment);
   }
-  if (!plot || !chunks_[plot->chunk.index].arena.zero(plot->offset, bytes, pages)) {
-    if (plot) chunks_[plot->chunk.index].arena.give_back(plot->offset, bytes);
-    throw error_for_room("OneSidedRegion", roster_.rank(), bytes, fixed_size(),
+  if (!range || !chunks_[range->chunk.index].arena.zero(range->offset, bytes, pages)) {
+    if (range) chunks_[range->chunk.index].arena.give_back(range->offset, bytes);
+    throw error_for_room("OneSidedRegion", context_.rank(), bytes, fixed_size(),
                          "it must fit in the node's free memory, and within the process's limits (ulimit)");
   }
 
-  plot->serial = ++last_serial_;
-  tally_in(chunks_[plot->chunk.index].mapping, *plot).store(plot->serial << holder_bits | 1U);
+  range->serial = ++last_serial_;
+  tally_in(chunks_[range->chunk.index].mapping, *range).store(range->serial << holder_bits | 1U);
   if (window_) window_.sync();
   regions_.insert(&region);
-  return *plot;
+  return *range;
 }
 
-void OneSidedHeap::hold(const Plot& plot, RegionBase& region) {
-  if (count_holder(plot, +1) == 0) {
-    fail(ErrorCode::invalid_argument, "Remote on rank ", roster_.rank(), ": the key is stale: rank ", plot.chunk.rank,
+void OneSidedHeap::hold(const HeapRange& range, RegionBase& region) {
+  if (count_holder(range, +1) == 0) {
+    fail(ErrorCode::invalid_argument, "Remote on rank ", context_.rank(), ": the key is stale: rank ", range.chunk.rank,
          " has dropped its region, and no Remote held it");
   }
   const std::lock_guard lock{mutex_};
   regions_.insert(&region);
 }
 
-void OneSidedHeap::release(const Plot& plot, Holder holder, RegionBase& region) noexcept {
+void OneSidedHeap::release(const HeapRange& range, Holder holder, RegionBase& region) noexcept {
   try {
     {
       const std::lock_guard lock{mutex_};
       if (regions_.erase(&region) == 0) return;  // the team has ended
     }
-    if (window_ && roster_.monitor.is_broken()) return;  // the owner may not answer
-    const bool was_last = count_holder(plot, -1) == 1;
+    if (window_ && context_.monitor.is_broken()) return;  // the owner may not answer
+    const bool was_last = count_holder(range, -1) == 1;
     if (holder == Holder::visitor) return;
     const std::lock_guard lock{mutex_};
-    was_last ? chunks_[plot.chunk.index].arena.give_back(plot.offset, plot.bytes) : orphans_.push_back(plot);
+    was_last ? chunks_[range.chunk.index].arena.give_back(range.offset, range.bytes) : orphans_.push_back(range);
   } catch (...) {  // Then the memory goes back with the team.
   }
 }
 
-WholePart OneSidedHeap::whole_part_of(const Plot& plot) {
-  return {start_of(plot.chunk) + (table_bytes(plot.chunk) + plot.offset), plot.bytes};
+WholePart OneSidedHeap::whole_part_of(const HeapRange& range) {
+  return {start_of(range.chunk) + (table_bytes(range.chunk) + range.offset), range.bytes};
 }
 
-std::optional<Plot> OneSidedHeap::place(std::size_t bytes, std::size_t alignment) {
+std::optional<HeapRange> OneSidedHeap::place(std::size_t bytes, std::size_t alignment) {
   for (OwnChunk& own : chunks_) {
-    if (const auto offset = own.arena.take(bytes, alignment)) return Plot{own.chunk, *offset, bytes};
+    if (const auto offset = own.arena.take(bytes, alignment)) return HeapRange{own.chunk, *offset, bytes};
   }
   return std::nullopt;
 }
@@ -133,7 +133,7 @@ void OneSidedHeap::grow(std::size_t needed) {
 
 bool OneSidedHeap::add_chunk(std::size_t bytes) {
   chunks_.reserve(Window::most_attachments);  // so that nothing fails once the memory is attached
-  Chunk chunk{.bytes = bytes, .rank = roster_.rank(), .index = static_cast<std::uint32_t>(chunks_.size())};
+  Chunk chunk{.bytes = bytes, .rank = context_.rank(), .index = static_cast<std::uint32_t>(chunks_.size())};
   File file = maps_ ? File::in_memory(whole_bytes(chunk)) : File{};
   Mapping mapping = maps_ ? Mapping{file, whole_bytes(chunk)} : Mapping{whole_bytes(chunk)};
   if (mapping.data() == nullptr) return false;
@@ -150,12 +150,12 @@ bool OneSidedHeap::add_chunk(std::size_t bytes) {
 // Looks at so many orphans in turn. A tally without holders stays so, since nobody may add one.
 void OneSidedHeap::sweep(std::size_t most) {
   for (std::size_t left = std::min(most, orphans_.size()); left > 0; --left) {
-    const Plot plot = orphans_.front();
-    OwnChunk& own = chunks_[plot.chunk.index];
-    if ((tally_in(own.mapping, plot).load() & most_holders) == 0) {
-      own.arena.give_back(plot.offset, plot.bytes);
+    const HeapRange range = orphans_.front();
+    OwnChunk& own = chunks_[range.chunk.index];
+    if ((tally_in(own.mapping, range).load() & most_holders) == 0) {
+      own.arena.give_back(range.offset, range.bytes);
     } else {
-      orphans_.push_back(plot);
+      orphans_.push_back(range);
     }
     orphans_.pop_front();
   }
@@ -164,7 +164,7 @@ void OneSidedHeap::sweep(std::size_t most) {
 Location OneSidedHeap::start_of(const Chunk& chunk) {
   Location start{nullptr, window_ ? &window_ : nullptr, {chunk.rank, chunk.address}};
   const std::lock_guard lock{mutex_};
-  if (chunk.rank == roster_.rank()) {
+  if (chunk.rank == context_.rank()) {
     start.address = chunks_[chunk.index].mapping.data();
   } else if (can_map(chunk.rank)) {
     Mapping& mapping = neighbours_chunks_[{chunk.rank, chunk.index}];
@@ -172,24 +172,25 @@ Location OneSidedHeap::start_of(const Chunk& chunk) {
     start.address = mapping.data();
   }
   if (start.address == nullptr && !window_) {
-    fail(ErrorCode::out_of_memory, "Remote: rank ", roster_.rank(), " cannot map ", whole_bytes(chunk),
+    fail(ErrorCode::out_of_memory, "Remote: rank ", context_.rank(), " cannot map ", whole_bytes(chunk),
          " bytes of rank ", chunk.rank, "; check its limits on open files and address space");
   }
   return start;
 }
 
-// Returns how many held the plot before. If none did, nothing changes. Only compare_exchange touches a tally that has
+// Returns how many held the range before. If none did, nothing changes. Only compare_exchange touches a tally that has
 // holders, since MPI does not promise that different operations are atomic with each other.
-std::uint64_t OneSidedHeap::count_holder(const Plot& plot, int change) {
-  const Location tally = start_of(plot.chunk) + tally_offset(plot);
-  const std::uint64_t serial = plot.serial << holder_bits;
-  const bool is_visitor_leaving = change < 0 && plot.chunk.rank != roster_.rank();
+std::uint64_t OneSidedHeap::count_holder(const HeapRange& range, int change) {
+  const Location tally = start_of(range.chunk) + tally_offset(range);
+  const std::uint64_t serial = range.serial << holder_bits;
+  const bool is_visitor_leaving = change < 0 && range.chunk.rank != context_.rank();
   for (std::uint64_t holders = is_visitor_leaving ? 2 : 1;;) {  // the likeliest count first
     if (change > 0 && holders == most_holders) {
-      fail(ErrorCode::out_of_memory, "Remote: a region of rank ", plot.chunk.rank, " is open ", most_holders, " times");
+      fail(ErrorCode::out_of_memory, "Remote: a region of rank ", range.chunk.rank, " is open ", most_holders,
+           " times");
     }
     const std::uint64_t changed = change > 0 ? holders + 1 : holders - 1;
-    const auto [swapped, seen] = compare_exchange_word(traffic_, tally, serial | holders, serial | changed);
+    const auto [swapped, seen] = compare_exchange_word(rma_queues_, tally, serial | holders, serial | changed);
     if (swapped) return holders;
     holders = seen & most_holders;
     if (seen - holders != serial || holders == 0) return 0;

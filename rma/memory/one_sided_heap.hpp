@@ -11,11 +11,11 @@
 #include "lib/system/arena.hpp"
 #include "rma/memory/key.hpp"
 #include "rma/memory/location.hpp"
-#include "rma/remote/traffic.hpp"
+#include "rma/remote/rma_queues.hpp"
 
 namespace mullion::detail {
 
-/// Who holds a plot: the rank that allocated it, or one that opened its key.
+/// Who holds a range: the rank that allocated it, or one that opened its key.
 enum class Holder : std::uint8_t { owner, visitor };
 
 /// The memory from which a rank carves its one-sided regions, and its ways into other ranks'. It is a few chunks, each
@@ -26,7 +26,7 @@ enum class Holder : std::uint8_t { owner, visitor };
 /// and how many hold it. The table never holds data, so a stale key finds only a tally that is not its own.
 class OneSidedHeap {
  public:
-  OneSidedHeap(Roster& roster, Traffic& traffic) : roster_(roster), traffic_(traffic) {}
+  OneSidedHeap(TeamContext& context, RmaQueues& rma_queues) : context_(context), rma_queues_(rma_queues) {}
 
   /// Collective. If MPI refuses a window that is needed, allocate() says so.
   void open();
@@ -35,19 +35,19 @@ class OneSidedHeap {
   void close();
 
   /// Whether this rank and `peer` can map each other's memory files.
-  [[nodiscard]] bool can_map(int peer) const { return maps_ && roster_.shape.same_node(peer, roster_.rank()); }
+  [[nodiscard]] bool can_map(int peer) const { return maps_ && context_.shape.same_node(peer, context_.rank()); }
 
   /// Zeroed memory, held once. `region` is marked as closed if the team ends before release().
-  Plot allocate(Count count, ElementLayout element, Pages pages, RegionBase& region);
+  HeapRange allocate(Count count, ElementLayout element, Pages pages, RegionBase& region);
 
-  /// Holds any rank's plot once more, likewise. An Error if nobody held it any more.
-  void hold(const Plot& plot, RegionBase& region);
+  /// Holds any rank's range once more, likewise. An Error if nobody held it any more.
+  void hold(const HeapRange& range, RegionBase& region);
 
   /// Lets go. The owner reuses the memory in an allocation after the last holder has.
-  void release(const Plot& plot, Holder holder, RegionBase& region) noexcept;
+  void release(const HeapRange& range, Holder holder, RegionBase& region) noexcept;
 
-  /// An Error if the plot's chunk cannot be reached.
-  WholePart whole_part_of(const Plot& plot);
+  /// An Error if the range's chunk cannot be reached.
+  WholePart whole_part_of(const HeapRange& range);
 
  private:
   struct OwnChunk {
@@ -57,17 +57,17 @@ class OneSidedHeap {
     Arena arena;
   };
 
-  [[nodiscard]] std::size_t fixed_size() const { return roster_.settings.heap_size.value_or(0); }
+  [[nodiscard]] std::size_t fixed_size() const { return context_.settings.heap_size.value_or(0); }
   [[nodiscard]] bool neighbours_can_map();
-  std::optional<Plot> place(std::size_t bytes, std::size_t alignment);
+  std::optional<HeapRange> place(std::size_t bytes, std::size_t alignment);
   void grow(std::size_t needed);
   bool add_chunk(std::size_t bytes);
   void sweep(std::size_t most);
   Location start_of(const Chunk& chunk);
-  std::uint64_t count_holder(const Plot& plot, int change);
+  std::uint64_t count_holder(const HeapRange& range, int change);
 
-  Roster& roster_;
-  Traffic& traffic_;
+  TeamContext& context_;
+  RmaQueues& rma_queues_;
   bool maps_ = false;
   bool needs_window_ = false;
   Window window_;
@@ -75,7 +75,7 @@ class OneSidedHeap {
   std::mutex mutex_;  // for all below
   std::vector<OwnChunk> chunks_;
   std::map<std::pair<int, std::uint32_t>, Mapping> neighbours_chunks_;  // by rank and index
-  std::deque<Plot> orphans_;                                            // of this rank's, held only by remotes
+  std::deque<HeapRange> orphans_;                                       // of this rank's, held only by remotes
   std::unordered_set<RegionBase*> regions_;
   std::uint64_t last_serial_ = 0;
 };

@@ -27,7 +27,7 @@ class RegionState : public RegionBase {
     return static_cast<RegionState&>(*region);
   }
 
-  [[nodiscard]] const Roster& roster() const { return team->roster; }
+  [[nodiscard]] const TeamContext& context() const { return team->context; }
   [[nodiscard]] RegionKind kind() const { return kind_; }
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] std::size_t largest_part() const { return largest_part_; }
@@ -56,7 +56,7 @@ class RegionState : public RegionBase {
 
   /// `number` is unique in the team, and `parts` are those of consecutive ranks.
   void place(std::uint64_t number, int first_rank, std::vector<WholePart> parts) {
-    id_ = roster().id() + number;  // a team's id is random
+    id_ = context().id() + number;  // a team's id is random
     first_rank_ = first_rank;
     parts_ = std::move(parts);
     largest_part_ = std::ranges::max(parts_, {}, &WholePart::bytes).bytes;

@@ -12,56 +12,57 @@ namespace {
 
 // Asked for more than /dev/shm holds, Open MPI 4 and 5 fail on one rank and hang on the others, and MPICH 4 and 5
 // succeed and raise SIGBUS later. They do likewise at a process's limits. So the ranks first agree that it fits.
-bool fits_on_every_node(Roster& roster, std::span<const std::size_t> starts, bool shared, std::size_t headroom) {
+bool fits_on_every_node(TeamContext& context, std::span<const std::size_t> starts, bool shared, std::size_t headroom) {
   constexpr std::size_t kept_for_mpi = std::size_t{256} << 10U;
   std::size_t room = free_memory();
   if (shared) room = std::min(room, free_shared_memory());
   room = (room - std::min(room, kept_for_mpi)) / headroom;
-  return on_all_ranks(roster, starts.back() <= room && (!shared || may_map_shared_file_of(starts.back())));
+  return on_all_ranks(context, starts.back() <= room && (!shared || may_map_shared_file_of(starts.back())));
 }
 
 // Where the parts of this node's ranks would start, one after another, and then their end.
-std::vector<std::size_t> lay_out(Roster& roster, std::size_t bytes) {
-  const std::vector<std::size_t> wanted = gather_all(roster, bytes);
+std::vector<std::size_t> lay_out(TeamContext& context, std::size_t bytes) {
+  const std::vector<std::size_t> wanted = gather_all(context, bytes);
   std::vector<std::size_t> starts{0};
-  for (const int rank : roster.shape.node_ranks(roster.rank())) {
+  for (const int rank : context.shape.node_ranks(context.rank())) {
     starts.push_back(std::min(starts.back() + wanted[at(rank)], 2 * largest_size));
   }
   return starts;
 }
 
 // Collective. A shared window's file has a name while it is made, which a kill would leave behind. This one has none.
-Mapping map_nameless_file(Roster& roster, std::size_t bytes, bool shared, File (*make_file)(std::size_t)) {
-  const int leader = roster.shape.node_ranks(roster.rank()).front();
-  File file = shared && leader == roster.rank() ? make_file(bytes) : File{};
-  const File::Address address = gather_all(roster, file.address())[at(leader)];
+Mapping map_nameless_file(TeamContext& context, std::size_t bytes, bool shared, File (*make_file)(std::size_t)) {
+  const int leader = context.shape.node_ranks(context.rank()).front();
+  File file = shared && leader == context.rank() ? make_file(bytes) : File{};
+  const File::Address address = gather_all(context, file.address())[at(leader)];
   if (shared && !file) file = File::at(address);
   Mapping mapping{file, bytes};
-  return on_all_ranks(roster, !shared || mapping.data() != nullptr) ? std::move(mapping) : Mapping{};
+  return on_all_ranks(context, !shared || mapping.data() != nullptr) ? std::move(mapping) : Mapping{};
 }
 
 }  // namespace
 
-std::optional<Segment> Segment::allocate(Roster& roster, std::size_t bytes, Sharing sharing, std::size_t headroom) {
-  const auto node_size = static_cast<int>(roster.shape.node_ranks(roster.rank()).size());
+std::optional<Segment> Segment::allocate(TeamContext& context, std::size_t bytes, Sharing sharing,
+                                         std::size_t headroom) {
+  const auto node_size = static_cast<int>(context.shape.node_ranks(context.rank()).size());
   const bool shared = sharing == Sharing::node && node_size > 1;
   bytes = round_up(std::max<std::size_t>(bytes, 1), page_size());
   const std::size_t padded = bytes + page_size();  // Open MPI 4 and 5 start a shared window 264 bytes past a page
-  const std::vector<std::size_t> starts = lay_out(roster, padded);
-  if (!fits_on_every_node(roster, starts, shared, headroom)) return std::nullopt;
+  const std::vector<std::size_t> starts = lay_out(context, padded);
+  if (!fits_on_every_node(context, starts, shared, headroom)) return std::nullopt;
 
   Segment segment;
   if (sharing == Sharing::node)
-    segment.mapping_ = map_nameless_file(roster, starts.back(), shared, File::in_shared_memory);
+    segment.mapping_ = map_nameless_file(context, starts.back(), shared, File::in_shared_memory);
   if (!shared) {
     segment.mapping_ = Mapping{bytes};
-  } else if (segment.mapping_.data() == nullptr && roster.can_share_windows && roster.may_make_windows) {
-    segment.shared_ = Window::allocate_shared(roster.windows, roster.node_communicator(), padded);
+  } else if (segment.mapping_.data() == nullptr && context.can_share_windows && context.may_make_windows) {
+    segment.shared_ = Window::allocate_shared(context.windows, context.node_communicator(), padded);
   }
-  const std::vector<char> made = gather_all(roster, static_cast<char>(segment.shared_ || segment.mapping_.data()));
+  const std::vector<char> made = gather_all(context, static_cast<char>(segment.shared_ || segment.mapping_.data()));
   if (std::ranges::count(made, 0) > 0) {
     const auto has_made = [&](int rank) { return made[at(rank)] != 0; };
-    if (std::ranges::all_of(roster.shape.node_ranks(roster.rank()), has_made)) segment.free();
+    if (std::ranges::all_of(context.shape.node_ranks(context.rank()), has_made)) segment.free();
     segment.shared_.disown();
     return std::nullopt;
   }
@@ -70,39 +71,39 @@ std::optional<Segment> Segment::allocate(Roster& roster, std::size_t bytes, Shar
     segment.parts_.push_back(segment.shared_ ? next_page(segment.shared_.shared_part(i))
                                              : segment.mapping_.data() + starts[at(i)]);
   }
-  segment.local_ = {shared ? segment.mapped(roster.shape.local_rank(roster.rank())) : segment.mapping_.data(), bytes};
+  segment.local_ = {shared ? segment.mapped(context.shape.local_rank(context.rank())) : segment.mapping_.data(), bytes};
   return segment;
 }
 
-std::optional<Segment> Segment::on_demand(Roster& roster, std::size_t bytes) {
-  const std::size_t node_size = roster.shape.node_ranks(roster.rank()).size();
+std::optional<Segment> Segment::on_demand(TeamContext& context, std::size_t bytes) {
+  const std::size_t node_size = context.shape.node_ranks(context.rank()).size();
   bytes = round_up(bytes, page_size());
   Segment segment;
-  segment.mapping_ = map_nameless_file(roster, node_size * bytes, true, File::in_memory);
+  segment.mapping_ = map_nameless_file(context, node_size * bytes, true, File::in_memory);
   if (segment.mapping_.data() == nullptr) return std::nullopt;
   for (std::size_t i = 0; node_size > 1 && i < node_size; ++i)
     segment.parts_.push_back(segment.mapping_.data() + i * bytes);
-  segment.local_ = {segment.mapping_.data() + at(roster.shape.local_rank(roster.rank())) * bytes, bytes};
+  segment.local_ = {segment.mapping_.data() + at(context.shape.local_rank(context.rank())) * bytes, bytes};
   return segment;
 }
 
 // Where UCX has registered the memory before, as for a send, MPICH 4 takes that range's start for a created window's.
 // The offsets of a dynamic window are addresses, and need no start.
-std::optional<Segment> Segment::around(Roster& roster, std::span<std::byte> memory) {
+std::optional<Segment> Segment::around(TeamContext& context, std::span<std::byte> memory) {
   Segment segment;
   segment.local_ = memory;
   segment.displacement_ = reinterpret_cast<std::uintptr_t>(memory.data());
-  if (roster.size() == 1) return segment;
-  segment.exposed_ = make_dynamic_window(roster);
+  if (context.size() == 1) return segment;
+  segment.exposed_ = make_dynamic_window(context);
   if (!segment.exposed_) return std::nullopt;
   const bool attached = memory.empty() || segment.exposed_.attach(memory);
-  if (on_all_ranks(roster, attached)) return segment;
+  if (on_all_ranks(context, attached)) return segment;
   segment.free();
   return std::nullopt;
 }
 
-bool Segment::expose(Roster& roster) {
-  exposed_ = make_window(roster, local_);
+bool Segment::expose(TeamContext& context) {
+  exposed_ = make_window(context, local_);
   return static_cast<bool>(exposed_);
 }
 

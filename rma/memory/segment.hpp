@@ -8,7 +8,7 @@
 
 #include "lib/system/pages.hpp"
 #include "rma/mpi/window.hpp"
-#include "rma/team/roster.hpp"
+#include "rma/team/team_context.hpp"
 
 namespace mullion::detail {
 
@@ -19,17 +19,18 @@ enum class Sharing : std::uint8_t { none, node };
 class Segment {
  public:
   /// Collective. Empty on all ranks if any node has less than `headroom` times its ranks' bytes free.
-  static std::optional<Segment> allocate(Roster& roster, std::size_t bytes, Sharing sharing, std::size_t headroom = 1);
+  static std::optional<Segment> allocate(TeamContext& context, std::size_t bytes, Sharing sharing,
+                                         std::size_t headroom = 1);
 
   /// Collective. Shared memory outside /dev/shm, whose pages can be touched without being reserved, and which is far
   /// cheaper to make. A node's ranks must pass the same `bytes`. Empty on all ranks if one cannot map it.
-  static std::optional<Segment> on_demand(Roster& roster, std::size_t bytes);
+  static std::optional<Segment> on_demand(TeamContext& context, std::size_t bytes);
 
   /// Collective. Memory of the program's, with any alignment, behind a window. Empty on all ranks if MPI refuses.
-  static std::optional<Segment> around(Roster& roster, std::span<std::byte> memory);
+  static std::optional<Segment> around(TeamContext& context, std::span<std::byte> memory);
 
   /// Collective. Makes the window; false on all ranks if MPI refuses on any.
-  [[nodiscard]] bool expose(Roster& roster);
+  [[nodiscard]] bool expose(TeamContext& context);
 
   /// Collective, and all ranks must have arrived. Frees the window only.
   void withdraw() { exposed_.free(); }

@@ -29,7 +29,7 @@ void check_kind(const RegionView& view, RegionKind kind) {
                                                                : "OneSidedRegion: this region is symmetric");
 }
 
-bool is_broken(const Team& team) { return TeamAccess::state_of(team).roster.monitor.is_broken(); }
+bool is_broken(const Team& team) { return TeamAccess::state_of(team).context.monitor.is_broken(); }
 
 std::string describe_elements(DType type, std::size_t element_size) {
   return size_of(type) == element_size ? text(type) : text("elements of ", element_size, " bytes");
@@ -41,7 +41,7 @@ std::string describe(const RegionView& view, DType type, std::size_t element_siz
   std::snprintf(id.data(), id.size(), "%016" PRIx64, id_of(view));
   if (!view.region->open) return text("region ", id.data(), ": closed");
   const RegionState& region = RegionState::of(view.region.get(), "to_string");
-  const int rank = region.roster().rank();
+  const int rank = region.context().rank();
   return text(region.kind() == RegionKind::one_sided ? "one-sided " : "", "region ", id.data(), ": ",
               bytes_in(view, region, rank) / element_size, " ", describe_elements(type, element_size),
               view.begin > 0 ? text(" from byte ", view.begin) : "", " on rank ", rank);
@@ -49,14 +49,14 @@ std::string describe(const RegionView& view, DType type, std::size_t element_siz
 
 std::span<std::byte> local_bytes(const RegionView& view) {
   const RegionState& region = RegionState::of(view.region.get(), "local");
-  const int rank = region.roster().rank();
+  const int rank = region.context().rank();
   const std::size_t bytes = bytes_in(view, region, rank);
   return bytes == 0 ? std::span<std::byte>{} : std::span{region.whole_part(rank).start.address + view.begin, bytes};
 }
 
 Part part_of(const RegionView& view, int rank, std::size_t element_size) {
   const RegionState& region = RegionState::of(view.region.get(), "on");
-  region.roster().check_rank("the part of", rank);
+  region.context().check_rank("the part of", rank);
   const std::size_t bytes = bytes_in(view, region, rank);
   const Location start = bytes > 0 ? region.whole_part(rank).start + view.begin : Location{};
   return {view.region, start.address, bytes / element_size, element_size, view.begin, rank, start.window == nullptr};
@@ -64,7 +64,7 @@ Part part_of(const RegionView& view, int rank, std::size_t element_size) {
 
 // Counting a handle would delay the end of every wait by an atomic.
 Part borrow_own_part(const RegionView& view, std::size_t element_size) {
-  const int rank = RegionState::of(view.region.get(), "wait_until or test").roster().rank();
+  const int rank = RegionState::of(view.region.get(), "wait_until or test").context().rank();
   admit_thread();
   return part_of({{std::shared_ptr<void>{}, view.region.get()}, view.begin, view.end}, rank, element_size);
 }
@@ -72,8 +72,8 @@ Part borrow_own_part(const RegionView& view, std::size_t element_size) {
 // Among equals it is the next rank's, so that ranks do not all start at the same one.
 Parts parts_of(const RegionView& view) {
   const RegionState& region = RegionState::of(view.region.get(), "on_all");
-  const int ranks = region.roster().size();
-  int smallest = (region.roster().rank() + 1) % ranks;
+  const int ranks = region.context().size();
+  int smallest = (region.context().rank() + 1) % ranks;
   for (int rank = 0; rank < ranks; ++rank) {
     if (bytes_in(view, region, rank) < bytes_in(view, region, smallest)) smallest = rank;
   }
@@ -85,7 +85,7 @@ RegionView narrow(const RegionView& view, Count offset, Count count, std::size_t
   const std::size_t largest_end = std::min(view.end, region.largest_part());
   const std::size_t largest = (largest_end - view.begin) / element_size;
   if (offset.value() > largest || count.value() > largest - offset.value()) {
-    fail(ErrorCode::out_of_range, "subregion on rank ", region.roster().rank(), ": ", count, " elements at offset ",
+    fail(ErrorCode::out_of_range, "subregion on rank ", region.context().rank(), ": ", count, " elements at offset ",
          offset, " would lie outside the ", largest, " in the largest part");
   }
   const std::size_t begin = view.begin + offset.value() * element_size;
@@ -108,14 +108,14 @@ void check_layout(std::string_view what, const RegionView& view, ElementLayout e
 }
 
 void check_layout(const RegionView& view, ElementLayout element) {
-  const int ranks = RegionState::of(view.region.get(), "as").roster().size();
+  const int ranks = RegionState::of(view.region.get(), "as").context().size();
   for (int rank = 0; rank < ranks; ++rank) check_layout("as", view, element, rank);
 }
 
 void check_range(std::string_view what, const Part& part, Count offset, Count count) {
   const RegionState& region = RegionState::of(part.region.get(), what);
   if (offset.value() > part.count || count.value() > part.count - offset.value()) {
-    fail(ErrorCode::out_of_range, what, " on rank ", region.roster().rank(), ": ", count,
+    fail(ErrorCode::out_of_range, what, " on rank ", region.context().rank(), ": ", count,
          count.value() == 1 ? " element" : " elements", " at offset ", offset, " would lie outside the ", part.count,
          " in the part of rank ", part.rank);
   }

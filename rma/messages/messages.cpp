@@ -8,11 +8,11 @@
 namespace mullion::detail {
 namespace {
 
-Delivery checked(const Roster& roster, const char* what, const Half& half) {
+MessageDescriptor checked(const TeamContext& context, const char* what, const Half& half) {
   const auto& [view, peer, region] = half;
-  roster.check_rank(what, peer);
+  context.check_rank(what, peer);
   const auto refuse = [&](ErrorCode code, auto... pieces) {
-    fail(code, what, " rank ", half.peer, " on rank ", roster.rank(), ": ", pieces...);
+    fail(code, what, " rank ", half.peer, " on rank ", context.rank(), ": ", pieces...);
   };
   if (view.count > largest_size / view.element_size) {
     refuse(ErrorCode::out_of_range, view.count, " elements of ", view.element_size,
@@ -25,59 +25,60 @@ Delivery checked(const Roster& roster, const char* what, const Half& half) {
       peer, static_cast<std::byte*>(const_cast<void*>(view.data)), {view.count * view.element_size, view.type}, region};
 }
 
-std::array<std::shared_ptr<RegionBase>, 2> regions_of(const Errand& errand) {
-  return {handle_to(errand.send ? errand.send->region : nullptr),
-          handle_to(errand.receive ? errand.receive->region : nullptr)};
+std::array<std::shared_ptr<RegionBase>, 2> regions_of(const Exchange& exchange) {
+  return {handle_to(exchange.send ? exchange.send->region : nullptr),
+          handle_to(exchange.receive ? exchange.receive->region : nullptr)};
 }
 
-std::unique_ptr<Pending> run(const std::shared_ptr<TeamState>& team, const Errand& errand, Mode mode) {
+std::unique_ptr<Pending> run(const std::shared_ptr<TeamState>& team, const Exchange& exchange, Mode mode) {
   return guarded(*team, [&]() -> std::unique_ptr<Pending> {
-    const std::optional<Mailroom::Slip> slip = team->mail.start(errand, mode);
-    if (slip && mode == Mode::blocking) team->mail.wait(*slip);
-    if (!slip || mode != Mode::nonblocking) return nullptr;
-    return make_pending(*team, team->mail, *slip, std::pair{team, regions_of(errand)});
+    const std::optional<MessageQueues::PendingMessage> pending = team->mail.start(exchange, mode);
+    if (pending && mode == Mode::blocking) team->mail.wait(*pending);
+    if (!pending || mode != Mode::nonblocking) return nullptr;
+    return make_pending(*team, team->mail, *pending, std::pair{team, regions_of(exchange)});
   });
 }
 
 }  // namespace
 
-Errand errand_for(const Roster& roster, const Halves& halves) {
+Exchange exchange_for(const TeamContext& context, const Halves& halves) {
   const auto& [send, receive] = halves;
-  Errand errand;
-  if (send != nullptr) errand.send = checked(roster, "a send to", *send);
-  if (receive != nullptr) errand.receive = checked(roster, "a receive from", *receive);
+  Exchange exchange;
+  if (send != nullptr) exchange.send = checked(context, "a send to", *send);
+  if (receive != nullptr) exchange.receive = checked(context, "a receive from", *receive);
   if (receive != nullptr && !receive->view.writable) {
-    fail(ErrorCode::invalid_argument, "receive on rank ", roster.rank(), ": the output is a Buffer of const memory");
+    fail(ErrorCode::invalid_argument, "receive on rank ", context.rank(), ": the output is a Buffer of const memory");
   }
-  if (errand.send && errand.receive &&
-      overlap({errand.send->data, errand.send->label.bytes}, {errand.receive->data, errand.receive->label.bytes})) {
-    fail(ErrorCode::invalid_argument, "sendrecv on rank ", roster.rank(), ": the input and the output overlap");
+  if (exchange.send && exchange.receive &&
+      overlap({exchange.send->data, exchange.send->label.bytes},
+              {exchange.receive->data, exchange.receive->label.bytes})) {
+    fail(ErrorCode::invalid_argument, "sendrecv on rank ", context.rank(), ": the input and the output overlap");
   }
-  return errand;
+  return exchange;
 }
 
-PreparedErrand::PreparedErrand(const Team& team, const Errand& errand)
-    : team_(TeamAccess::handle_of(team)), regions_(regions_of(errand)), errand_(errand) {}
+PreparedExchange::PreparedExchange(const Team& team, const Exchange& exchange)
+    : team_(TeamAccess::handle_of(team)), regions_(regions_of(exchange)), exchange_(exchange) {}
 
-const Errand& PreparedErrand::errand() const {
+const Exchange& PreparedExchange::exchange() const {
   for (const auto& region : regions_) {
     if (region && !region->open) fail(ErrorCode::invalid_argument, "start: a buffer's region is closed");
   }
-  return errand_;
+  return exchange_;
 }
 
-std::unique_ptr<Pending> PreparedErrand::start(const std::shared_ptr<const Prepared>& /*self*/) const {
-  return run(team_, errand(), Mode::nonblocking);
+std::unique_ptr<Pending> PreparedExchange::start(const std::shared_ptr<const Prepared>& /*self*/) const {
+  return run(team_, exchange(), Mode::nonblocking);
 }
 
 std::unique_ptr<Pending> start_messages(const Team& team, const Halves& halves, Mode mode) {
-  const Errand errand = errand_for(TeamAccess::state_of(team).roster, halves);
-  return run(TeamAccess::handle_of(team), errand, mode);
+  const Exchange exchange = exchange_for(TeamAccess::state_of(team).context, halves);
+  return run(TeamAccess::handle_of(team), exchange, mode);
 }
 
 Plan plan_messages(const Team& team, const Halves& halves) {
-  const Errand errand = errand_for(TeamAccess::state_of(team).roster, halves);
-  return Plan{guarded(team, [&] { return std::make_shared<const PreparedErrand>(team, errand); })};
+  const Exchange exchange = exchange_for(TeamAccess::state_of(team).context, halves);
+  return Plan{guarded(team, [&] { return std::make_shared<const PreparedExchange>(team, exchange); })};
 }
 
 }  // namespace mullion::detail

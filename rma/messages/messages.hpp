@@ -8,23 +8,23 @@
 namespace mullion::detail {
 
 /// An Error if the arguments do not fit each other or the team.
-Errand errand_for(const Roster& roster, const Halves& halves);
+Exchange exchange_for(const TeamContext& context, const Halves& halves);
 
-class PreparedErrand final : public Prepared {
+class PreparedExchange final : public Prepared {
  public:
-  PreparedErrand(const Team& team, const Errand& errand);
+  PreparedExchange(const Team& team, const Exchange& exchange);
 
   [[nodiscard]] std::unique_ptr<Pending> start(const std::shared_ptr<const Prepared>& self) const override;
 
   [[nodiscard]] TeamState& team() const { return *team_; }
 
   /// An Error if a buffer's region is closed.
-  [[nodiscard]] const Errand& errand() const;
+  [[nodiscard]] const Exchange& exchange() const;
 
  private:
   std::shared_ptr<TeamState> team_;
   std::array<std::shared_ptr<RegionBase>, 2> regions_;
-  Errand errand_;
+  Exchange exchange_;
 };
 
 }  // namespace mullion::detail

@@ -16,72 +16,72 @@ namespace {
 constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
 constexpr std::size_t most_pieces_under_way = 4;
 
-std::size_t pieces_of(const Delivery& delivery) {
-  return std::max<std::size_t>((delivery.label.bytes + piece_bytes - 1) / piece_bytes, 1);
+std::size_t pieces_of(const MessageDescriptor& message) {
+  return std::max<std::size_t>((message.label.bytes + piece_bytes - 1) / piece_bytes, 1);
 }
 
-std::span<std::byte> piece_of(const Delivery& delivery, std::size_t index) {
-  return {delivery.data + index * piece_bytes, std::min(piece_bytes, delivery.label.bytes - index * piece_bytes)};
+std::span<std::byte> piece_of(const MessageDescriptor& message, std::size_t index) {
+  return {message.data + index * piece_bytes, std::min(piece_bytes, message.label.bytes - index * piece_bytes)};
 }
 
-std::string describe(const Label& label) {
+std::string describe(const TypeSignature& label) {
   return label.type == DType::byte ? text(label.bytes, " bytes")
                                    : text(label.bytes / size_of(label.type), " ", label.type);
 }
 
 }  // namespace
 
-std::optional<Mailroom::Slip> Mailroom::start(const Errand& errand, Mode mode) {
-  if (roster_.monitor.is_broken()) roster_.monitor.check();
+std::optional<MessageQueues::PendingMessage> MessageQueues::start(const Exchange& exchange, Mode mode) {
+  if (context_.monitor.is_broken()) context_.monitor.check();
   is_used_.store(true, std::memory_order_relaxed);
-  Slip slip;
+  PendingMessage pending;
   {
     const std::lock_guard lock{mutex_};
-    if (!busy_.empty()) check_room(errand);
+    if (!busy_.empty()) check_room(exchange);
     try {
-      if (errand.send) slip.places[0] = enqueue(outgoing_, *errand.send, mode);
-      if (errand.receive) slip.places[1] = enqueue(incoming_, *errand.receive, mode);
+      if (exchange.send) pending.places[0] = enqueue(outgoing_, *exchange.send, mode);
+      if (exchange.receive) pending.places[1] = enqueue(incoming_, *exchange.receive, mode);
       work();
     } catch (...) {
       give_up();
-      roster_.monitor.check();
+      context_.monitor.check();
     }
-    if (queue_behind(slip) == nullptr) return std::nullopt;
+    if (queue_behind(pending) == nullptr) return std::nullopt;
   }
   if (mode != Mode::blocking) schedule();
-  return slip;
+  return pending;
 }
 
-void Mailroom::check_room(const Errand& errand) const {
-  const auto check = [&](const std::map<int, Queue>& queues, const std::optional<Delivery>& delivery,
+void MessageQueues::check_room(const Exchange& exchange) const {
+  const auto check = [&](const std::map<int, Queue>& queues, const std::optional<MessageDescriptor>& message,
                          const char* what) {
-    const auto queue = delivery ? queues.find(delivery->peer) : queues.end();
+    const auto queue = message ? queues.find(message->peer) : queues.end();
     if (queue == queues.end() || queue->second.entries.size() < most_calls_in_flight) return;
-    fail(ErrorCode::out_of_memory, "rank ", roster_.rank(), " has ", most_calls_in_flight, " unfinished ", what,
+    fail(ErrorCode::out_of_memory, "rank ", context_.rank(), " has ", most_calls_in_flight, " unfinished ", what,
          " rank ", queue->first, ", which is as many as it can have; wait for some");
   };
-  check(outgoing_, errand.send, "sends to");
-  check(incoming_, errand.receive, "receives from");
+  check(outgoing_, exchange.send, "sends to");
+  check(incoming_, exchange.receive, "receives from");
 }
 
-bool Mailroom::test(const Slip& slip) {
+bool MessageQueues::test(const PendingMessage& pending) {
   const std::lock_guard lock{mutex_};
-  if (const Queue* const queue = queue_behind(slip)) {
+  if (const Queue* const queue = queue_behind(pending)) {
     const std::chrono::nanoseconds waited = time_in_wait_for_any();
     waited.count() > 0 ? look(queue, waited) : look(nullptr);
   }
-  return queue_behind(slip) == nullptr || is_lost_;
+  return queue_behind(pending) == nullptr || is_lost_;
 }
 
-// The queue in which the errand is still waiting, or null.
-const Mailroom::Queue* Mailroom::queue_behind(const Slip& slip) {
-  for (const auto [queue, number] : slip.places) {
+// The queue in which the exchange is still waiting, or null.
+const MessageQueues::Queue* MessageQueues::queue_behind(const PendingMessage& pending) {
+  for (const auto [queue, number] : pending.places) {
     if (queue != nullptr && queue->completed < number) return queue;
   }
   return nullptr;
 }
 
-const Mailroom::Queue* Mailroom::with_detached(int peer) const {
+const MessageQueues::Queue* MessageQueues::with_detached(int peer) const {
   const auto found = std::ranges::find_if(busy_, [&](const Queue* queue) {
     return (peer == any_rank || queue->peer == peer) && queue->completed < queue->last_detached;
   });
@@ -91,7 +91,7 @@ const Mailroom::Queue* Mailroom::with_detached(int peer) const {
 // `awaited()` is a queue that must yet move, or null. The mutex is held for one look at a time, so that other threads
 // can send meanwhile.
 template <class Awaited>
-void Mailroom::wait_while(Awaited awaited) {
+void MessageQueues::wait_while(Awaited awaited) {
   bool has_begun = false;
   bool has_failed = false;
   wait_out([&] {
@@ -101,26 +101,26 @@ void Mailroom::wait_while(Awaited awaited) {
     has_failed = awaited() != nullptr;
     return !has_failed || is_lost_;
   });
-  if (has_failed) roster_.monitor.check();
+  if (has_failed) context_.monitor.check();
 }
 
-void Mailroom::wait(const Slip& slip) {
-  wait_while([&] { return queue_behind(slip); });
+void MessageQueues::wait(const PendingMessage& pending) {
+  wait_while([&] { return queue_behind(pending); });
 }
 
-void Mailroom::wait_for_detached(int peer) {
+void MessageQueues::wait_for_detached(int peer) {
   if (is_used_.load(std::memory_order_relaxed)) wait_while([&] { return with_detached(peer); });
 }
 
 template <class Awaited>
-void Mailroom::let_go_of(Awaited awaited, Departure how) noexcept {
+void MessageQueues::let_go_of(Awaited awaited, Departure how) noexcept {
   if (!is_used_.load(std::memory_order_relaxed)) return;
   try {
     if (how == Departure::orderly) return wait_while(awaited);
     const std::lock_guard lock{mutex_};
     // Its buffer may have been unwound already, so it gets no last try.
     if (is_lost_ || awaited() == nullptr) return;
-    fail(ErrorCode::aborted, "an exception on rank ", roster_.rank(), " abandoned a message ",
+    fail(ErrorCode::aborted, "an exception on rank ", context_.rank(), " abandoned a message ",
          awaited()->sends ? "to" : "from", " rank ", awaited()->peer);
   } catch (...) {  // Later calls will find the team broken.
     const std::lock_guard lock{mutex_};
@@ -128,29 +128,30 @@ void Mailroom::let_go_of(Awaited awaited, Departure how) noexcept {
   }
 }
 
-void Mailroom::let_go(const Slip& slip, Departure how) noexcept {
-  let_go_of([&] { return queue_behind(slip); }, how);
+void MessageQueues::let_go(const PendingMessage& pending, Departure how) noexcept {
+  let_go_of([&] { return queue_behind(pending); }, how);
 }
 
-void Mailroom::abandon_detached() noexcept {
+void MessageQueues::abandon_detached() noexcept {
   let_go_of([&] { return with_detached(any_rank); }, Departure::by_exception);
 }
 
-void Mailroom::let_go_of_all(Departure how) noexcept {
+void MessageQueues::let_go_of_all(Departure how) noexcept {
   let_go_of([&]() -> const Queue* { return busy_.empty() ? nullptr : busy_.front(); }, how);
 }
 
-bool Mailroom::advance() noexcept {
+bool MessageQueues::advance() noexcept {
   const std::unique_lock lock{mutex_, std::try_to_lock};
   if (!lock) return true;
   look(nullptr);
   return !busy_.empty() && !is_lost_;
 }
 
-Mailroom::Slip::Place Mailroom::enqueue(std::map<int, Queue>& queues, const Delivery& delivery, Mode mode) {
-  Queue& queue = queues.try_emplace(delivery.peer, delivery.peer, &queues == &outgoing_).first->second;
+MessageQueues::PendingMessage::Place MessageQueues::enqueue(std::map<int, Queue>& queues,
+                                                            const MessageDescriptor& message, Mode mode) {
+  Queue& queue = queues.try_emplace(message.peer, message.peer, &queues == &outgoing_).first->second;
   if (busy_.size() == busy_.capacity()) busy_.reserve(2 * busy_.size() + 1);  // so that no entry is left unknown
-  queue.entries.push_back({delivery, Borrowing{{delivery.region}}});
+  queue.entries.push_back({message, Borrowing{{message.region}}});
   if (queue.entries.size() == 1) busy_.push_back(&queue);
   ++queue.started;
   if (mode == Mode::detached) queue.last_detached = queue.started;
@@ -158,7 +159,7 @@ Mailroom::Slip::Place Mailroom::enqueue(std::map<int, Queue>& queues, const Deli
 }
 
 // Returns whether anything moved.
-bool Mailroom::work() {
+bool MessageQueues::work() {
   bool has_ever_moved = false;
   do {
     has_moved_ = false;
@@ -176,18 +177,18 @@ bool Mailroom::work() {
 }
 
 // Whether MPI moves a piece of device memory itself.
-bool Mailroom::goes_straight(const Entry& entry, std::size_t bytes) const {
+bool MessageQueues::goes_straight(const Entry& entry, std::size_t bytes) const {
   return entry.kind == MemoryKind::device && bytes > MpiLink::most_enclosed &&
-         roster_.endpoint.is_far(entry.delivery.peer) && mpi_takes_device_memory(roster_.settings);
+         context_.endpoint.is_far(entry.message.peer) && mpi_takes_device_memory(context_.settings);
 }
 
 // These two begin or end one piece, and return whether the delivery is complete.
-bool Mailroom::push(Queue& queue, Entry& entry) {
-  const std::size_t pieces = pieces_of(entry.delivery);
+bool MessageQueues::push(Queue& queue, Entry& entry) {
+  const std::size_t pieces = pieces_of(entry.message);
   const std::size_t most_under_way = entry.kind == MemoryKind::host ? most_pieces_under_way : 1;
   if (entry.pieces_begun < pieces && queue.sent.size() < most_under_way) {
-    const std::span<std::byte> piece = piece_of(entry.delivery, entry.pieces_begun++);
-    Outgoing message{piece, SendMode::revocable, entry.delivery.label.word()};
+    const std::span<std::byte> piece = piece_of(entry.message, entry.pieces_begun++);
+    Outgoing message{piece, SendMode::revocable, entry.message.label.word()};
     entry.staging.write_back();
     if (goes_straight(entry, piece.size())) {
       message.owner = entry.staging.duplicate(piece.data(), piece.size());
@@ -196,41 +197,41 @@ bool Mailroom::push(Queue& queue, Entry& entry) {
     message.bytes = {
         message.owner ? message.owner.get() : entry.staging.readable(entry.kind, piece.data(), piece.size()),
         piece.size()};
-    queue.sent.send(roster_.endpoint, queue.peer, Tag::message, message);
+    queue.sent.send(context_.endpoint, queue.peer, Tag::message, message);
     has_moved_ = true;
   }
   return entry.pieces_begun == pieces && queue.sent.empty();
 }
 
-bool Mailroom::pull(Queue& queue, Entry& entry) {
-  const Label& label = entry.delivery.label;
+bool MessageQueues::pull(Queue& queue, Entry& entry) {
+  const TypeSignature& label = entry.message.label;
   if (!queue.awaited) {
-    const std::span<std::byte> piece = piece_of(entry.delivery, entry.pieces_begun++);
+    const std::span<std::byte> piece = piece_of(entry.message, entry.pieces_begun++);
     std::byte* const place = goes_straight(entry, piece.size())
                                  ? piece.data()
                                  : entry.staging.writable(entry.kind, piece.data(), piece.size());
-    queue.awaited = roster_.endpoint.receive(queue.peer, Tag::message, {place, piece.size()}, label.word());
+    queue.awaited = context_.endpoint.receive(queue.peer, Tag::message, {place, piece.size()}, label.word());
   }
   if (!queue.awaited->test()) return false;
-  if (const Label sent = Label::from_word(queue.awaited->label()); sent != label) {
-    fail(ErrorCode::mismatch, "message #", queue.completed + 1, " from rank ", queue.peer, " to rank ", roster_.rank(),
+  if (const TypeSignature sent = TypeSignature::from_word(queue.awaited->label()); sent != label) {
+    fail(ErrorCode::mismatch, "message #", queue.completed + 1, " from rank ", queue.peer, " to rank ", context_.rank(),
          ": the send has ", describe(sent), ", the receive ", describe(label));
   }
   queue.awaited.reset();
   has_moved_ = true;
-  const bool is_complete = entry.pieces_begun == pieces_of(entry.delivery);
+  const bool is_complete = entry.pieces_begun == pieces_of(entry.message);
   is_complete ? entry.staging.finish() : entry.staging.write_back();
   return is_complete;
 }
 
 // Works, and now and then asks the monitor why nothing moves. Without `awaited` it asks about each queue in turn, and
 // cannot time out.
-void Mailroom::look(const Queue* awaited, std::chrono::nanoseconds most_waited) noexcept {
+void MessageQueues::look(const Queue* awaited, std::chrono::nanoseconds most_waited) noexcept {
   constexpr std::uint64_t looks_per_progress = 32;
   constexpr std::uint64_t looks_per_inspection = 256;
   try {
     if (is_lost_ || busy_.empty()) return;
-    if (roster_.monitor.is_broken()) return drop_all();
+    if (context_.monitor.is_broken()) return drop_all();
     idle_looks_ = work() ? 0 : idle_looks_ + 1;
     // In wait_any(), looks with and without `awaited` alternate, so a count could always fall to the same kind.
     const bool is_overdue = most_waited > std::chrono::milliseconds{1} &&
@@ -242,21 +243,21 @@ void Mailroom::look(const Queue* awaited, std::chrono::nanoseconds most_waited) 
     if (awaited == nullptr && idle_looks_ % looks_per_inspection != 0) return;
     const auto timeout = awaited != nullptr ? Monitor::Timeout::heeded : Monitor::Timeout::ignored;
     if (awaited == nullptr) awaited = busy_[idle_looks_ / looks_per_inspection % busy_.size()];
-    roster_.monitor.inspect_wait_for_mail(awaited->sends ? "send to" : "receive from", awaited->peer,
-                                          std::min<std::chrono::nanoseconds>(now - idle_since_, most_waited), timeout);
+    context_.monitor.inspect_wait_for_mail(awaited->sends ? "send to" : "receive from", awaited->peer,
+                                           std::min<std::chrono::nanoseconds>(now - idle_since_, most_waited), timeout);
   } catch (...) {
     give_up();
   }
 }
 
 // Turns the exception being handled into the team's cause.
-void Mailroom::give_up() noexcept {
-  roster_.monitor.break_off_for_exception(roster_.monitor.current().number + 1);
+void MessageQueues::give_up() noexcept {
+  context_.monitor.break_off_for_exception(context_.monitor.current().number + 1);
   drop_all();
 }
 
 // What was waiting stays incomplete for good.
-void Mailroom::drop_all() noexcept {
+void MessageQueues::drop_all() noexcept {
   is_lost_ = true;
   for (Queue* const queue : busy_) {
     queue->sent.clear();

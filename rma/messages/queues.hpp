@@ -12,44 +12,44 @@
 
 #include "lib/device/staging.hpp"
 #include "rma/memory/borrowing.hpp"
-#include "rma/team/roster.hpp"
+#include "rma/team/team_context.hpp"
 #include "rma/team/team_work.hpp"
 
 namespace mullion::detail {
 
 /// What a send and its receive must agree on.
-struct Label {
-  static Label from_word(std::uint64_t word) { return {word >> 7U, static_cast<DType>(word & 127U)}; }
+struct TypeSignature {
+  static TypeSignature from_word(std::uint64_t word) { return {word >> 7U, static_cast<DType>(word & 127U)}; }
   [[nodiscard]] std::uint64_t word() const { return bytes << 7U | static_cast<std::uint64_t>(type); }
 
   std::uint64_t bytes = 0;
   DType type = DType::byte;
 
-  friend bool operator==(const Label&, const Label&) = default;
+  friend bool operator==(const TypeSignature&, const TypeSignature&) = default;
 };
 
 /// One send or one receive.
-struct Delivery {
+struct MessageDescriptor {
   int peer = 0;
   std::byte* data = nullptr;  ///< A send only reads it.
-  Label label;
+  TypeSignature label;
   RegionBase* region = nullptr;
 };
 
 /// A send, a receive, or both at once.
-struct Errand {
-  std::optional<Delivery> send;
-  std::optional<Delivery> receive;
+struct Exchange {
+  std::optional<MessageDescriptor> send;
+  std::optional<MessageDescriptor> receive;
 };
 
 /// A team's sends and receives. Those between two ranks match in order, apart from the team's collectives and from
 /// every other pair's. Any thread may call it.
-class Mailroom final : public TeamWork {
+class MessageQueues final : public TeamWork {
   struct Queue;
 
  public:
-  /// Stands for an errand that was started.
-  struct Slip {
+  /// Stands for an exchange that was started.
+  struct PendingMessage {
     struct Place {
       const Queue* queue = nullptr;
       std::uint64_t number = 0;
@@ -57,20 +57,20 @@ class Mailroom final : public TeamWork {
     std::array<Place, 2> places;
   };
 
-  explicit Mailroom(Roster& roster) : roster_(roster) {}
-  Mailroom(const Mailroom&) = delete;
-  Mailroom& operator=(const Mailroom&) = delete;
-  ~Mailroom() override { withdraw(); }
+  explicit MessageQueues(TeamContext& context) : context_(context) {}
+  MessageQueues(const MessageQueues&) = delete;
+  MessageQueues& operator=(const MessageQueues&) = delete;
+  ~MessageQueues() override { withdraw(); }
 
-  /// Empty if the errand is complete already. Unless it is blocking, any wait in the process advances it.
-  std::optional<Slip> start(const Errand& errand, Mode mode);
+  /// Empty if the exchange is complete already. Unless it is blocking, any wait in the process advances it.
+  std::optional<PendingMessage> start(const Exchange& exchange, Mode mode);
 
   /// Whether wait() would return or throw at once.
-  bool test(const Slip& slip);
-  void wait(const Slip& slip);
+  bool test(const PendingMessage& pending);
+  void wait(const PendingMessage& pending);
 
-  /// Returns once the errand uses its buffers no more. An exception does not wait, but breaks the team.
-  void let_go(const Slip& slip, Departure how) noexcept;
+  /// Returns once the exchange uses its buffers no more. An exception does not wait, but breaks the team.
+  void let_go(const PendingMessage& pending, Departure how) noexcept;
 
   void wait_for_detached(int peer) override;
   void abandon_detached() noexcept override;
@@ -79,11 +79,11 @@ class Mailroom final : public TeamWork {
 
  private:
   struct Entry {
-    Delivery delivery;
+    MessageDescriptor message;
     Borrowing borrowing;
     std::size_t pieces_begun = 0;
     Staging staging{};
-    MemoryKind kind = staging.admit(delivery.data);
+    MemoryKind kind = staging.admit(message.data);
   };
 
   // What goes to one peer, or what comes from it.
@@ -100,8 +100,8 @@ class Mailroom final : public TeamWork {
     std::uint64_t last_detached = 0;
   };
 
-  Slip::Place enqueue(std::map<int, Queue>& queues, const Delivery& delivery, Mode mode);
-  static const Queue* queue_behind(const Slip& slip);
+  PendingMessage::Place enqueue(std::map<int, Queue>& queues, const MessageDescriptor& message, Mode mode);
+  static const Queue* queue_behind(const PendingMessage& pending);
   [[nodiscard]] const Queue* with_detached(int peer) const;
   template <class Awaited>
   void wait_while(Awaited awaited);
@@ -112,11 +112,11 @@ class Mailroom final : public TeamWork {
   bool push(Queue& queue, Entry& entry);
   bool pull(Queue& queue, Entry& entry);
   void look(const Queue* awaited, std::chrono::nanoseconds most_waited = std::chrono::nanoseconds::max()) noexcept;
-  void check_room(const Errand& errand) const;
+  void check_room(const Exchange& exchange) const;
   void give_up() noexcept;
   void drop_all() noexcept;
 
-  Roster& roster_;
+  TeamContext& context_;
   std::atomic<bool> is_used_{false};
 
   std::mutex mutex_;  // for all below

@@ -28,17 +28,17 @@ std::string name_of(MPI_Win window) {
 
 }  // namespace
 
-std::shared_ptr<WindowLedger::Entry> WindowLedger::add() {
+std::shared_ptr<WindowList::Entry> WindowList::add() {
   std::erase_if(entries_, [](const auto& entry) { return entry->handle == MPI_WIN_NULL; });
   return entries_.emplace_back(std::make_shared<Entry>());
 }
 
 // A window may lie over the memory of an earlier one.
-void WindowLedger::free_all() {
+void WindowList::free_all() {
   for (; !entries_.empty(); entries_.pop_back()) entries_.back()->free();
 }
 
-void WindowLedger::Entry::free() {
+void WindowList::Entry::free() {
   if (handle == MPI_WIN_NULL) return;
   if (std::exchange(locked, false)) PMPI_Win_unlock_all(handle);
   for (std::byte* memory : std::exchange(attached, {})) PMPI_Win_detach(handle, memory);
@@ -56,30 +56,30 @@ Window& Window::operator=(Window&& other) noexcept {
 }
 
 template <class Make>
-Window Window::made_by(WindowLedger& ledger, Make make) {
+Window Window::made_by(WindowList& window_list, Make make) {
   Window window;
-  window.entry_ = ledger.add();
+  window.entry_ = window_list.add();
   if (make(&window.handle_) != MPI_SUCCESS) return {};
   window.entry_->handle = window.handle_;
   PMPI_Win_set_errhandler(window.handle_, MPI_ERRORS_RETURN);
   return window;
 }
 
-Window Window::allocate_shared(WindowLedger& ledger, MPI_Comm node, std::size_t bytes) {
+Window Window::allocate_shared(WindowList& window_list, MPI_Comm node, std::size_t bytes) {
   void* base = nullptr;
-  return made_by(ledger, [&](MPI_Win* handle) {
+  return made_by(window_list, [&](MPI_Win* handle) {
     return PMPI_Win_allocate_shared(static_cast<MPI_Aint>(bytes), 1, MPI_INFO_NULL, node, &base, handle);
   });
 }
 
-Window Window::create(WindowLedger& ledger, MPI_Comm team, std::span<std::byte> memory) {
-  return made_by(ledger, [&](MPI_Win* handle) {
+Window Window::create(WindowList& window_list, MPI_Comm team, std::span<std::byte> memory) {
+  return made_by(window_list, [&](MPI_Win* handle) {
     return PMPI_Win_create(memory.data(), static_cast<MPI_Aint>(memory.size()), 1, MPI_INFO_NULL, team, handle);
   });
 }
 
-Window Window::create_dynamic(WindowLedger& ledger, MPI_Comm team) {
-  return made_by(ledger, [&](MPI_Win* handle) { return PMPI_Win_create_dynamic(MPI_INFO_NULL, team, handle); });
+Window Window::create_dynamic(WindowList& window_list, MPI_Comm team) {
+  return made_by(window_list, [&](MPI_Win* handle) { return PMPI_Win_create_dynamic(MPI_INFO_NULL, team, handle); });
 }
 
 bool Window::open_epoch() {

@@ -47,8 +47,8 @@ struct Accumulation {
 };
 
 /// Owns a team's windows. Freeing one is collective, and a failure can leave ranks with different ideas of which they
-/// hold. But they have all made the same ones in the same order, and so the ledger can free what is left.
-class WindowLedger {
+/// hold. But they have all made the same ones in the same order, and so the list can free what is left.
+class WindowList {
  public:
   /// Collective, and all ranks must have arrived.
   void free_all();
@@ -70,7 +70,7 @@ class WindowLedger {
 };
 
 /// An MPI window, and with it every RMA call of the library. Making and freeing one is collective and cannot time out.
-/// The destructor therefore leaves to its ledger a window that was not freed.
+/// The destructor therefore leaves to its list a window that was not freed.
 class Window {
  public:
   Window() = default;
@@ -79,19 +79,19 @@ class Window {
   ~Window() = default;
 
   /// Memory that all ranks of `node` map. Tests false if MPI refuses.
-  static Window allocate_shared(WindowLedger& ledger, MPI_Comm node, std::size_t bytes);
+  static Window allocate_shared(WindowList& window_list, MPI_Comm node, std::size_t bytes);
 
   /// Opens `memory` to all ranks of `team`. Tests false if MPI refuses.
-  static Window create(WindowLedger& ledger, MPI_Comm team, std::span<std::byte> memory);
+  static Window create(WindowList& window_list, MPI_Comm team, std::span<std::byte> memory);
 
   /// The same for whatever is attached later. Its offsets are addresses.
-  static Window create_dynamic(WindowLedger& ledger, MPI_Comm team);
+  static Window create_dynamic(WindowList& window_list, MPI_Comm team);
 
   /// Begins the one passive-target epoch of such a window. False if it cannot serve.
   [[nodiscard]] bool open_epoch();
 
   /// Collective, for a new window whose ranks all share one machine. The ranks must meet before they use it.
-  [[nodiscard]] bool mend_for_one_machine(WindowLedger& ledger, MPI_Comm team);
+  [[nodiscard]] bool mend_for_one_machine(WindowList& window_list, MPI_Comm team);
 
   explicit operator bool() const { return handle_ != MPI_WIN_NULL; }
 
@@ -146,7 +146,7 @@ class Window {
   class Guard;
 
   template <class Make>
-  static Window made_by(WindowLedger& ledger, Make make);
+  static Window made_by(WindowList& window_list, Make make);
 
   [[nodiscard]] bool saturates(const Accumulation& what) const;
   void accumulate_consecutive(Target target, std::size_t count, const Accumulation& what) const;
@@ -155,7 +155,7 @@ class Window {
   MPI_Win handle_ = MPI_WIN_NULL;
   Maker maker_ = Maker::other;
   bool serializes_atomics_ = false;  // whatever their datatypes
-  std::shared_ptr<WindowLedger::Entry> entry_;
+  std::shared_ptr<WindowList::Entry> entry_;
   std::unique_ptr<Window> guards_;  // see Guard
 };
 

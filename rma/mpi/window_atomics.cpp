@@ -68,9 +68,9 @@ class Window::Guard {
   std::uint32_t* word_ = nullptr;
 };
 
-bool Window::mend_for_one_machine(WindowLedger& ledger, MPI_Comm team) {
+bool Window::mend_for_one_machine(WindowList& window_list, MPI_Comm team) {
   if (maker_ != Maker::open_mpi_4_rdma) return true;
-  guards_ = std::make_unique<Window>(allocate_shared(ledger, team, flag_spacing));
+  guards_ = std::make_unique<Window>(allocate_shared(window_list, team, flag_spacing));
   if (*guards_) std::memset(guards_->shared_part(rank_in(team)), 0, flag_spacing);
   return static_cast<bool>(*guards_);
 }

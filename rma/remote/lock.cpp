@@ -17,10 +17,10 @@ using detail::TeamAccess;
 class Lock::State {
  public:
   State(const Team& team, int home) : team_(team), words_(team, word_count), own_(words_.on(team.rank())) {
-    detail::Roster& roster = TeamAccess::state_of(team).roster;
-    detail::all_or_none(roster, [&] { home_ = words_.on(home); });
-    const auto lowest = static_cast<int>(detail::minimum(roster, detail::at(home)));
-    detail::all_or_none(roster, [&] {
+    detail::TeamContext& context = TeamAccess::state_of(team).context;
+    detail::all_or_none(context, [&] { home_ = words_.on(home); });
+    const auto lowest = static_cast<int>(detail::minimum(context, detail::at(home)));
+    detail::all_or_none(context, [&] {
       if (home == lowest) return;
       detail::fail(ErrorCode::invalid_argument, "Lock: rank ", team.rank(), " passed the home ", home, ", another ",
                    lowest);
@@ -56,7 +56,7 @@ class Lock::State {
       detail::fail(ErrorCode::invalid_argument, "unlock: rank ", team_.rank(), " does not hold the lock");
     }
     try {
-      TeamAccess::state_of(team_).traffic.quiet(detail::any_rank);
+      TeamAccess::state_of(team_).rma_queues.quiet(detail::any_rank);
       if (words_.test(successor, Compare::not_equal, nobody) || !home_.compare_exchange(last, name(), nobody).swapped) {
         words_.on(words_.wait_until(successor, Compare::not_equal, nobody) - 1).store(granted, 1);
         own_.store(successor, nobody);
@@ -75,7 +75,7 @@ class Lock::State {
   static constexpr int nobody = 0;
 
   [[nodiscard]] int name() const { return team_.rank() + 1; }
-  [[nodiscard]] detail::Monitor& monitor() const { return TeamAccess::state_of(team_).roster.monitor; }
+  [[nodiscard]] detail::Monitor& monitor() const { return TeamAccess::state_of(team_).context.monitor; }
 
   // A rank cannot leave the queue, so nobody behind it would be served.
   void break_team() const { monitor().break_off_for_exception(monitor().current().number + 1); }

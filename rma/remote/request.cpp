@@ -24,8 +24,8 @@ class PendingOperation final : public Pending {
     }
   }
 
-  bool test() override { return region_->team->traffic.test(rank_, *operation_); }
-  void wait() override { region_->team->traffic.wait(rank_, *operation_); }
+  bool test() override { return region_->team->rma_queues.test(rank_, *operation_); }
+  void wait() override { region_->team->rma_queues.wait(rank_, *operation_); }
 
  private:
   std::shared_ptr<RegionBase> region_;
@@ -51,14 +51,14 @@ class Joined final : public Pending {
 
 std::unique_ptr<Pending> perform(const Part& part, const std::shared_ptr<Operation>& operation, Mode mode,
                                  RegionBase* buffer, RegionBase* flags) {
-  Traffic& traffic = part.region->team->traffic;
+  RmaQueues& rma_queues = part.region->team->rma_queues;
   if (mode == Mode::blocking) {
-    traffic.run(part.rank, *operation);
+    rma_queues.run(part.rank, *operation);
     return nullptr;
   }
   auto pending = mode == Mode::nonblocking ? std::make_unique<PendingOperation>(part, operation) : nullptr;
   operation->borrow({part.region.get(), buffer, flags});
-  traffic.start(part.rank, operation);
+  rma_queues.start(part.rank, operation);
   return pending;
 }
 

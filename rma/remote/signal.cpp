@@ -19,7 +19,7 @@ bool look_with_progress(Condition arrived) {
 }  // namespace
 
 void wait_for_signal(const Part& own, Condition arrived) {
-  Monitor& monitor = own.region->team->roster.monitor;
+  Monitor& monitor = own.region->team->context.monitor;
   try {
     if (own.processor_atomics) return wait_until(monitor, any_signaller, arrived);
     wait_until(monitor, any_signaller, [&] { return look_with_progress(arrived); });  // it may arrive only inside MPI
@@ -30,7 +30,7 @@ void wait_for_signal(const Part& own, Condition arrived) {
 
 bool test_signal(const Part& own, Condition arrived) {
   constexpr unsigned misses_per_check = 64;
-  Monitor& monitor = own.region->team->roster.monitor;
+  Monitor& monitor = own.region->team->context.monitor;
   if (look_with_progress(arrived)) return true;
   if (++own.region->misses % misses_per_check == 0) guarded(*own.region->team, [&] { monitor.check_signallers(); });
   return false;

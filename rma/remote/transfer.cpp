@@ -41,7 +41,7 @@ struct Route {
                           std::size_t count) {
     const Section* const ours = values.section;
     const auto refuse = [&](ErrorCode code, auto... pieces) {
-      fail(code, what, " on rank ", part.region->team->roster.rank(), ": ", pieces...);
+      fail(code, what, " on rank ", part.region->team->context.rank(), ": ", pieces...);
     };
     if (ours != nullptr && count > 0 && ours->offset() + ours->reach() > values.count) {
       refuse(ErrorCode::out_of_range, "the buffer has ", values.count, " elements, but its section ends at offset ",
@@ -164,7 +164,7 @@ std::unique_ptr<Pending> transfer(std::string_view what, const Part& part, const
 void check_range(std::string_view what, const Part& part, const Section& section) {
   const RegionState& region = RegionState::of(part.region.get(), what);
   if (section.size() > 0 && section.offset() + section.reach() > part.count) {
-    fail(ErrorCode::out_of_range, what, " on rank ", region.roster().rank(), ": a section from offset ",
+    fail(ErrorCode::out_of_range, what, " on rank ", region.context().rank(), ": a section from offset ",
          section.offset(), " to ", section.offset() + section.reach() - 1, " would lie outside the ", part.count,
          " in the part of rank ", part.rank);
   }
@@ -196,7 +196,7 @@ std::unique_ptr<Pending> put_signal(const Part& part, const Where& where, const 
   const Route<const std::byte> route{"put_signal", part, where, values};
   check_range("the flag of put_signal", flag.part, flag.index, 1);
   if (!may_signal(flag.part, part)) {
-    fail(ErrorCode::invalid_argument, "put_signal on rank ", part.region->team->roster.rank(),
+    fail(ErrorCode::invalid_argument, "put_signal on rank ", part.region->team->context.rank(),
          ": the data goes to rank ", part.rank, " and the flag to rank ", flag.part.rank,
          "; both must be one rank of one team");
   }

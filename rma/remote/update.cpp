@@ -23,8 +23,8 @@ std::vector<std::size_t> check(const Part& part, const Update& update, std::size
   const RegionState& region = RegionState::of(part.region.get(), what);
   const auto check_size = [&]<class Byte>(const char* role, const Local<Byte>& local) {
     if (local.kind != Local<Byte>::Kind::buffer || local.count == count) return;
-    fail(ErrorCode::invalid_argument, what, " on rank ", region.roster().rank(), ": there are ", local.count, " ", role,
-         " for ", count, " elements");
+    fail(ErrorCode::invalid_argument, what, " on rank ", region.context().rank(), ": there are ", local.count, " ",
+         role, " for ", count, " elements");
   };
   check_size("operands", update.operands);
   check_size("expected values", update.expected);
@@ -115,13 +115,13 @@ std::unique_ptr<Pending> update(const Part& part, const Update& update, Mode mod
   });
 }
 
-Exchanged<std::uint64_t> compare_exchange_word(Traffic& traffic, const Location& word, std::uint64_t expected,
+Exchanged<std::uint64_t> compare_exchange_word(RmaQueues& rma_queues, const Location& word, std::uint64_t expected,
                                                std::uint64_t desired) {
   Exchanged<std::uint64_t> result;
   const Update update{
       AtomicOp::compare_exchange, DType::uint64,          0,
       value_source(desired),      value_source(expected), {LocalOutput::Kind::buffer, bytes_at(&result), 1}};
-  if (const auto operation = prepare<std::uint64_t>(word, update, 1, {})) traffic.run(word.target.rank, *operation);
+  if (const auto operation = prepare<std::uint64_t>(word, update, 1, {})) rma_queues.run(word.target.rank, *operation);
   return result;
 }
 

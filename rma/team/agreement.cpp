@@ -11,34 +11,35 @@ namespace {
 constexpr std::size_t spare_bytes = 256;
 
 // Sends to the rank `hops` behind, and returns as many bytes from the rank `hops` ahead.
-std::vector<std::byte> shift(Roster& roster, int hops, std::span<const std::byte> payload) {
-  const CallId call = roster.monitor.current();
-  const int behind = (roster.rank() - hops + roster.size()) % roster.size();
-  const int ahead = (roster.rank() + hops) % roster.size();
+std::vector<std::byte> shift(TeamContext& context, int hops, std::span<const std::byte> payload) {
+  const CallId call = context.monitor.current();
+  const int behind = (context.rank() - hops + context.size()) % context.size();
+  const int ahead = (context.rank() + hops) % context.size();
 
   std::vector<std::byte> message(sizeof call + payload.size());
   std::memcpy(message.data(), &call, sizeof call);
   std::ranges::copy(payload, message.begin() + sizeof call);
-  TransportRequest sent = roster.endpoint.send(behind, roster.agreement_tag, {.bytes = message, .label = call.digest});
+  TransportRequest sent =
+      context.endpoint.send(behind, context.agreement_tag, {.bytes = message, .label = call.digest});
 
   message.resize(message.size() + spare_bytes);
-  TransportRequest arrival = roster.endpoint.receive(ahead, roster.agreement_tag, message);
-  wait_until(roster.monitor, ahead, [&] { return arrival.test(); });
-  wait_until(roster.monitor, behind, [&] { return sent.test(); });
+  TransportRequest arrival = context.endpoint.receive(ahead, context.agreement_tag, message);
+  wait_until(context.monitor, ahead, [&] { return arrival.test(); });
+  wait_until(context.monitor, behind, [&] { return sent.test(); });
 
   CallId theirs;
   std::memcpy(&theirs, message.data(), sizeof theirs);
   if (arrival.label() != call.digest) {
-    roster.monitor.diverged(call, ahead, theirs.digest == arrival.label() ? std::optional{theirs} : std::nullopt);
+    context.monitor.diverged(call, ahead, theirs.digest == arrival.label() ? std::optional{theirs} : std::nullopt);
   }
   return {message.begin() + sizeof call, message.end() - spare_bytes};
 }
 
 }  // namespace
 
-void minimum(Roster& roster, std::span<std::uint64_t> words) {
-  for (std::int64_t hops = 1; hops < roster.size(); hops *= 2) {
-    const std::vector<std::byte> theirs = shift(roster, static_cast<int>(hops), std::as_bytes(words));
+void minimum(TeamContext& context, std::span<std::uint64_t> words) {
+  for (std::int64_t hops = 1; hops < context.size(); hops *= 2) {
+    const std::vector<std::byte> theirs = shift(context, static_cast<int>(hops), std::as_bytes(words));
     for (std::size_t i = 0; i < words.size(); ++i) {
       std::uint64_t word = 0;
       std::memcpy(&word, &theirs[i * sizeof word], sizeof word);
@@ -47,32 +48,32 @@ void minimum(Roster& roster, std::span<std::uint64_t> words) {
   }
 }
 
-std::vector<std::byte> gather_all_bytes(Roster& roster, std::span<const std::byte> record) {
+std::vector<std::byte> gather_all_bytes(TeamContext& context, std::span<const std::byte> record) {
   std::vector<std::byte> records{record.begin(), record.end()};  // this rank's, then those of the ranks ahead
-  for (int held = 1; held < roster.size();) {
-    const int wanted = std::min(held, roster.size() - held);
-    const std::vector<std::byte> more = shift(roster, held, std::span{records}.first(at(wanted) * record.size()));
+  for (int held = 1; held < context.size();) {
+    const int wanted = std::min(held, context.size() - held);
+    const std::vector<std::byte> more = shift(context, held, std::span{records}.first(at(wanted) * record.size()));
     records.insert(records.end(), more.begin(), more.end());
     held += wanted;
   }
-  std::rotate(records.begin(), records.end() - roster.rank() * std::ssize(record), records.end());
+  std::rotate(records.begin(), records.end() - context.rank() * std::ssize(record), records.end());
   return records;
 }
 
-std::string broadcast_text(Roster& roster, const std::string& message, int root) {
-  const bool is_root = roster.rank() == root;
-  const std::size_t length = minimum(roster, is_root ? message.size() : no_opinion);
-  std::vector<std::uint64_t> words(length / sizeof(std::uint64_t) + 1, no_opinion);
+std::string broadcast_text(TeamContext& context, const std::string& message, int root) {
+  const bool is_root = context.rank() == root;
+  const std::size_t length = minimum(context, is_root ? message.size() : no_value);
+  std::vector<std::uint64_t> words(length / sizeof(std::uint64_t) + 1, no_value);
   if (is_root) std::memcpy(words.data(), message.data(), length);
-  minimum(roster, words);
+  minimum(context, words);
   return {reinterpret_cast<const char*>(words.data()), length};
 }
 
-void throw_if_any(Roster& roster, const std::optional<Error>& error) {
-  const std::uint64_t culprit = minimum(roster, error ? at(roster.rank()) : no_opinion);
-  if (culprit == no_opinion) return;
+void throw_if_any(TeamContext& context, const std::optional<Error>& error) {
+  const std::uint64_t culprit = minimum(context, error ? at(context.rank()) : no_value);
+  if (culprit == no_value) return;
   const std::string own = error ? static_cast<char>(error->code()) + std::string{error->what()} : std::string{};
-  const std::string agreed = broadcast_text(roster, own, static_cast<int>(culprit));
+  const std::string agreed = broadcast_text(context, own, static_cast<int>(culprit));
   throw Error{static_cast<ErrorCode>(agreed.front()), agreed.substr(1)};
 }
 

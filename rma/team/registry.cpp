@@ -27,7 +27,7 @@ void Registry::hook_finalize() {
 
 void Registry::add(std::shared_ptr<TeamState> team) {
   const std::lock_guard lock{mutex_};
-  const std::uint64_t id = team->roster.id();
+  const std::uint64_t id = team->context.id();
   teams_.emplace(id, std::move(team));
 }
 
@@ -37,7 +37,7 @@ std::size_t Registry::live_teams() {
       std::ranges::count_if(teams_, [](const auto& entry) { return !entry.second->is_dropped(); }));
 }
 
-void Registry::reclaim(Roster& roster) {
+void Registry::reclaim(TeamContext& context) {
   constexpr std::size_t batch = 16;
 
   PendingWork::advance_all();  // so that it is known which kernels have ended
@@ -54,7 +54,7 @@ void Registry::reclaim(Roster& roster) {
     std::unique_lock lock{mutex_};
     for (auto entry = teams_.begin(); entry != teams_.end();) {
       const TeamState& team = *entry->second;
-      const bool eligible = team.roster.size() == roster.size() && team.may_end_now();
+      const bool eligible = team.context.size() == context.size() && team.may_end_now();
       const auto examined = entry++;
       if (eligible) dropped.insert(teams_.extract(examined));
     }
@@ -64,17 +64,17 @@ void Registry::reclaim(Roster& roster) {
     std::array<std::uint64_t, batch> dropped_everywhere{};
     do {  // Rank 0 proposes the next few.
       auto proposal = dropped.upper_bound(ids.back());
-      for (auto& id : ids) id = roster.rank() == 0 && proposal != dropped.end() ? (proposal++)->first : no_opinion;
-      minimum(roster, ids);
-      if (ids.front() == no_opinion) break;
+      for (auto& id : ids) id = context.rank() == 0 && proposal != dropped.end() ? (proposal++)->first : no_value;
+      minimum(context, ids);
+      if (ids.front() == no_value) break;
       std::ranges::transform(ids, dropped_everywhere.begin(), [&](std::uint64_t id) { return dropped.count(id); });
-      minimum(roster, dropped_everywhere);
+      minimum(context, dropped_everywhere);
       for (std::size_t i = 0; i < batch; ++i) {
         if (dropped_everywhere[i] == 0) continue;
         dropped.at(ids[i])->end();
         dropped.erase(ids[i]);
       }
-    } while (ids.back() != no_opinion);
+    } while (ids.back() != no_value);
   } catch (...) {
     put_back();
     throw;
@@ -96,7 +96,7 @@ int Registry::end_all_teams(MPI_Comm /*communicator*/, int /*key*/, void* value,
   try {
     for (const bool owners : {false, true}) {  // A transport outlasts the subteams that use it.
       for (const auto& [id, team] : teams) {
-        if (team->roster.endpoint.made_transport() == owners) team->end();
+        if (team->context.endpoint.made_transport() == owners) team->end();
       }
     }
   } catch (...) {  // MPI itself has failed, and MPI_Finalize may as well go on.

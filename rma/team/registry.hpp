@@ -14,7 +14,7 @@
 namespace mullion::detail {
 
 class TeamState;
-struct Roster;
+struct TeamContext;
 
 /// All that Mullion keeps for the whole process. It owns the teams, because ending one is collective and dropping a
 /// handle is not.
@@ -28,8 +28,8 @@ class Registry {
   /// How many this process has not dropped.
   [[nodiscard]] std::size_t live_teams();
 
-  /// Collective. Ends the teams over the same ranks as `roster` that all of them have dropped.
-  void reclaim(Roster& roster);
+  /// Collective. Ends the teams over the same ranks as `context` that all of them have dropped.
+  void reclaim(TeamContext& context);
 
   /// Starts the thread that drives pending work and MPI, unless it runs already. It ends in MPI_Finalize.
   void start_progress_thread();

@@ -28,8 +28,8 @@ void open(detail::TeamState& state) {
     state.channels.open();
     state.one_sided_heap.open();
     state.open_window_if_tuned_for();
-    if (state.roster.settings.progress_thread == true) {
-      all_or_none(state.roster, [] { detail::registry().start_progress_thread(); });
+    if (state.context.settings.progress_thread == true) {
+      all_or_none(state.context, [] { detail::registry().start_progress_thread(); });
     }
   });
 }
@@ -38,7 +38,7 @@ void complete_deferred(detail::TeamState& state, int rank) {
   try {
     guarded(state, [&] { state.work.for_each([rank](detail::TeamWork& queue) { queue.wait_for_detached(rank); }); });
   } catch (...) {  // The program takes all its buffers for its own again.
-    if (state.roster.monitor.is_broken()) state.abandon_detached_calls();
+    if (state.context.monitor.is_broken()) state.abandon_detached_calls();
     throw;
   }
 }
@@ -47,14 +47,14 @@ void complete_deferred(detail::TeamState& state, int rank) {
 
 Team TeamAccess::admit(const std::shared_ptr<TeamState>& state) {
   registry().add(state);
-  if (!state->roster.endpoint.made_transport()) ++state->roster.endpoint.transport().unended_subteams;
+  if (!state->context.endpoint.made_transport()) ++state->context.endpoint.transport().unended_subteams;
   Team team;  // Its handles have a count of their own, since the registry keeps the state beyond the last of them.
   team.state_ = {state.get(), [state](TeamState* /*same*/) { state->drop(); }};
   guarded(*state, [&] {
-    registry().reclaim(state->roster);
-    all_or_none(state->roster, [&] {
+    registry().reclaim(state->context);
+    all_or_none(state->context, [&] {
       if (registry().live_teams() <= most_teams) return;
-      fail(ErrorCode::out_of_memory, "rank ", state->roster.rank(), " is in ", most_teams,
+      fail(ErrorCode::out_of_memory, "rank ", state->context.rank(), " is in ", most_teams,
            " teams, which is as many as a process can be; drop some");
     });
   });
@@ -66,7 +66,7 @@ Team TeamAccess::enrol(MPI_Comm communicator, const AllSettings& settings) {
   if (communicator == MPI_COMM_NULL) return {};
   check_communicator(communicator);
   Team team = admit(std::make_shared<TeamState>(copy_when_all_arrive(communicator, settings), settings));
-  guarded(team, [&] { team.state_->roster.convene(settings, name_of_communicator(communicator)); });
+  guarded(team, [&] { team.state_->context.convene(settings, name_of_communicator(communicator)); });
   return team;
 }
 
@@ -91,31 +91,32 @@ Team::Team(MPI_Comm communicator, const Settings& settings) {
   }
 }
 
-int Team::rank() const { return TeamAccess::state_of(*this).roster.rank(); }
+int Team::rank() const { return TeamAccess::state_of(*this).context.rank(); }
 
-int Team::size() const { return TeamAccess::state_of(*this).roster.size(); }
+int Team::size() const { return TeamAccess::state_of(*this).context.size(); }
 
 Team Team::split(int color, int key) const {
-  detail::Roster& roster = TeamAccess::state_of(*this).roster;
+  detail::TeamContext& context = TeamAccess::state_of(*this).context;
   return guarded(*this, [&] {
-    const detail::CallId call = roster.monitor.enter({.action = detail::Action::split});
-    const auto choices = gather_all(roster, std::array{color, key});
+    const detail::CallId call = context.monitor.enter({.action = detail::Action::split});
+    const auto choices = gather_all(context, std::array{color, key});
     std::shared_ptr<detail::TeamState> subteam;
-    all_or_none(roster, [&] {
+    all_or_none(context, [&] {
       if (color < 0) return;
       std::vector<int> members;
-      for (int rank = 0; rank < roster.size(); ++rank) {
+      for (int rank = 0; rank < context.size(); ++rank) {
         if (choices[detail::at(rank)][0] == color) members.push_back(rank);
       }
       std::ranges::sort(members, {}, [&](int rank) { return std::pair{choices[detail::at(rank)][1], rank}; });
-      const std::uint64_t context = detail::derived_id(detail::derived_id(roster.id(), call.number), detail::at(color));
-      subteam = std::make_shared<detail::TeamState>(roster, members, context);
+      const std::uint64_t context_id =
+          detail::derived_id(detail::derived_id(context.id(), call.number), detail::at(color));
+      subteam = std::make_shared<detail::TeamState>(context, members, context_id);
     });
     return subteam ? TeamAccess::make(subteam) : Team{};
   });
 }
 
-Team Team::node() const { return split(TeamAccess::state_of(*this).roster.shape.node_of(rank())); }
+Team Team::node() const { return split(TeamAccess::state_of(*this).context.shape.node_of(rank())); }
 
 void Team::progress() const {
   detail::admit_thread();
@@ -128,27 +129,27 @@ void Team::quiet() const { complete_deferred(TeamAccess::state_of(*this), detail
 
 void Team::quiet(int rank) const {
   detail::TeamState& state = TeamAccess::state_of(*this);
-  state.roster.check_rank("quiet on", rank);
+  state.context.check_rank("quiet on", rank);
   complete_deferred(state, rank);
 }
 
 void Team::fence() const {
-  guarded(*this, [&] { state_->traffic.fence(detail::any_rank); });
+  guarded(*this, [&] { state_->rma_queues.fence(detail::any_rank); });
 }
 
 void Team::fence(int rank) const {
   detail::TeamState& state = TeamAccess::state_of(*this);
-  state.roster.check_rank("a fence on", rank);
-  guarded(state, [&] { state.traffic.fence(rank); });
+  state.context.check_rank("a fence on", rank);
+  guarded(state, [&] { state.rma_queues.fence(rank); });
 }
 
 void Team::check() const {
-  guarded(*this, [&] { state_->roster.monitor.check(); });
+  guarded(*this, [&] { state_->context.monitor.check(); });
 }
 
 void Team::abort(std::string_view reason) const {
   detail::admit_thread();
-  detail::Monitor& monitor = TeamAccess::state_of(*this).roster.monitor;
+  detail::Monitor& monitor = TeamAccess::state_of(*this).context.monitor;
   const Error error{ErrorCode::aborted,
                     detail::text("rank ", rank(), " aborted the team", reason.empty() ? "" : ": ", reason)};
   monitor.break_off(error, monitor.current().number + 1);

@@ -18,8 +18,8 @@ const Immortal<EndOfTeam> end_of_team;  // so that closing takes no memory
 }  // namespace
 
 bool TeamState::is_tuned_for_window() const {
-  return TuningText::check(roster.settings.tune.value_or("")) == TuningText::Needs::window ||
-         (roster.tuned != nullptr && TuningText::check(roster.tuned->rules) == TuningText::Needs::window);
+  return TuningText::check(context.settings.tune.value_or("")) == TuningText::Needs::window ||
+         (context.tuned != nullptr && TuningText::check(context.tuned->rules) == TuningText::Needs::window);
 }
 
 void TeamState::open_window_if_tuned_for() {
@@ -34,10 +34,10 @@ void TeamState::pass_on_failure() {
   try {
     throw;
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::mpi || roster.monitor.is_broken()) throw;
+    if (error.code() != ErrorCode::mpi || context.monitor.is_broken()) throw;
   } catch (const std::bad_alloc&) {  // as below
   }
-  const Error cause = roster.monitor.break_off_for_exception(roster.monitor.current().number);
+  const Error cause = context.monitor.break_off_for_exception(context.monitor.current().number);
   work.for_each([](TeamWork& queue) { queue.let_go_of_all(Departure::by_exception); });
   throw Error{cause};
 }
@@ -45,13 +45,13 @@ void TeamState::pass_on_failure() {
 void TeamState::drop() noexcept {
   if (is_forked()) return;
   work.for_each([](TeamWork& queue) { queue.let_go_of_all(departure_now()); });
-  roster.monitor.leave();
-  if (roster.trace != nullptr) roster.trace->flush();
+  context.monitor.leave();
+  if (context.trace != nullptr) context.trace->flush();
   dropped_.store(true);
 }
 
 bool TeamState::may_end_now() const {
-  const bool carries_subteams = roster.endpoint.made_transport() && roster.endpoint.transport().unended_subteams > 0;
+  const bool carries_subteams = context.endpoint.made_transport() && context.endpoint.transport().unended_subteams > 0;
   return is_dropped() && !carries_subteams && work.all_of(&TeamWork::may_end_now);
 }
 
@@ -63,12 +63,12 @@ void TeamState::end() {
     channels.close();
     close();
   }
-  roster.end();
+  context.end();
   has_ended_ = true;
 }
 
 void TeamState::close() {
-  roster.monitor.close(end_of_team.value);
+  context.monitor.close(end_of_team.value);
   heap.close();
   one_sided_heap.close();
   is_closed_ = true;
@@ -76,7 +76,7 @@ void TeamState::close() {
 
 // Returns once no rank needs another any more. False if one has died.
 bool TeamState::come_to_rest() {
-  Monitor& monitor = roster.monitor;
+  Monitor& monitor = context.monitor;
   const auto await = [&](auto done) {
     wait_out([&] {
       try {
@@ -88,11 +88,11 @@ bool TeamState::come_to_rest() {
   };
   // Unlike an agreement, this works on a broken team. The word travels as the label of an empty message.
   const auto minimum_while = [&](std::uint64_t word, auto meanwhile) {
-    for (std::int64_t hops = 1; hops < roster.size() && !monitor.is_beyond_repair(); hops *= 2) {
-      const int behind = rank_behind(roster.rank(), static_cast<int>(hops), roster.size());
-      const auto ahead = static_cast<int>((roster.rank() + hops) % roster.size());
-      TransportRequest sent = roster.endpoint.send(behind, Tag::closing, {.bytes = {}, .label = word});
-      TransportRequest heard = roster.endpoint.receive(ahead, Tag::closing, {});
+    for (std::int64_t hops = 1; hops < context.size() && !monitor.is_beyond_repair(); hops *= 2) {
+      const int behind = rank_behind(context.rank(), static_cast<int>(hops), context.size());
+      const auto ahead = static_cast<int>((context.rank() + hops) % context.size());
+      TransportRequest sent = context.endpoint.send(behind, Tag::closing, {.bytes = {}, .label = word});
+      TransportRequest heard = context.endpoint.receive(ahead, Tag::closing, {});
       await([&] { return (heard.test() && sent.test()) || (meanwhile(), false); });
       word = std::min(word, heard.label());
     }
@@ -110,7 +110,7 @@ bool TeamState::come_to_rest() {
   // taken.
   unsigned looks = 0;
   const auto discard = [&] {
-    if (++looks % 64 == 0) roster.endpoint.transport().discard_arrivals(roster.id());
+    if (++looks % 64 == 0) context.endpoint.transport().discard_arrivals(context.id());
   };
   await([&] {
     discard();
@@ -119,10 +119,10 @@ bool TeamState::come_to_rest() {
 
   // Ranks that differed in their last calls, but only sent, find that out when no call is left to throw.
   const std::optional<Cause> mismatch = monitor.mismatch();
-  const std::uint64_t own_turn = at(roster.rank()) + 1;
+  const std::uint64_t own_turn = at(context.rank()) + 1;
   const std::uint64_t first_turn = minimum_while(monitor.has_told_program() ? 0
                                                  : mismatch                 ? own_turn
-                                                                            : no_opinion,
+                                                                            : no_value,
                                                  discard);
   if (mismatch && first_turn == own_turn) {
     std::fprintf(stderr, "mullion: %s. This was found only as the team ended.\n", mismatch->message.data());

@@ -11,9 +11,9 @@
 #include "rma/memory/heap.hpp"
 #include "rma/memory/one_sided_heap.hpp"
 #include "rma/messages/queues.hpp"
-#include "rma/remote/traffic.hpp"
+#include "rma/remote/rma_queues.hpp"
 #include "rma/team/registry.hpp"
-#include "rma/team/roster.hpp"
+#include "rma/team/team_context.hpp"
 #include "rma/team/team_work.hpp"
 
 namespace mullion::detail {
@@ -21,16 +21,16 @@ namespace mullion::detail {
 /// What a Team is a handle to.
 class TeamState : public std::enable_shared_from_this<TeamState> {
  public:
-  /// Takes the arguments of a Roster. The channels are still to be opened.
-  template <class... RosterArguments>
-  explicit TeamState(RosterArguments&&... arguments)
-      : roster(std::forward<RosterArguments>(arguments)...),
-        heap(roster),
-        channels(roster, heap),
-        traffic(roster),
-        one_sided_heap(roster, traffic),
-        mail(roster) {
-    work.add(traffic);
+  /// Takes the arguments of a TeamContext. The channels are still to be opened.
+  template <class... ContextArguments>
+  explicit TeamState(ContextArguments&&... arguments)
+      : context(std::forward<ContextArguments>(arguments)...),
+        heap(context),
+        channels(context, heap),
+        rma_queues(context),
+        one_sided_heap(context, rma_queues),
+        mail(context) {
+    work.add(rma_queues);
     work.add(mail);
   }
 
@@ -65,12 +65,12 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   /// Has every later call fail, and every region count as closed.
   void close();
 
-  Roster roster;
+  TeamContext context;
   Heap heap;
   Channels channels;
-  Traffic traffic;
+  RmaQueues rma_queues;
   OneSidedHeap one_sided_heap;  ///< opened by the public constructor only
-  Mailroom mail;
+  MessageQueues mail;
   std::unique_ptr<TeamWork> collectives;  ///< made on first use by a layer above, like the next
   std::unique_ptr<TeamWork> on_device;
   TeamWorkList work;

@@ -14,15 +14,15 @@ namespace mullion::detail {
 class Endpoint {
  public:
   /// For a team of all of a new transport's ranks.
-  Endpoint(Communicator own, std::uint64_t context)
-      : context_(context),
+  Endpoint(Communicator own, std::uint64_t context_id)
+      : context_id_(context_id),
         rank_(rank_in(own.get())),
         size_(ranks_in(own.get())),
         transport_(std::make_shared<TaggedTransport>(std::move(own))) {}
 
   /// For a team of `members`, which are ranks of `parent`.
-  Endpoint(const Endpoint& parent, std::span<const int> members, std::uint64_t context)
-      : context_(context),
+  Endpoint(const Endpoint& parent, std::span<const int> members, std::uint64_t context_id)
+      : context_id_(context_id),
         rank_(static_cast<int>(std::ranges::find(members, parent.rank_) - members.begin())),
         size_(static_cast<int>(members.size())),
         transport_(parent.transport_),
@@ -34,8 +34,8 @@ class Endpoint {
   [[nodiscard]] bool made_transport() const { return members_.empty(); }
 
   /// The same on all of the team's ranks, and no other team's.
-  [[nodiscard]] std::uint64_t context() const { return context_; }
-  void switch_to(std::uint64_t context) { context_ = context; }
+  [[nodiscard]] std::uint64_t context_id() const { return context_id_; }
+  void switch_to(std::uint64_t context_id) { context_id_ = context_id; }
 
   [[nodiscard]] std::vector<int> in_transport(std::span<const int> ranks) const {
     std::vector<int> translated(ranks.size());
@@ -46,20 +46,20 @@ class Endpoint {
   // As the transport's.
   [[nodiscard]] bool is_far(int peer) const { return transport_->is_far(in_transport(peer)); }
   TransportRequest send(int peer, Tag tag, const Outgoing& message) const {
-    return transport_->send({context_, tag, in_transport(peer)}, message);
+    return transport_->send({context_id_, tag, in_transport(peer)}, message);
   }
   [[nodiscard]] TransportRequest receive(int peer, Tag tag, std::span<std::byte> into,
                                          std::optional<std::uint64_t> label = {}) const {
-    return transport_->receive({context_, tag, in_transport(peer)}, into, label);
+    return transport_->receive({context_id_, tag, in_transport(peer)}, into, label);
   }
   [[nodiscard]] bool try_receive(Tag tag, std::span<std::byte> into) const {
-    return transport_->try_receive(context_, tag, into);
+    return transport_->try_receive(context_id_, tag, into);
   }
 
  private:
   [[nodiscard]] int in_transport(int rank) const { return members_.empty() ? rank : members_[at(rank)]; }
 
-  std::uint64_t context_;
+  std::uint64_t context_id_;
   int rank_;
   int size_;
   std::shared_ptr<TaggedTransport> transport_;

@@ -14,7 +14,7 @@ enum class Tag : std::uint8_t {
   bootstrap,  ///< agreements before the rings are known. These always go by MPI.
   agreement,
   closing,
-  notice,
+  status,
   message,  ///< the program's send and receive
   counts,
   audit,
@@ -40,10 +40,10 @@ struct PacketHeader {
     new_ring          ///< The later packets are in the large ring whose number is the label.
   };
 
-  std::uint64_t context = 0;  ///< the team's id
-  std::uint64_t label = 0;    ///< for the client's use
-  std::uint32_t bytes = 0;    ///< of the whole message
-  std::uint16_t serial = 0;   ///< ties a message's later packets to its first
+  std::uint64_t context_id = 0;  ///< the team's id
+  std::uint64_t label = 0;       ///< for the client's use
+  std::uint32_t bytes = 0;       ///< of the whole message
+  std::uint16_t serial = 0;      ///< ties a message's later packets to its first
   Tag tag{};
   Kind kind = Kind::eager;
 };

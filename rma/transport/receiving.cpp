@@ -26,19 +26,19 @@ TransportRequest TaggedTransport::receive(const Envelope& from, std::span<std::b
   }
   auto transfer = std::make_shared<Transfer>();
   transfer->peer = from.peer;
-  transfer->header = {.context = from.context, .tag = from.tag};
+  transfer->header = {.context_id = from.context_id, .tag = from.tag};
   transfer->bytes = into;
   transfer->wanted_label = label;
   peer_at(from.peer).posted.push_back(transfer);
   return {*this, std::move(transfer)};
 }
 
-bool TaggedTransport::try_receive(std::uint64_t context, Tag tag, std::span<std::byte> into) {
+bool TaggedTransport::try_receive(std::uint64_t context_id, Tag tag, std::span<std::byte> into) {
   const auto lock = guard();
   auto found = unexpected_.end();
   const auto has_one = [&] {
-    const auto end = unexpected_.lower_bound({context, tag + 1, any_rank});
-    found = std::find_if(unexpected_.lower_bound({context, tag, any_rank}), end,
+    const auto end = unexpected_.lower_bound({context_id, tag + 1, any_rank});
+    found = std::find_if(unexpected_.lower_bound({context_id, tag, any_rank}), end,
                          [](const auto& entry) { return entry.second->done == entry.second->header.bytes; });
     return found != end;
   };
@@ -49,25 +49,25 @@ bool TaggedTransport::try_receive(std::uint64_t context, Tag tag, std::span<std:
   return true;
 }
 
-void TaggedTransport::discard_arrivals(std::uint64_t context) {
+void TaggedTransport::discard_arrivals(std::uint64_t context_id) {
   const auto lock = guard();
   poll_rings();
   for (Tag tag{}; tag != Tag::end; tag = tag + 1) poll(any_rank, tag, [] { return false; });
-  discard(context, Tag::closing);
+  discard(context_id, Tag::closing);
 }
 
-void TaggedTransport::close_context(std::uint64_t context) noexcept {
+void TaggedTransport::close_context(std::uint64_t context_id) noexcept {
   const auto lock = guard();
-  closed_[context % closed_.size()] = context;
+  closed_[context_id % closed_.size()] = context_id;
   try {
-    discard(context, std::nullopt);
+    discard(context_id, std::nullopt);
   } catch (...) {  // The rest stays until the transport is closed.
   }
 }
 
-void TaggedTransport::discard(std::uint64_t context, std::optional<Tag> spared) {
-  auto entry = unexpected_.lower_bound({context, Tag{}, any_rank});
-  while (entry != unexpected_.end() && entry->first.context == context) {
+void TaggedTransport::discard(std::uint64_t context_id, std::optional<Tag> spared) {
+  auto entry = unexpected_.lower_bound({context_id, Tag{}, any_rank});
+  while (entry != unexpected_.end() && entry->first.context_id == context_id) {
     const auto examined = entry++;
     if (examined->first.tag != spared) claim(examined, {}, std::nullopt);
   }
@@ -112,7 +112,7 @@ void TaggedTransport::deliver(int rank, const Packet& packet) {
   const PacketHeader& header = packet.header;
   Peer& peer = peer_at(rank);
   const auto has_serial = [&](const Shared& other) {
-    return other->header.serial == header.serial && other->header.context == header.context;
+    return other->header.serial == header.serial && other->header.context_id == header.context_id;
   };
   if (header.kind == Kind::fragment) return fill(peer, std::move(peer.filling), packet.payload);
   if (header.kind == Kind::data) {
@@ -130,20 +130,20 @@ void TaggedTransport::deliver(int rank, const Packet& packet) {
   }
 
   const auto posted = std::ranges::find_if(peer.posted, [&](const Shared& receive) {
-    return receive->header.context == header.context && receive->header.tag == header.tag;
+    return receive->header.context_id == header.context_id && receive->header.tag == header.tag;
   });
   const bool is_expected = posted != peer.posted.end();
   Shared transfer = is_expected ? *posted : std::make_shared<Transfer>();
   transfer->peer = rank;
   transfer->header = header;
-  if (is_expected || closed_[header.context % closed_.size()] == header.context) {
+  if (is_expected || closed_[header.context_id % closed_.size()] == header.context_id) {
     transfer->bytes = target_for(header, transfer->bytes, transfer->wanted_label);
     fetch(transfer);
     if (is_expected) peer.posted.erase(posted);
   } else {
     if (header.kind == Kind::eager) transfer->copy.resize(header.bytes);
     transfer->bytes = transfer->copy;
-    unexpected_.emplace(Envelope{header.context, header.tag, rank}, transfer);
+    unexpected_.emplace(Envelope{header.context_id, header.tag, rank}, transfer);
     if (peer.reader) peer.reader->add_backlog(transfer->backlog = footprint_of(*transfer));
   }
   if (header.kind == Kind::eager) fill(peer, std::move(transfer), packet.payload);

@@ -137,7 +137,7 @@ std::optional<std::size_t> RingWriter::write(const Packet& packet) {
   if (is_enclosed) {
     copy_bytes(cell.enclosed.data(), payload.data(), length);
   } else {
-    publisher_.copy(ring_->data() + offset, payload.data(), length);
+    copier_.copy(ring_->data() + offset, payload.data(), length);
     cell.offset = offset;
   }
   cell.header = header;

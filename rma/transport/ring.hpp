@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "lib/kernels/publisher.hpp"
+#include "lib/kernels/adaptive_copy.hpp"
 #include "lib/system/pages.hpp"
 #include "rma/transport/packet.hpp"
 
@@ -64,7 +64,7 @@ class RingWriter {
   std::uint64_t known_backlog_ = 0;
   std::uint64_t written_ = 0;                         // bytes, over all laps
   std::array<std::uint64_t, most_packets> starts_{};  // written_ before each recent packet
-  Publisher publisher_;
+  AdaptiveCopy copier_;
 };
 
 class RingReader {

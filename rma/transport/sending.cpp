@@ -17,7 +17,7 @@ TransportRequest TaggedTransport::send(const Envelope& to, const Outgoing& messa
   const auto& [bytes, mode, label, owner] = message;
   const auto lock = guard();
   Peer& peer = peer_at(to.peer);
-  PacketHeader header{to.context, label, static_cast<std::uint32_t>(bytes.size()), 0, to.tag};
+  PacketHeader header{to.context_id, label, static_cast<std::uint32_t>(bytes.size()), 0, to.tag};
   if (to.peer == rank_) {
     deliver(rank_, {header, bytes});
     return {};

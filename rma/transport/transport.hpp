@@ -33,7 +33,7 @@ struct Outgoing {
 
 /// What a send and a receive match by. The peer is a rank of the transport's.
 struct Envelope {
-  std::uint64_t context = 0;
+  std::uint64_t context_id = 0;
   Tag tag{};
   int peer = 0;
 
@@ -102,14 +102,14 @@ class TaggedTransport final : public PendingWork {
   TransportRequest receive(const Envelope& from, std::span<std::byte> into, std::optional<std::uint64_t> label);
 
   /// Receives a buffered message of at most MpiLink::most_enclosed from any peer, if there is one.
-  bool try_receive(std::uint64_t context, Tag tag, std::span<std::byte> into);
+  bool try_receive(std::uint64_t context_id, Tag tag, std::span<std::byte> into);
 
   /// Takes in all that has arrived, and drops the messages of `context` that no receive has matched, but for those
   /// with Tag::closing.
-  void discard_arrivals(std::uint64_t context);
+  void discard_arrivals(std::uint64_t context_id);
 
   /// Drops what is left of a context's messages, and those that are still to come.
-  void close_context(std::uint64_t context) noexcept;
+  void close_context(std::uint64_t context_id) noexcept;
 
   /// Collective, once no rank needs a message any more. Frees the communicator.
   void close();
@@ -161,7 +161,7 @@ class TaggedTransport final : public PendingWork {
   void fetch(const Shared& transfer);
   Shared claim(std::multimap<Envelope, Shared>::iterator entry, std::span<std::byte> into,
                std::optional<std::uint64_t> label);
-  void discard(std::uint64_t context, std::optional<Tag> spared);
+  void discard(std::uint64_t context_id, std::optional<Tag> spared);
 
   const bool has_threads_ = mpi_allows_threads();
   const int rank_;

@@ -10,25 +10,25 @@
 
 namespace mullion::detail {
 
-Residence Residence::own(int world_rank, int machine) {
-  Residence residence{world_rank, machine, getpid(), detail::process_namespace(), shared_memory_device()};
+ProcessInfo ProcessInfo::own(int world_rank, int machine) {
+  ProcessInfo process_info{world_rank, machine, getpid(), detail::process_namespace(), shared_memory_device()};
   const std::string name = host_name();
-  name.copy(residence.host.data(), std::min(name.find('.'), residence.host.size() - 1));
-  return residence;
+  name.copy(process_info.host.data(), std::min(name.find('.'), process_info.host.size() - 1));
+  return process_info;
 }
 
-Directory::Directory(std::string name, const Shape& shape, std::span<const Residence> residences, int rank)
+Directory::Directory(std::string name, const Shape& shape, std::span<const ProcessInfo> process_infos, int rank)
     : name_(std::move(name)) {
-  const Residence& own = residences[at(rank)];
-  entries_.reserve(residences.size());
-  for (const Residence& other : residences) {
+  const ProcessInfo& own = process_infos[at(rank)];
+  entries_.reserve(process_infos.size());
+  for (const ProcessInfo& other : process_infos) {
     const bool is_visible = &other != &own && other.machine == own.machine && own.process_namespace != 0 &&
                             other.process_namespace == own.process_namespace;
     entries_.push_back({other.world_rank, shape.node_of(size()), other.machine, other.process, is_visible});
   }
   std::vector<std::string> hosts(at(shape.nodes()));
   for (int node = 0; node < shape.nodes(); ++node)
-    hosts[at(node)] = residences[at(shape.ranks_on(node)[0])].host.data();
+    hosts[at(node)] = process_infos[at(shape.ranks_on(node)[0])].host.data();
   hosts_ = std::make_shared<const std::vector<std::string>>(std::move(hosts));
 }
 
@@ -44,7 +44,7 @@ std::string Directory::team() const {
   return text(name_.empty() ? "an unnamed team" : text("team ", detail::quoted(name_)), " of ", size(), " ranks");
 }
 
-std::string Directory::whereabouts(int rank) const {
+std::string Directory::attributes(int rank) const {
   const Entry& entry = entries_[at(rank)];
   return text("process ", entry.process, " on ", host_of(entry.node),
               entry.world_rank == rank ? "" : text(", rank ", entry.world_rank, " of MPI_COMM_WORLD"));

@@ -18,9 +18,9 @@
 namespace mullion::detail {
 
 /// Where one rank runs, as plain bytes.
-struct Residence {
+struct ProcessInfo {
   /// This process's. `machine` is any number that all ranks of a machine share, and no others.
-  static Residence own(int world_rank, int machine);
+  static ProcessInfo own(int world_rank, int machine);
 
   int world_rank = 0;
   int machine = 0;
@@ -28,7 +28,7 @@ struct Residence {
   std::uint64_t process_namespace = 0;
   std::uint64_t shared_memory = 0;  ///< which /dev/shm it sees
   std::array<char, 40> host{};
-  Seat seat{};
+  Locality locality{};
   File::Address inbox{};
 };
 
@@ -39,7 +39,7 @@ class Directory {
   Directory() = default;
 
   /// As `rank` sees it. `name` may be empty.
-  Directory(std::string name, const Shape& shape, std::span<const Residence> residences, int rank);
+  Directory(std::string name, const Shape& shape, std::span<const ProcessInfo> process_infos, int rank);
 
   /// That of a team of some of these ranks.
   [[nodiscard]] Directory subset(std::span<const int> ranks) const;
@@ -59,7 +59,7 @@ class Directory {
   [[nodiscard]] std::string team() const;
 
   /// "process 1234 on host7, rank 12 of MPI_COMM_WORLD"
-  [[nodiscard]] std::string whereabouts(int rank) const;
+  [[nodiscard]] std::string attributes(int rank) const;
 
   /// A rank on this machine whose process has ended.
   [[nodiscard]] std::optional<int> find_dead() const;

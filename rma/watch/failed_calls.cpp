@@ -36,46 +36,46 @@ void Monitor::note_failure() {
   if (peers_.own->has_failed(calls_.number)) return;
   has_refused_ = true;
   peers_.own->note_failure(calls_.number);
-  peers_.tell_remote_ranks({Notice::Kind::failed, current()});
+  peers_.tell_remote_ranks({StatusMessage::Kind::failed, current()});
 }
 
 // A rank that asks about a call which this one has finished, with other arguments, would wait for ever.
-void Monitor::hear_of_call(const Notice& notice) {
-  const bool has_failed = notice.kind == Notice::Kind::failed;
-  if (has_failed) remote_failures_.insert(notice.rank);
-  const std::optional<CallId> mine = peers_.own->recall(notice.call.number);
-  if (!mine || peers_.own->has_failed(mine->number) || (!has_failed && mine->digest == notice.call.digest)) return;
+void Monitor::hear_of_call(const StatusMessage& message) {
+  const bool has_failed = message.kind == StatusMessage::Kind::failed;
+  if (has_failed) remote_failures_.insert(message.rank);
+  const std::optional<CallId> mine = peers_.own->recall(message.call.number);
+  if (!mine || peers_.own->has_failed(mine->number) || (!has_failed && mine->digest == message.call.digest)) return;
   if (mine->number == calls_.number) {
-    dissent_ = notice;
+    dissent_ = message;
   } else if (!has_failed) {
-    peers_.tell(notice.rank, {Notice::Kind::failed, *mine});
+    peers_.tell(message.rank, {StatusMessage::Kind::failed, *mine});
   }
 }
 
 void Monitor::throw_if_call_has_failed() {
-  struct Witness {
+  struct PeerCall {
     int rank;
     CallId call;
     bool has_failed;
   };
   const CallId mine = current();
-  std::vector<Witness> witnesses;
+  std::vector<PeerCall> peer_calls;
   if (dissent_ && dissent_->call.number == mine.number) {
-    witnesses.push_back({dissent_->rank, dissent_->call, dissent_->kind == Notice::Kind::failed});
+    peer_calls.push_back({dissent_->rank, dissent_->call, dissent_->kind == StatusMessage::Kind::failed});
   }
   for (const auto& [rank, status] : peers_.neighbours) {
     const std::optional<CallId> theirs = status->recall(mine.number);
     const bool has_failed = status->has_failed(mine.number);
-    if (theirs && (has_failed || theirs->digest != mine.digest)) witnesses.push_back({rank, *theirs, has_failed});
+    if (theirs && (has_failed || theirs->digest != mine.digest)) peer_calls.push_back({rank, *theirs, has_failed});
   }
-  if (witnesses.empty()) return;
+  if (peer_calls.empty()) return;
 
-  has_adopted_cause_ = std::ranges::any_of(witnesses, &Witness::has_failed);
-  for (const auto& [rank, theirs, has_failed] : witnesses) {
+  has_adopted_cause_ = std::ranges::any_of(peer_calls, &PeerCall::has_failed);
+  for (const auto& [rank, theirs, has_failed] : peer_calls) {
     if (theirs.digest != mine.digest)
       throw Error{ErrorCode::mismatch, describe_mismatch(peers_.rank, mine, rank, theirs)};
   }
-  fail(ErrorCode::mismatch, mine, ": it has failed on rank ", witnesses.front().rank, ", so rank ", peers_.rank,
+  fail(ErrorCode::mismatch, mine, ": it has failed on rank ", peer_calls.front().rank, ", so rank ", peers_.rank,
        " cannot finish it");
 }
 

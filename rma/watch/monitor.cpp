@@ -34,9 +34,9 @@ void Monitor::go_on_from(const CallCounter& calls) {
   stalls_.forget();
 }
 
-void Monitor::use_sentinel(Sentinel& sentinel, const std::atomic<std::uint32_t>& alarm) {
+void Monitor::use_watchdog(Watchdog& watchdog, const std::atomic<std::uint32_t>& alarm) {
   const std::lock_guard lock{mutex_};
-  sentinel_ = &sentinel;
+  watchdog_ = &watchdog;
   alarm_ = &alarm;
 }
 
@@ -46,7 +46,7 @@ void Monitor::refuse(Collective collective, int root) {
   const std::lock_guard lock{mutex_};
   if (calls_.calls_fail_alone) return note_failure();
   has_refused_ = true;
-  peers_.tell_remote_ranks({Notice::Kind::in_call, current()}, nearest_ranks);
+  peers_.tell_remote_ranks({StatusMessage::Kind::in_call, current()}, nearest_ranks);
 }
 
 void Monitor::inspect(int awaited, std::chrono::nanoseconds waited, Timeout timeout) {
@@ -65,7 +65,7 @@ void Monitor::inspect(int awaited, std::chrono::nanoseconds waited, Timeout time
   if (waited <= wait_before_asking || awaited == any_rank) return;
 
   if (peers_.status_of(awaited) == nullptr && std::exchange(last_call_told_, number) != number) {
-    peers_.tell(awaited, {Notice::Kind::in_call, current()});
+    peers_.tell(awaited, {StatusMessage::Kind::in_call, current()});
   }
   if (call.signature.collective == Collective::alltoallv && waited > 5 * wait_for_diagnosis && has_long_left(awaited)) {
     publish({Error{ErrorCode::mismatch, text(call, ": rank ", peers_.rank, " and rank ", awaited,
@@ -95,7 +95,7 @@ void Monitor::look_for_the_dead() {
   const std::optional<int> dead = is_beyond_repair() ? std::nullopt : peers_.directory.find_dead();
   if (!dead) return;
   Cause cause{Error{ErrorCode::aborted, text("rank ", *dead, " has died, as rank ", peers_.rank, " found; it was ",
-                                             peers_.directory.whereabouts(*dead))},
+                                             peers_.directory.attributes(*dead))},
               0};
   cause.is_beyond_repair = true;
   publish(cause);
@@ -137,7 +137,7 @@ void Monitor::inspect_wait_for_mail(std::string_view what, int peer, std::chrono
   if (waited > wait_before_asking) {
     // A call that never comes keeps the question open until the peer has left.
     if (peer != peers_.rank && peers_.status_of(peer) == nullptr && asked_to_say_goodbye_.insert(peer).second) {
-      peers_.tell(peer, {Notice::Kind::in_call, {every_call, 0, {}}});
+      peers_.tell(peer, {StatusMessage::Kind::in_call, {every_call, 0, {}}});
     }
     if (has_long_left(peer)) give_up(ErrorCode::aborted, ", which has left the team");
   }
@@ -164,8 +164,8 @@ std::map<int, Departure> Monitor::departures() const {
   for (const auto& [rank, status] : peers_.neighbours) {
     if (status->has_left()) gone.emplace(rank, status->departure());
   }
-  for (const auto& [number, notice] : heard_) {
-    if (notice.departure != Departure::none) gone.emplace(notice.rank, notice.departure);
+  for (const auto& [number, message] : heard_) {
+    if (message.departure != Departure::none) gone.emplace(message.rank, message.departure);
   }
   return gone;
 }
@@ -227,7 +227,7 @@ void Monitor::leave() noexcept {
   peers_.own->leave(departure_now());
   try {
     if (!peers_.own->is_broken()) {
-      peers_.tell_remote_ranks({Notice::Kind::left, current()},
+      peers_.tell_remote_ranks({StatusMessage::Kind::left, current()},
                                peers_.own->departure() == Departure::by_exception ? Peers::every_rank : nearest_ranks);
     }
   } catch (...) {  // Peers that wait will ask.
@@ -239,8 +239,8 @@ bool Monitor::wind_down() {
   survey(peers_.own->entered());
   look_for_the_dead();
   for (auto entry = heard_.begin(); entry != heard_.end(); entry = heard_.erase(entry)) {
-    if (entry->second.kind == Notice::Kind::in_call && !peers_.own->is_broken()) {
-      peers_.tell(entry->second.rank, {Notice::Kind::left, current()});
+    if (entry->second.kind == StatusMessage::Kind::in_call && !peers_.own->is_broken()) {
+      peers_.tell(entry->second.rank, {StatusMessage::Kind::left, current()});
     }
   }
   return peers_.sent.empty();
@@ -250,7 +250,7 @@ void Monitor::close(const Error& error) {
   const std::lock_guard lock{mutex_};
   peers_.endpoint = nullptr;
   peers_.sent.clear();
-  sentinel_ = nullptr;
+  watchdog_ = nullptr;
   alarm_ = &no_alarm;
   peers_.neighbours.clear();
   private_status_->leave(Departure::orderly);
@@ -264,11 +264,11 @@ void Monitor::throw_cause() {
 }
 
 void Monitor::read_notices() {
-  for (Notice notice; peers_.try_read(notice);) {
-    if (notice.kind == Notice::Kind::roll_call || notice.kind == Notice::Kind::answer) {
-      stalls_.hear(notice);
+  for (StatusMessage message; peers_.try_read(message);) {
+    if (message.kind == StatusMessage::Kind::survey_start || message.kind == StatusMessage::Kind::answer) {
+      stalls_.hear(message);
     } else {
-      heard_.emplace(notice.kind == Notice::Kind::broken ? 0 : notice.call.number, notice);
+      heard_.emplace(message.kind == StatusMessage::Kind::broken ? 0 : message.call.number, message);
     }
   }
 }
@@ -279,8 +279,8 @@ void Monitor::publish(Cause cause) {
     return;
   cause.has_no_catcher = peers_.own->has_left();
   peers_.own->break_off(cause);
-  if (sentinel_ != nullptr) sentinel_->stop();
-  peers_.tell_remote_ranks({Notice::Kind::broken, current()});
+  if (watchdog_ != nullptr) watchdog_->stop();
+  peers_.tell_remote_ranks({StatusMessage::Kind::broken, current()});
 }
 
 // The rank that broke the team has done its share of the earlier calls, so those are left to complete.
@@ -288,7 +288,7 @@ void Monitor::adopt(const Cause& cause, std::uint64_t horizon) {
   if ((peers_.own->is_broken() && !cause.is_beyond_repair) || cause.first_lost_call > horizon) return;
   has_adopted_cause_ = !cause.has_no_catcher;
   peers_.own->break_off(cause);
-  if (sentinel_ != nullptr) sentinel_->stop();
+  if (watchdog_ != nullptr) watchdog_->stop();
 }
 
 void Monitor::compare(int peer, const Status& theirs) {
@@ -310,7 +310,7 @@ void Monitor::compare(int peer, const CallId& theirs) {
     // They differed earlier. Given this rank's calls, oldest first, the peer can say where.
     for (std::uint64_t back = std::min(theirs.number, Status::calls_kept); back > 0; --back) {
       if (const auto call = peers_.own->recall(theirs.number + 1 - back))
-        peers_.tell(peer, {Notice::Kind::in_call, *call});
+        peers_.tell(peer, {StatusMessage::Kind::in_call, *call});
     }
     return;
   }
@@ -334,19 +334,21 @@ void Monitor::survey(std::uint64_t horizon) {
     if (status->is_broken()) adopt(status->cause(), horizon);
   }
   for (auto entry = heard_.begin(); entry != heard_.end() && entry->first <= peers_.own->entered();) {
-    const Notice& notice = entry->second;
-    if (notice.kind == Notice::Kind::broken) adopt(notice.cause, horizon);
-    if (notice.kind != Notice::Kind::broken) compare(notice.rank, notice.call);
-    if (notice.kind == Notice::Kind::left) notice_departure(notice.rank, notice.call.number, notice.departure);
-    const bool is_of_a_call = notice.kind == Notice::Kind::in_call || notice.kind == Notice::Kind::failed;
-    if (is_of_a_call && calls_.calls_fail_alone) hear_of_call(notice);
+    const StatusMessage& message = entry->second;
+    if (message.kind == StatusMessage::Kind::broken) adopt(message.cause, horizon);
+    if (message.kind != StatusMessage::Kind::broken) compare(message.rank, message.call);
+    if (message.kind == StatusMessage::Kind::left)
+      notice_departure(message.rank, message.call.number, message.departure);
+    const bool is_of_a_call =
+        message.kind == StatusMessage::Kind::in_call || message.kind == StatusMessage::Kind::failed;
+    if (is_of_a_call && calls_.calls_fail_alone) hear_of_call(message);
     entry = is_of_a_call ? heard_.erase(entry) : std::next(entry);
   }
   for (const auto& [rank, status] : peers_.neighbours) {
     compare(rank, *status);
     if (status->has_left() && !status->is_broken()) notice_departure(rank, status->entered(), status->departure());
   }
-  if (is_alarmed() && !peers_.own->is_broken()) publish(stalls_.with_absentees(sentinel_->cause()));
+  if (is_alarmed() && !peers_.own->is_broken()) publish(stalls_.with_absentees(watchdog_->cause()));
 }
 
 }  // namespace mullion::detail

@@ -17,12 +17,12 @@
 namespace mullion::detail {
 
 /// Watches a team's work that runs beside the host.
-class Sentinel {
+class Watchdog {
  public:
-  Sentinel() = default;
-  Sentinel(const Sentinel&) = delete;
-  Sentinel& operator=(const Sentinel&) = delete;
-  virtual ~Sentinel() = default;
+  Watchdog() = default;
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  virtual ~Watchdog() = default;
 
   /// Why that work has raised its alarm.
   [[nodiscard]] virtual Cause cause() const = 0;
@@ -49,7 +49,7 @@ class Monitor {
   /// From now on, tells peers of trouble by messages.
   void use_messages(const Endpoint& endpoint) { peers_.endpoint = &endpoint; }
 
-  /// From now on, can call the roll and notice deaths.
+  /// From now on, can start a survey and notice deaths.
   void use_directory(Directory directory) { peers_.directory = std::move(directory); }
   void rename(std::string name) { peers_.directory.rename(std::move(name)); }
   [[nodiscard]] const Directory& directory() const { return peers_.directory; }
@@ -58,7 +58,7 @@ class Monitor {
   void use_node_memory(Status& own, std::vector<Neighbour> neighbours);
 
   /// From now on, and until close(), the team is broken once `alarm` is not 0.
-  void use_sentinel(Sentinel& sentinel, const std::atomic<std::uint32_t>& alarm);
+  void use_watchdog(Watchdog& watchdog, const std::atomic<std::uint32_t>& alarm);
 
   /// From now on, a call fails alone if the ranks agree on its outline() and on the order of calls, and differ only in
   /// what they pass. The team stays whole. All ranks do this at the same point, on a team whose calls all block.
@@ -187,7 +187,7 @@ class Monitor {
 
   // In failed_calls.cpp.
   void note_failure();
-  void hear_of_call(const Notice& notice);
+  void hear_of_call(const StatusMessage& message);
   void throw_if_call_has_failed();
 
   CallCounter calls_;
@@ -197,11 +197,11 @@ class Monitor {
   Patience patience_;
 
   std::mutex mutex_;  // for all below, for notices, and for all but enter()'s writes to the status
-  Sentinel* sentinel_ = nullptr;
+  Watchdog* watchdog_ = nullptr;
   StallReporter stalls_{peers_, patience_.stall_warning};
-  std::multimap<std::uint64_t, Notice> heard_;  // by the first call of ours to which each matters
+  std::multimap<std::uint64_t, StatusMessage> heard_;  // by the first call of ours to which each matters
   std::set<int> remote_failures_;
-  std::optional<Notice> dissent_;  // from another node, on a call that fails alone
+  std::optional<StatusMessage> dissent_;  // from another node, on a call that fails alone
   std::set<int> asked_to_say_goodbye_;
   std::map<int, Moment> seen_gone_;
   Moment next_look_for_the_dead_;

@@ -5,19 +5,19 @@
 #include <vector>
 
 #include "rma/transport/endpoint.hpp"
-#include "rma/watch/roll.hpp"
 #include "rma/watch/status.hpp"
+#include "rma/watch/survey.hpp"
 
 namespace mullion::detail {
 
 /// What a rank tells another that cannot read its Status.
-struct Notice {
-  enum class Kind : std::uint8_t { in_call, failed, left, broken, roll_call, answer };
+struct StatusMessage {
+  enum class Kind : std::uint8_t { in_call, failed, left, broken, survey_start, answer };
 
   Kind kind = Kind::in_call;
   CallId call{};
   Occasion occasion{};
-  Attendance attendance{};
+  SurveyAnswer survey_answer{};
 
   // Peers::tell() fills these in.
   int rank = 0;
@@ -26,7 +26,7 @@ struct Notice {
 };
 
 /// How a rank and the others of its team learn of each other's state: by their Status where they share memory, and
-/// else by notices.
+/// else by status messages.
 struct Peers {
   /// A rank of this node.
   struct Neighbour {
@@ -46,28 +46,28 @@ struct Peers {
     return endpoint != nullptr && endpoint->size() > std::ssize(neighbours) + 1;
   }
 
-  /// A notice counts as sent once it has arrived, so that the team's end can tell when none is under way.
-  void tell(int peer, Notice notice) {
+  /// A status message counts as sent once it has arrived, so that the team's end can tell when none is under way.
+  void tell(int peer, StatusMessage message) {
     if (endpoint == nullptr) return;
-    notice.rank = rank;
-    notice.departure = own->departure();
-    if (notice.kind == Notice::Kind::broken) notice.cause = own->cause();
-    sent.send(*endpoint, peer, Tag::notice, {bytes_in(notice), SendMode::synchronous});
+    message.rank = rank;
+    message.departure = own->departure();
+    if (message.kind == StatusMessage::Kind::broken) message.cause = own->cause();
+    sent.send(*endpoint, peer, Tag::status, {bytes_in(message), SendMode::synchronous});
   }
 
   /// The next `most` in rank order that are no neighbours.
-  void tell_remote_ranks(const Notice& notice, int most = every_rank) {
+  void tell_remote_ranks(const StatusMessage& message, int most = every_rank) {
     for (int hops = 1; endpoint != nullptr && hops < endpoint->size() && most > 0; ++hops) {
       const int peer = (rank + hops) % endpoint->size();
       if (status_of(peer) != nullptr) continue;
-      tell(peer, notice);
+      tell(peer, message);
       --most;
     }
   }
 
-  bool try_read(Notice& notice) {
+  bool try_read(StatusMessage& message) {
     sent.empty();
-    return endpoint != nullptr && endpoint->try_receive(Tag::notice, writable_bytes_in(notice));
+    return endpoint != nullptr && endpoint->try_receive(Tag::status, writable_bytes_in(message));
   }
 
   Status* own = nullptr;

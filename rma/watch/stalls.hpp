@@ -21,42 +21,42 @@ class StallReporter {
   void watch_call(const CallId& call, int awaited, Duration waited);
   void watch_other_wait(std::string_view what, Duration waited);
 
-  /// The cause for which to break the team, once a wait has outlasted `timeout` and the roll has been called.
+  /// The cause for which to break the team, once a wait has outlasted `timeout` and a survey has been made.
   std::optional<Cause> time_out(const CallId& call, int awaited, Duration waited, Duration timeout);
 
-  /// A kernel that has timed out cannot wait for a roll call, so this adds to its cause only what the node knows.
+  /// A kernel that has timed out cannot wait for a survey, so this adds to its cause only what the node knows.
   [[nodiscard]] Cause with_absentees(const Cause& timeout) const;
 
-  /// For a roll call, or an answer to one.
-  void hear(const Notice& notice);
+  /// For a survey, or an answer to one.
+  void hear(const StatusMessage& message);
 
   /// For a team that goes on with another's calls.
   void forget() {
-    for (std::optional<OpenRoll>& open : open_rolls_) open.reset();
-    heard_rolls_ = {};
+    for (std::optional<OpenSurvey>& open : open_surveys_) open.reset();
+    heard_surveys_ = {};
   }
 
  private:
-  struct OpenRoll {
-    RollCall call;
-    Roll roll;
+  struct OpenSurvey {
+    SurveyStart call;
+    Survey survey;
   };
 
-  // Of the roll calls by other nodes.
-  struct HeardRollCall {
-    RollCall call;
+  // Of the surveys by other nodes.
+  struct HeardSurvey {
+    SurveyStart call;
     int lowest_caller = 0;
   };
 
-  std::optional<Roll> call_roll(Occasion occasion, std::uint64_t call, Duration waited, Duration limit);
-  [[nodiscard]] int lowest_caller(Occasion occasion, RollCall since) const;
-  [[nodiscard]] Attendance attendance_at(std::uint64_t call) const;
-  [[nodiscard]] std::string findings(const Roll& roll, int awaited) const;
+  std::optional<Survey> start_survey(Occasion occasion, std::uint64_t call, Duration waited, Duration limit);
+  [[nodiscard]] int lowest_caller(Occasion occasion, SurveyStart since) const;
+  [[nodiscard]] SurveyAnswer survey_answer_at(std::uint64_t call) const;
+  [[nodiscard]] std::string findings(const Survey& survey, int awaited) const;
 
   Peers& peers_;
   const Duration& warning_after_;
-  std::array<std::optional<OpenRoll>, occasion_count> open_rolls_;
-  std::array<HeardRollCall, occasion_count> heard_rolls_{};
+  std::array<std::optional<OpenSurvey>, occasion_count> open_surveys_;
+  std::array<HeardSurvey, occasion_count> heard_surveys_{};
 };
 
 }  // namespace mullion::detail

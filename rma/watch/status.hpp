@@ -41,15 +41,15 @@ inline Departure departure_now() {
   return std::uncaught_exceptions() > 0 ? Departure::by_exception : Departure::orderly;
 }
 
-/// Why a rank calls the roll. Ranks with the same reason let one of them speak.
+/// Why a rank starts a survey. Ranks with the same reason let one of them speak.
 enum class Occasion : std::uint8_t { stalled_call, other_stall, timeout };
 inline constexpr std::size_t occasion_count = 3;
 
 /// The same on all of a machine's processes.
 using Moment = std::chrono::steady_clock::time_point;
 
-/// When a rank last called the roll, and for which call. That is 0 for a wait outside the order of calls.
-struct RollCall {
+/// When a rank last started a survey, and for which call. That is 0 for a wait outside the order of calls.
+struct SurveyStart {
   Moment time;
   std::uint64_t call = 0;
 };
@@ -121,12 +121,12 @@ class Status {
   // These only inform messages, and order nothing.
   void note_waiting(Moment now) { waiting_at_.store(now, std::memory_order_relaxed); }
   [[nodiscard]] Moment last_seen_waiting() const { return waiting_at_.load(std::memory_order_relaxed); }
-  void note(Occasion occasion, RollCall roll_call) {
-    rolls_[static_cast<std::size_t>(occasion)].call.store(roll_call.call);
-    rolls_[static_cast<std::size_t>(occasion)].time.store(roll_call.time);
+  void note(Occasion occasion, SurveyStart survey_start) {
+    surveys_[static_cast<std::size_t>(occasion)].call.store(survey_start.call);
+    surveys_[static_cast<std::size_t>(occasion)].time.store(survey_start.time);
   }
-  [[nodiscard]] RollCall last_roll_call(Occasion occasion) const {
-    const auto& [time, call] = rolls_[static_cast<std::size_t>(occasion)];
+  [[nodiscard]] SurveyStart last_survey(Occasion occasion) const {
+    const auto& [time, call] = surveys_[static_cast<std::size_t>(occasion)];
     return {time.load(), call.load()};
   }
 
@@ -158,7 +158,7 @@ class Status {
     std::array<std::atomic<std::uint64_t>, 3> signature;
   };
 
-  struct AtomicRollCall {
+  struct AtomicSurveyStart {
     std::atomic<Moment> time;
     std::atomic<std::uint64_t> call;
   };
@@ -173,7 +173,7 @@ class Status {
   std::atomic<std::uint64_t> first_lost_call_;
   Cause cause_;
   alignas(flag_spacing) std::atomic<Moment> waiting_at_;
-  std::array<AtomicRollCall, occasion_count> rolls_;
+  std::array<AtomicSurveyStart, occasion_count> surveys_;
 };
 
 }  // namespace mullion::detail

@@ -42,7 +42,7 @@ class Storm {
   void turn() {
     static constexpr std::array turns{&Storm::blocking_calls, &Storm::blocking_calls, &Storm::calls_in_flight,
                                       &Storm::plan,           &Storm::transfers,      &Storm::signals,
-                                      &Storm::keys,           &Storm::messages,       &Storm::own_traffic};
+                                      &Storm::keys,           &Storm::messages,       &Storm::own_rma_queues};
     dawdle();
     draw(0, 24) == 0 ? renew() : (this->*turns[draw(0, turns.size() - 1)])();
   }
@@ -188,7 +188,7 @@ class Storm {
   }
 
   // The program's own send must move on while its sender is inside Mullion.
-  void own_traffic() {
+  void own_rma_queues() {
     ++stamp_;
     const int ranks = whole_.size();
     const int from = (whole_.rank() + ranks - 1) % ranks;

@@ -31,7 +31,7 @@ class BoardRank {
 
   Monitor& monitor() { return monitor_; }
   Board* board() { return &board_; }
-  Publisher& publisher() { return publisher_; }
+  AdaptiveCopy& copier() { return copier_; }
 
  private:
   static std::vector<Board::Member> members_of(std::span<Memory> all) {
@@ -42,7 +42,7 @@ class BoardRank {
 
   Monitor monitor_;
   Board board_;
-  Publisher publisher_;
+  AdaptiveCopy copier_;
 };
 
 // A word holds the symbol of its block, and its position there.

@@ -83,7 +83,7 @@ void expect_formula_near_schedules(const detail::Algorithm& algorithm, const det
 
 TEST(Model, EveryFormulaIsNearTheStepsMessagesAndBytesOfItsSchedules) {
   using detail::Shape;
-  std::vector<detail::Seat> dealt(23);
+  std::vector<detail::Locality> dealt(23);
   for (int rank = 0; rank < std::ssize(dealt); ++rank) dealt[detail::at(rank)].node = rank % 7 % 4;
   for (const Shape& shape : {Shape::blocked(2, 2), Shape::blocked(3, 3), Shape::blocked(7, 7), Shape::blocked(16, 16),
                              Shape::blocked(31, 31), Shape::blocked(48, 48, 4, 24), Shape::blocked(13, 1),

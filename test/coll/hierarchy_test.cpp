@@ -13,7 +13,7 @@ namespace mullion::test {
 namespace {
 
 using detail::at;
-using detail::Seat;
+using detail::Locality;
 using detail::Shape;
 
 // A two-socket machine, and by plain arithmetic the domains of each core.
@@ -46,47 +46,47 @@ class Servers : public testing::TestWithParam<Server> {
 
   // Ranks in no order on every fourth core of three such machines, of which the last is half full.
   [[nodiscard]] Shape shuffled_job() const {
-    std::vector<Seat> seats;
+    std::vector<Locality> localities;
     for (int core = 0; core < GetParam().cores * 5 / 2; core += 4) {
-      seats.push_back(topology_.seat_for(cores_from(core % GetParam().cores, 1)));
-      seats.back().node = core / GetParam().cores;
+      localities.push_back(topology_.locality_for(cores_from(core % GetParam().cores, 1)));
+      localities.back().node = core / GetParam().cores;
     }
-    std::ranges::shuffle(seats, std::mt19937{});
-    return Shape{seats};
+    std::ranges::shuffle(localities, std::mt19937{});
+    return Shape{localities};
   }
 
   detail::Topology topology_{GetParam().description};
 };
 
-TEST_P(Servers, CoresShareASeatWhereTheyShareADomain) {
+TEST_P(Servers, CoresShareALocalityWhereTheyShareADomain) {
   const Server& server = GetParam();
   for (int core = 1; core < server.cores; ++core) {
-    const Seat seat = topology_.seat_for(cores_from(core, 1));
-    const Seat before = topology_.seat_for(cores_from(core - 1, 1));
-    EXPECT_EQ(seat == before, core % server.cores_in_inner != 0) << core;
-    EXPECT_EQ(seat.outer == before.outer, core % server.cores_in_outer != 0) << core;
+    const Locality locality = topology_.locality_for(cores_from(core, 1));
+    const Locality before = topology_.locality_for(cores_from(core - 1, 1));
+    EXPECT_EQ(locality == before, core % server.cores_in_inner != 0) << core;
+    EXPECT_EQ(locality.outer == before.outer, core % server.cores_in_outer != 0) << core;
   }
-  EXPECT_EQ(topology_.seat_for(cores_from(0, server.cores)), Seat{});
-  const Seat wide = topology_.seat_for(cores_from(server.cores_in_outer, server.cores_in_outer));
+  EXPECT_EQ(topology_.locality_for(cores_from(0, server.cores)), Locality{});
+  const Locality wide = topology_.locality_for(cores_from(server.cores_in_outer, server.cores_in_outer));
   EXPECT_EQ(wide.outer, server.cores_in_outer);
-  EXPECT_EQ(wide.inner == Seat::several, server.cores_in_inner < server.cores_in_outer);
+  EXPECT_EQ(wide.inner == Locality::several, server.cores_in_inner < server.cores_in_outer);
 }
 
 TEST_P(Servers, OneMessageOfAReductionLeavesEachCacheNumaDomainAndNode) {
   const Shape shape = shuffled_job();
   const Messages messages{algorithm_called(Collective::reduce, "hierarchical"), shape, 100};
-  for (const auto place_of : std::array<Seat (*)(Seat), 3>{[](Seat s) { return s; },
-                                                           [](Seat s) {
-                                                             return Seat{s.node, s.outer};
-                                                           },
-                                                           [](Seat s) { return Seat{s.node}; }}) {
+  for (const auto place_of : std::array<Locality (*)(Locality), 3>{[](Locality s) { return s; },
+                                                                   [](Locality s) {
+                                                                     return Locality{s.node, s.outer};
+                                                                   },
+                                                                   [](Locality s) { return Locality{s.node}; }}) {
     std::set<std::array<int, 3>> places;
     for (int rank = 0; rank < shape.size(); ++rank) {
-      const auto [node, outer, inner] = place_of(shape.seat_of(rank));
+      const auto [node, outer, inner] = place_of(shape.locality_of(rank));
       places.insert({node, outer, inner});
     }
     const auto leaves = [&](const auto& message) {
-      return place_of(shape.seat_of(message.from)) != place_of(shape.seat_of(message.to));
+      return place_of(shape.locality_of(message.from)) != place_of(shape.locality_of(message.to));
     };
     EXPECT_EQ(std::ranges::count_if(messages.all(), leaves), std::ssize(places) - 1);
   }

@@ -45,7 +45,7 @@ TEST(MpiRules, ADynamicWindowGetsAtMost32Attachments) {
   constexpr std::size_t tried = 40;
   std::vector<std::byte> memory(2 * tried * detail::page_size());
   const Team team{MPI_COMM_WORLD};
-  detail::Window window = detail::make_dynamic_window(detail::TeamAccess::state_of(team).roster);
+  detail::Window window = detail::make_dynamic_window(detail::TeamAccess::state_of(team).context);
   ASSERT_TRUE(window);
   int asked = 0;
   const Spy spy{[&](std::string_view name, const Arguments& /*arguments*/) { asked += name == "Win_attach" ? 1 : 0; }};

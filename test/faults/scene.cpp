@@ -27,7 +27,7 @@ Holdings holdings_at_rest() {
   pending.wait();
 
   meet();
-  detail::registry().reclaim(detail::TeamAccess::state_of(world()).roster);
+  detail::registry().reclaim(detail::TeamAccess::state_of(world()).context);
   return Holdings::now();
 }
 

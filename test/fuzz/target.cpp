@@ -21,14 +21,14 @@ void try_settings(const std::string& input) {
   passes_or_is_refused("MULLION_", [&] {
     const detail::AllSettings settings = detail::read_settings({}, variables);
     const auto printed = detail::settings_as_text(settings);
-    std::vector<std::optional<detail::Opinion>> opinions;
-    opinions.reserve(printed.size());
+    std::vector<std::optional<detail::SettingValue>> own_values;
+    own_values.reserve(printed.size());
     for (const auto& value : printed)
-      opinions.push_back(value ? std::optional{detail::Opinion{0, *value}} : std::nullopt);
+      own_values.push_back(value ? std::optional{detail::SettingValue{0, *value}} : std::nullopt);
     detail::AllSettings own = settings;
     detail::AllSettings others;
-    detail::complete_settings(own, 0, opinions);
-    detail::complete_settings(others, 1, opinions);
+    detail::complete_settings(own, 0, own_values);
+    detail::complete_settings(others, 1, own_values);
     require(detail::settings_as_text(own) == detail::settings_as_text(others), "another rank reads it differently");
   });
 }

@@ -7,7 +7,7 @@ namespace {
 
 using StreamMessages = Gpu;
 
-std::vector<short> letter_from(int rank, std::size_t count) {
+std::vector<short> head_from(int rank, std::size_t count) {
   std::vector<short> letter(count);
   for (std::size_t i = 0; i < count; ++i) letter[i] = static_cast<short>(i % 9973 + 7 * detail::at(rank));
   return letter;
@@ -17,18 +17,18 @@ TEST_F(StreamMessages, GoAroundARingAtAnySizeEachWay) {
   const Team team{MPI_COMM_WORLD, {.gpu_blocks = 2}};
   for (const std::size_t unit : {0U, 1U, 3001U, 170001U}) {
     const auto count_from = [&](int sender) { return unit * detail::at(1 + sender % 2); };
-    const OnDevice<short> sent{letter_from(rank, count_from(rank))};
+    const OnDevice<short> sent{head_from(rank, count_from(rank))};
     const OnDevice<short> received{count_from(left)};
     sendrecv(team, sent, right, received, left, on_stream());
     finish(team);
-    EXPECT_TRUE(received.values() == letter_from(left, count_from(left))) << unit;
+    EXPECT_TRUE(received.values() == head_from(left, count_from(left))) << unit;
   }
 }
 
 TEST_F(StreamMessages, MatchInOrderAndNeedNoOtherRank) {
   if (ranks == 1) GTEST_SKIP() << "it needs two ranks";
   const Team team{MPI_COMM_WORLD};
-  const std::vector<short> letter = letter_from(0, 9000);
+  const std::vector<short> letter = head_from(0, 9000);
   const OnDevice<short> data{rank == 0 ? letter : std::vector<short>(letter.size())};
   for (std::size_t start = 0; start < letter.size(); start += 1000) {
     const Buffer piece{data.data() + start, 1000, DType::int16};

@@ -7,7 +7,7 @@
 #include <limits>
 #include <random>
 
-#include "lib/kernels/publisher.hpp"
+#include "lib/kernels/adaptive_copy.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -161,20 +161,20 @@ TEST(Kernels, CopiesTouchExactlyTheirBytes) {
   }
 }
 
-TEST(Publisher, EachWayTouchesExactlyItsBytes) {
+TEST(AdaptiveCopy, EachWayTouchesExactlyItsBytes) {
   std::mt19937 random{4};
   for (std::size_t turn = 0; turn < 600; ++turn) {
-    const auto way = static_cast<Publisher::Way>(turn % Publisher::ways);
+    const auto way = static_cast<AdaptiveCopy::Way>(turn % AdaptiveCopy::ways);
     const std::size_t bytes = turn < 300 ? turn : random() % 20000;
-    expect_exact_copy([&](auto... arguments) { Publisher::copy(way, arguments...); }, turn % 64, bytes, random);
+    expect_exact_copy([&](auto... arguments) { AdaptiveCopy::copy(way, arguments...); }, turn % 64, bytes, random);
   }
 }
 
-TEST(Publisher, CopiesRightWhileItTriesEachWay) {
+TEST(AdaptiveCopy, CopiesRightWhileItTriesEachWay) {
   std::mt19937 random{3};
-  Publisher publisher;
+  AdaptiveCopy copier;
   for (std::size_t turn = 0; turn < 300; ++turn) {
-    expect_exact_copy([&](auto... arguments) { publisher.copy(arguments...); }, turn % 64, random() % 20000, random);
+    expect_exact_copy([&](auto... arguments) { copier.copy(arguments...); }, turn % 64, random() % 20000, random);
   }
 }
 

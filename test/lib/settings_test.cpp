@@ -78,18 +78,18 @@ TEST(Settings, CanBeSetByNameAndLoseNothingToABadValue) {
 }
 
 TEST(Settings, ARankWithoutOneTakesAnothersAndAConflictIsAnError) {
-  std::vector<std::optional<detail::Opinion>> opinions;
+  std::vector<std::optional<detail::SettingValue>> own_values;
   for (const auto& value : detail::settings_as_text(read({"MULLION_TIMEOUT=1s"}))) {
-    opinions.push_back(value ? std::optional{detail::Opinion{2, *value}} : std::nullopt);
+    own_values.push_back(value ? std::optional{detail::SettingValue{2, *value}} : std::nullopt);
   }
   for (AllSettings other : {read({}), read({"MULLION_TIMEOUT=1000ms"})}) {
-    detail::complete_settings(other, 3, opinions);
+    detail::complete_settings(other, 3, own_values);
     EXPECT_EQ(other.timeout, 1s);
     EXPECT_EQ(other.transport, Transport::automatic);
   }
   AllSettings other = read({"MULLION_TIMEOUT=2s"});
   expect_error(ErrorCode::bad_setting, "MULLION_TIMEOUT is 2s on rank 3 but 1s on rank 2",
-               [&] { detail::complete_settings(other, 3, opinions); });
+               [&] { detail::complete_settings(other, 3, own_values); });
 }
 
 TEST(Settings, OnlyNearMissesOfANameGetAWarning) {

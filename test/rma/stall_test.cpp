@@ -28,8 +28,8 @@ class Stalls : public testing::Test {
   // What the others can know of it: more if one of them shares its memory.
   [[nodiscard]] std::string verdict(const Team& team) const {
     const detail::TeamState& state = detail::TeamAccess::state_of(team);
-    const bool is_alone = state.roster.shape.node_ranks(last).size() == 1;
-    const bool is_seen = !is_alone && state.roster.transport() == Transport::automatic;
+    const bool is_alone = state.context.shape.node_ranks(last).size() == 1;
+    const bool is_seen = !is_alone && state.context.transport() == Transport::automatic;
     return late_rank + (is_seen    ? ", which has not arrived"
                         : is_alone ? " on node [^ ]+, which is not answering"
                                    : ", which is not answering");

@@ -83,9 +83,9 @@ TEST(Bound, RanksAreGroupedByTheCachesOfTheirProcessors) {
     GTEST_SKIP() << "needs processors 0 and 1";
 
   const Team team{MPI_COMM_WORLD, {.tune = "@hierarchical"}};
-  const detail::Shape& shape = detail::TeamAccess::state_of(team).roster.shape;
+  const detail::Shape& shape = detail::TeamAccess::state_of(team).context.shape;
   for (int other = 0; other < team.size(); ++other)
-    EXPECT_EQ(shape.seat_of(other) == shape.seat_of(rank), other % 2 == rank % 2);
+    EXPECT_EQ(shape.locality_of(other) == shape.locality_of(rank), other % 2 == rank % 2);
   // In rank order the first 1 is rounded away. With the even ranks first, both survive.
   EXPECT_EQ(allreduce(team, rank == 0 ? 1e8F : rank == 2 ? -1e8F : rank < 4 ? 1.0F : 0.0F, Op::sum), 2);
 }
@@ -104,7 +104,7 @@ TEST(Teams, EachPeerGetsTheChannelThatTheSettingsAllow) {
     std::vector<std::pair<bool, ChannelKind>> kinds;
     for (int peer = 0; peer < team.size(); ++peer) {
       if (peer != team.rank())
-        kinds.emplace_back(state.roster.shape.same_node(peer, team.rank()), state.channels.kind_for(peer));
+        kinds.emplace_back(state.context.shape.same_node(peer, team.rank()), state.channels.kind_for(peer));
     }
     return kinds;
   };
@@ -117,7 +117,7 @@ TEST(Teams, ASettingOnAnyOneRankServesAllAndAConflictFailsOnAll) {
   const std::chrono::hours long_enough{1};
   for (const int giver : {0, world().size() - 1}) {
     const Team team{MPI_COMM_WORLD, world().rank() == giver ? Settings{.timeout = long_enough} : Settings{}};
-    EXPECT_EQ(TeamAccess::state_of(team).roster.settings.timeout, long_enough);
+    EXPECT_EQ(TeamAccess::state_of(team).context.settings.timeout, long_enough);
   }
 
   const bool is_last = world().rank() == world().size() - 1;

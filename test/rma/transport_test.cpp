@@ -26,20 +26,20 @@ void wait(TransportRequest& request) {
 
 class TaggedMessages : public testing::Test {
  protected:
-  [[nodiscard]] Endpoint endpoint(std::uint64_t context) const {
+  [[nodiscard]] Endpoint endpoint(std::uint64_t context_id) const {
     std::vector<int> all(static_cast<std::size_t>(team.size()));
     std::iota(all.begin(), all.end(), 0);
-    return {detail::TeamAccess::state_of(team).roster.endpoint, all, context};
+    return {detail::TeamAccess::state_of(team).context.endpoint, all, context_id};
   }
 
-  [[nodiscard]] TransportRequest send(std::uint64_t context, Tag tag, const Numbers& numbers,
+  [[nodiscard]] TransportRequest send(std::uint64_t context_id, Tag tag, const Numbers& numbers,
                                       SendMode mode = SendMode::standard) const {
-    return endpoint(context).send(right, tag, {std::as_bytes(std::span{numbers}), mode, numbers.size()});
+    return endpoint(context_id).send(right, tag, {std::as_bytes(std::span{numbers}), mode, numbers.size()});
   }
 
-  [[nodiscard]] Numbers receive(std::uint64_t context, Tag tag, std::size_t count) const {
+  [[nodiscard]] Numbers receive(std::uint64_t context_id, Tag tag, std::size_t count) const {
     Numbers numbers(count);
-    TransportRequest request = endpoint(context).receive(left, tag, std::as_writable_bytes(std::span{numbers}));
+    TransportRequest request = endpoint(context_id).receive(left, tag, std::as_writable_bytes(std::span{numbers}));
     wait(request);
     return numbers;
   }

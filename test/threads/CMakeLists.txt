@@ -9,10 +9,10 @@ endif()
 
 # The files that touch shared memory are compiled again with the sanitizer. Those copies come first, and so count.
 add_test_program(test_threads channel_test.cpp ${PROJECT_SOURCE_DIR}/rma/channel/shared_channel.cpp
-  ${PROJECT_SOURCE_DIR}/rma/watch/monitor.cpp ${PROJECT_SOURCE_DIR}/lib/kernels/publisher.cpp)
+  ${PROJECT_SOURCE_DIR}/rma/watch/monitor.cpp ${PROJECT_SOURCE_DIR}/lib/kernels/adaptive_copy.cpp)
 target_compile_options(test_threads PRIVATE -fsanitize=thread -g1)
 # GCC warns of its fences, which only time a copy.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/lib/kernels/publisher.cpp PROPERTIES COMPILE_OPTIONS -w)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/lib/kernels/adaptive_copy.cpp PROPERTIES COMPILE_OPTIONS -w)
 target_link_options(test_threads PRIVATE -fsanitize=thread LINKER:--allow-multiple-definition)
 target_link_libraries(test_threads PRIVATE mullion_code GTest::gtest_main)
 

@@ -98,22 +98,23 @@ void pass_blocks_around(Rank& self) {
   for (std::uint64_t number = 0; number < calls; ++number) {
     const CallId call = self.monitor.enter({});
     const std::uint64_t way = number / 10 % 4;
-    const Carriage carriage = way == 0 ? Carriage::enclosed : way == 1 ? Carriage::staged : Carriage::lent;
+    const Protocol protocol = way == 0 ? Protocol::enclosed : way == 1 ? Protocol::staged : Protocol::lent;
     const std::size_t bytes = way == 0 ? 40 : block_bytes;
     if (way == 3) channel.invite(from, std::span{self.own.region}.last(block_bytes), call);
 
     SlotPool::Slot* slot = nullptr;
     await([&] { return channel.has_credit(to) && channel.is_consumed(to, loan); });
-    if (carriage == Carriage::staged) await([&] { return (slot = pool.acquire(bytes, Seniority::oldest)) != nullptr; });
+    if (protocol == Protocol::staged)
+      await([&] { return (slot = pool.acquire(bytes, SendPriority::oldest)) != nullptr; });
     const std::span data{slot != nullptr ? slot->data() : self.own.region.data(), bytes};
     std::ranges::fill(data, byte_of(self.rank, number));
     if (way == 3) {
       await([&] { return channel.has_answered(to, call); });
-      ASSERT_TRUE(channel.try_put(to, {data, {}, carriage}, {0, bytes}, call));
+      ASSERT_TRUE(channel.try_put(to, {data, {}, protocol}, {0, bytes}, call));
     } else {
-      const Ticket ticket = channel.send(to, {data, {}, carriage}, call);
+      const Ticket ticket = channel.send(to, {data, {}, protocol}, call);
       if (slot != nullptr) slot->add_reader(channel, to, ticket);
-      if (carriage == Carriage::lent) loan = ticket;
+      if (protocol == Protocol::lent) loan = ticket;
     }
 
     const Arrival* arrival = nullptr;

@@ -65,10 +65,10 @@ constexpr std::array all_trials{Trial{"collectives, and so the drop-in", try_col
 std::span<const Trial> trials() { return all_trials; }
 
 std::optional<Error> failure_of(const Trial& trial, const Team& world) {
-  detail::AllSettings settings = roster_of(world).settings;
+  detail::AllSettings settings = context_of(world).settings;
   if (settings.timeout == std::chrono::nanoseconds{}) settings.timeout = std::chrono::seconds{30};
   try {
-    detail::all_or_none(roster_of(world), [&] {
+    detail::all_or_none(context_of(world), [&] {
       const Team team = detail::TeamAccess::make(MPI_COMM_WORLD, settings);
       if (!trial.gives_right_values(team)) detail::fail(ErrorCode::mpi, "rank ", team.rank(), " got a wrong value");
     });

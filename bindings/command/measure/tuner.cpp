@@ -49,11 +49,11 @@ class Tuner {
  public:
   Tuner(const Team& team, const Scope& scope, Noise noise, Progress& progress)
       : team_(team),
-        roster_(roster_of(team)),
+        context_(context_of(team)),
         scope_(scope),
         load_(team, noise),
         progress_(progress),
-        settings_(roster_.settings) {}
+        settings_(context_.settings) {}
 
   std::string section() {
     progress_.begin_step("channels", "");
@@ -72,11 +72,11 @@ class Tuner {
   };
 
   [[nodiscard]] Team team_with(const AllSettings& settings) const {
-    return TeamAccess::make(roster_.communicator(), settings);
+    return TeamAccess::make(context_.communicator(), settings);
   }
 
   [[nodiscard]] Cell cell_for(Collective collective, std::size_t bytes) const {
-    return {team_, bench::Memory::ordinary, collective, bytes, roster_.communicator()};
+    return {team_, bench::Memory::ordinary, collective, bytes, context_.communicator()};
   }
 
   std::vector<double> quiet_race(Cell& cell, std::span<const Runner> runners, int rounds) const {
@@ -91,7 +91,7 @@ class Tuner {
                                 : kind == ChannelKind::rma  ? Transport::rma
                                                             : Transport::message;
     AllSettings settings = settings_;
-    const Shape& shape = roster_.shape;
+    const Shape& shape = context_.shape;
     settings.transport = shape.nodes() == 1 ? transport : Transport::automatic;
     if (shape.nodes() > 1)
       settings.tuning = std::make_shared<const TuningFile>(TuningFile{{{shape.size(), shape.nodes(), transport}}});
@@ -107,7 +107,7 @@ class Tuner {
       if (error.code() != ErrorCode::unsupported) throw;
       return {};
     }
-    const int peer = roster_.shape.nodes() > 1 ? roster_.shape.ranks_on(1).front() : 1;
+    const int peer = context_.shape.nodes() > 1 ? context_.shape.ranks_on(1).front() : 1;
     const bool has_it = team_.rank() != 0 || TeamAccess::state_of(trial).channels.kind_for(peer) == kind;
     if (!allreduce(team_, has_it, Op::logical_and)) return {};
     std::vector<double> seconds;
@@ -119,7 +119,7 @@ class Tuner {
   }
 
   std::string channel_lines() {
-    const bool spans_nodes = roster_.shape.nodes() > 1;
+    const bool spans_nodes = context_.shape.nodes() > 1;
     std::string lines = text("# Channels ", spans_nodes ? "between nodes" : "within the node",
                              ", by an allreduce of 8 B and one of ", size_text(large_probe), ":\n");
     std::array<std::vector<double>, 3> seconds;
@@ -142,7 +142,7 @@ class Tuner {
     for (const Algorithm& algorithm : catalogue()) {
       const Abilities& abilities = algorithm.abilities;
       if (algorithm.collective != collective || abilities.is_one_sided || !algorithm.serves(team_.size())) continue;
-      const int under_radix = abilities.follows_nodes ? roster_.shape.nodes() : team_.size();
+      const int under_radix = abilities.follows_nodes ? context_.shape.nodes() : team_.size();
       for (const int radix : {default_radix, 2, 8}) {
         if (radix != default_radix && (!abilities.has_radix || under_radix <= std::min(radix, default_radix))) continue;
         const std::string ending = text(":@", algorithm.name, radix != default_radix ? text(":radix=", radix) : "");
@@ -212,7 +212,7 @@ class Tuner {
   static constexpr std::size_t large_probe = std::size_t{256} << 10U;
 
   const Team& team_;
-  Roster& roster_;
+  TeamContext& context_;
   const Scope& scope_;
   LoadGauge load_;
   Progress& progress_;
@@ -222,7 +222,7 @@ class Tuner {
 }  // namespace
 
 std::string tuned_section(const Team& team, const Scope& scope, Noise noise, Progress& progress) {
-  const Shape& shape = roster_of(team).shape;
+  const Shape& shape = context_of(team).shape;
   return text(TuningFile::heading(shape.size(), shape.nodes()), "\n# Measured by Mullion " MULLION_VERSION " beside ",
               mpi_name(), ".\n", Tuner{team, scope, noise, progress}.section());
 }

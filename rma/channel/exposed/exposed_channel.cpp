@@ -16,7 +16,7 @@ void ExposedChannel::close() {
 bool ExposedChannel::all_reach_in_region(std::span<const std::byte> bytes) const {
   const std::optional<HeapAddress> address = heap_.locate(bytes);
   return address &&
-         ((near_ != nullptr && roster_.shape.nodes() == 1) || (window_ && heap_.segment(address->segment).window()));
+         ((near_ != nullptr && context_.shape.nodes() == 1) || (window_ && heap_.segment(address->segment).window()));
 }
 
 Exposure ExposedChannel::expose(BufferPair buffers) {
@@ -26,8 +26,8 @@ Exposure ExposedChannel::expose(BufferPair buffers) {
   return window_.expose(buffers);
 }
 
-ExposedChannel::Spot ExposedChannel::spot_of(std::span<const std::byte> bytes, int peer) const {
-  using enum Spot::Place;
+ExposedChannel::Position ExposedChannel::spot_of(std::span<const std::byte> bytes, int peer) const {
+  using enum Position::Place;
   if (all_reach_in_region(bytes)) {
     const auto [segment, offset] = heap_.locate(bytes).value();
     if (is_near(peer)) return {mapped_region, segment, offset, bytes.size()};
@@ -37,20 +37,21 @@ ExposedChannel::Spot ExposedChannel::spot_of(std::span<const std::byte> bytes, i
   return {exposure_window, 0, reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size(), window_.gate()};
 }
 
-const Window& ExposedChannel::window_of(const Spot& spot) const {
-  return spot.place == Spot::Place::region_window ? heap_.segment(spot.segment).window() : window_.window();
+const Window& ExposedChannel::window_of(const Position& spot) const {
+  return spot.place == Position::Place::region_window ? heap_.segment(spot.segment).window() : window_.window();
 }
 
 // What this rank has written to a window must be there before its address is.
-void ExposedChannel::post(int peer, Note note) {
+void ExposedChannel::post(int peer, Header note) {
   if (note.spot.gate != 0) window_of(note.spot).sync();
-  note.rank = roster_.rank();
-  outbox_.send(roster_.endpoint, peer, Tag::address, {bytes_in(note)});
+  note.rank = context_.rank();
+  outbox_.send(context_.endpoint, peer, Tag::address, {bytes_in(note)});
 }
 
-Carriage ExposedChannel::carriage_for(std::size_t bytes, const std::byte* lendable) const {
-  const bool lend = lendable != nullptr && spot_of({lendable, bytes}, roster_.rank()).place != Spot::Place::nowhere;
-  return lend ? Carriage::lent : Carriage::enclosed;
+Protocol ExposedChannel::protocol_for(std::size_t bytes, const std::byte* lendable) const {
+  const bool lend =
+      lendable != nullptr && spot_of({lendable, bytes}, context_.rank()).place != Position::Place::nowhere;
+  return lend ? Protocol::lent : Protocol::enclosed;
 }
 
 bool ExposedChannel::has_credit(Link link) {
@@ -59,60 +60,61 @@ bool ExposedChannel::has_credit(Link link) {
   return peer.sent - peer.consumed < credits;
 }
 
-Ticket ExposedChannel::send(Link link, const Parcel& parcel, const CallId& call) {
+Ticket ExposedChannel::send(Link link, const Payload& payload, const CallId& call) {
   const Ticket ticket = ++peers_[link.peer].sent;
-  const bool is_lent = parcel.carriage == Carriage::lent;
-  const Spot spot = is_lent ? spot_of(parcel.bytes, link.peer) : Spot{.bytes = parcel.bytes.size()};
-  post(link.peer, {.contents = parcel.contents, .ticket = ticket, .spot = spot, .call = call});
-  if (!is_lent) outbox_.send(roster_.endpoint, link.peer, Tag::copy, {parcel.bytes});
+  const bool is_lent = payload.protocol == Protocol::lent;
+  const Position spot = is_lent ? spot_of(payload.bytes, link.peer) : Position{.bytes = payload.bytes.size()};
+  post(link.peer, {.contents = payload.contents, .ticket = ticket, .spot = spot, .call = call});
+  if (!is_lent) outbox_.send(context_.endpoint, link.peer, Tag::copy, {payload.bytes});
   return ticket;
 }
 
 void ExposedChannel::invite(Link link, std::span<std::byte> block, const CallId& call) {
-  const Spot spot = spot_of(block, link.peer);
-  if (spot.place == Spot::Place::mapped_region) near_->invite(link, block, call);
+  const Position spot = spot_of(block, link.peer);
+  if (spot.place == Position::Place::mapped_region) near_->invite(link, block, call);
   peers_[link.peer].invited_block = block.data();
-  post(link.peer, {.kind = Note::Kind::invitation, .spot = spot, .call = call});
+  post(link.peer, {.kind = Header::Kind::invitation, .spot = spot, .call = call});
 }
 
 bool ExposedChannel::has_answered(Link link, const CallId& call) {
-  const Note& invitation = peers_[link.peer].invitation;
+  const Header& invitation = peers_[link.peer].invitation;
   return invitation.call.digest == call.digest &&
-         (invitation.spot.place != Spot::Place::mapped_region || near_->has_answered(link, call));
+         (invitation.spot.place != Position::Place::mapped_region || near_->has_answered(link, call));
 }
 
-std::optional<Ticket> ExposedChannel::try_put(Link link, const Parcel& parcel, const Placing& placing,
+std::optional<Ticket> ExposedChannel::try_put(Link link, const Payload& payload, const PutTarget& target,
                                               const CallId& call) {
   Peer& peer = peers_[link.peer];
-  Spot spot = peer.invitation.spot;
-  if (spot.place == Spot::Place::nowhere || spot.bytes != placing.block_bytes) return std::nullopt;
-  const bool is_mapped = spot.place == Spot::Place::mapped_region;
-  if (is_mapped && !near_->write_invited(link, parcel.bytes, placing)) return std::nullopt;
+  Position spot = peer.invitation.spot;
+  if (spot.place == Position::Place::nowhere || spot.bytes != target.block_bytes) return std::nullopt;
+  const bool is_mapped = spot.place == Position::Place::mapped_region;
+  if (is_mapped && !near_->write_invited(link, payload.bytes, target)) return std::nullopt;
 
-  const Note delivery{.contents = parcel.contents,
-                      .ticket = ++peer.sent,
-                      .spot = {Spot::Place::delivered, 0, placing.offset, parcel.bytes.size()},
-                      .call = call};
-  spot.offset += placing.offset;
-  spot.bytes = parcel.bytes.size();
-  is_mapped ? post(link.peer, delivery)
-            : visits_.push_back({.peer = link.peer, .spot = spot, .from = parcel.bytes.data(), .delivery = delivery});
-  return is_mapped ? 0 : delivery.ticket;
+  const Header message{.contents = payload.contents,
+                       .ticket = ++peer.sent,
+                       .spot = {Position::Place::delivered, 0, target.offset, payload.bytes.size()},
+                       .call = call};
+  spot.offset += target.offset;
+  spot.bytes = payload.bytes.size();
+  is_mapped ? post(link.peer, message)
+            : visits_.push_back({.peer = link.peer, .spot = spot, .from = payload.bytes.data(), .message = message});
+  return is_mapped ? 0 : message.ticket;
 }
 
 const Arrival* ExposedChannel::peek(Link link, const CallId& call) {
   Peer& peer = peers_[link.peer];
-  const auto next = peer.parcels.find(peer.received + 1);
-  if (next == peer.parcels.end()) return nullptr;
-  const Note& note = next->second;
-  if (note.call.digest != call.digest) roster_.monitor.diverged(call, link.peer, note.call);
+  const auto next = peer.payloads.find(peer.received + 1);
+  if (next == peer.payloads.end()) return nullptr;
+  const Header& note = next->second;
+  if (note.call.digest != call.digest) context_.monitor.diverged(call, link.peer, note.call);
 
   peer.arrival = {nullptr, note.spot.bytes, note.contents};
-  if (note.spot.place == Spot::Place::mapped_region) {
-    peer.arrival.data = heap_.segment(note.spot.segment).mapped(roster_.shape.local_rank(link.peer)) + note.spot.offset;
-  } else if (note.spot.place == Spot::Place::delivered) {
+  if (note.spot.place == Position::Place::mapped_region) {
+    peer.arrival.data =
+        heap_.segment(note.spot.segment).mapped(context_.shape.local_rank(link.peer)) + note.spot.offset;
+  } else if (note.spot.place == Position::Place::delivered) {
     peer.arrival.data = peer.invited_block + note.spot.offset;
-    const Spot own = spot_of({peer.arrival.data, peer.arrival.bytes}, link.peer);
+    const Position own = spot_of({peer.arrival.data, peer.arrival.bytes}, link.peer);
     if (own.gate != 0) window_of(own).sync();
   }
   return &peer.arrival;
@@ -121,20 +123,21 @@ const Arrival* ExposedChannel::peek(Link link, const CallId& call) {
 bool ExposedChannel::fetch(Link link, std::byte* into) {
   Peer& peer = peers_[link.peer];
   if (peer.fetch == Fetch::not_begun) {
-    const Spot& spot = peer.parcels.at(peer.received + 1).spot;
-    peer.fetch = spot.place == Spot::Place::nowhere ? Fetch::by_message : Fetch::by_get;
+    const Position& spot = peer.payloads.at(peer.received + 1).spot;
+    peer.fetch = spot.place == Position::Place::nowhere ? Fetch::by_message : Fetch::by_get;
     if (peer.fetch == Fetch::by_get) visits_.push_back({.peer = link.peer, .spot = spot, .into = into});
-    if (peer.fetch == Fetch::by_message) peer.copy = roster_.endpoint.receive(link.peer, Tag::copy, {into, spot.bytes});
+    if (peer.fetch == Fetch::by_message)
+      peer.copy = context_.endpoint.receive(link.peer, Tag::copy, {into, spot.bytes});
   }
   return peer.fetch == Fetch::done || (peer.fetch == Fetch::by_message && peer.copy.test());
 }
 
 void ExposedChannel::release(Link link) {
   Peer& peer = peers_[link.peer];
-  const Note note = peer.parcels.extract(++peer.received).mapped();
-  if (note.spot.place == Spot::Place::mapped_region) near_->check_lender(link);
+  const Header note = peer.payloads.extract(++peer.received).mapped();
+  if (note.spot.place == Position::Place::mapped_region) near_->check_lender(link);
   peer.fetch = Fetch::not_begun;
-  post(link.peer, {.kind = Note::Kind::receipt, .ticket = peer.received});
+  post(link.peer, {.kind = Header::Kind::receipt, .ticket = peer.received});
 }
 
 bool ExposedChannel::work() {
@@ -150,29 +153,29 @@ bool ExposedChannel::work() {
 
 bool ExposedChannel::read_notes() {
   bool any = false;
-  for (Note note; roster_.endpoint.try_receive(Tag::address, writable_bytes_in(note)); any = true) {
+  for (Header note; context_.endpoint.try_receive(Tag::address, writable_bytes_in(note)); any = true) {
     Peer& peer = peers_[note.rank];
     switch (note.kind) {
-      case Note::Kind::parcel: peer.parcels.emplace(note.ticket, note); break;
-      case Note::Kind::invitation: peer.invitation = note; break;
-      case Note::Kind::receipt: peer.consumed = note.ticket; break;
+      case Header::Kind::payload: peer.payloads.emplace(note.ticket, note); break;
+      case Header::Kind::invitation: peer.invitation = note; break;
+      case Header::Kind::receipt: peer.consumed = note.ticket; break;
     }
   }
   return any;
 }
 
 // A visit that finds the gate shut never ends, and the wait for it learns why.
-void ExposedChannel::make_visits(std::span<Visit> visits) {
+void ExposedChannel::make_visits(std::span<Access> visits) {
   const auto together = [&](auto start) {
-    for (Visit& visit : visits) visit.request = start(visit, Target{visit.peer, visit.spot.gate});
-    for (Visit& visit : visits) visit.request.await();
+    for (Access& visit : visits) visit.request = start(visit, Target{visit.peer, visit.spot.gate});
+    for (Access& visit : visits) visit.request.await();
   };
-  together([&](Visit& visit, Target gate) {
+  together([&](Access& visit, Target gate) {
     MpiRequest entering = window_.start_entering(gate, visit.pass);
     visit.is_counted = true;
     return entering;
   });
-  together([&](Visit& visit, Target gate) {
+  together([&](Access& visit, Target gate) {
     visit.is_let_in = ExposureWindow::was_open(visit.pass);
     if (!visit.is_let_in) return MpiRequest{};
     const Target target{visit.peer, visit.spot.offset};
@@ -181,14 +184,14 @@ void ExposedChannel::make_visits(std::span<Visit> visits) {
     // A flush keeps the core, which the target may need. It is brief once a later request has been answered.
     return registry().is_crowded() ? window_.start_knocking(gate, visit.pass) : MpiRequest{};
   });
-  together([&](Visit& visit, Target gate) {
+  together([&](Access& visit, Target gate) {
     if (visit.from != nullptr) window_of(visit.spot).flush(visit.peer);
     MpiRequest leaving = window_.start_leaving(gate, visit.pass);
     visit.is_counted = false;
     return leaving;
   });
-  for (const Visit& visit : visits) {
-    if (visit.is_let_in && visit.from != nullptr) post(visit.peer, visit.delivery);
+  for (const Access& visit : visits) {
+    if (visit.is_let_in && visit.from != nullptr) post(visit.peer, visit.message);
     if (visit.is_let_in && visit.from == nullptr) peers_[visit.peer].fetch = Fetch::done;
   }
 }
@@ -201,7 +204,7 @@ std::optional<int> ExposedChannel::dependent_peer() {
 }
 
 // After a failure of MPI in the middle of it. The owner waits until it is counted out.
-void ExposedChannel::break_off(Visit& visit) noexcept {
+void ExposedChannel::break_off(Access& visit) noexcept {
   visit.request.finish();
   if (!visit.is_counted) return;
   window_of(visit.spot).try_flush(visit.peer);
@@ -214,10 +217,10 @@ void ExposedChannel::break_off(Visit& visit) noexcept {
 // Between calls no peer has an address, so the gate may stay open.
 void ExposedChannel::abandon() noexcept {
   if (!exposure_) return;
-  for (Visit& visit : visits_) break_off(visit);
+  for (Access& visit : visits_) break_off(visit);
   visits_.clear();
   for (auto& [rank, peer] : peers_) peer.copy.cancel();
-  window_.shut_gate(roster_.rank());
+  window_.shut_gate(context_.rank());
   exposure_.reset();
 }
 

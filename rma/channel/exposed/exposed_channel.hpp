@@ -15,10 +15,10 @@ namespace mullion::detail {
 /// copied and sent.
 class ExposedChannel final : public Channel {
  public:
-  ExposedChannel(Roster& roster, const Heap& heap) : roster_(roster), heap_(heap) {}
+  ExposedChannel(TeamContext& context, const Heap& heap) : context_(context), heap_(heap) {}
 
   /// Collective. Without it, only regions on one node are reached in place.
-  void open_window() { window_.open(roster_); }
+  void open_window() { window_.open(context_); }
 
   /// From now on, reaches the regions of this node's ranks by loads and stores.
   void use_node_memory(SharedChannel& near) { near_ = &near; }
@@ -38,13 +38,14 @@ class ExposedChannel final : public Channel {
 
   /// Whether MPI has done with all that this rank sent, read or not.
 
-  [[nodiscard]] Carriage carriage_for(std::size_t bytes, const std::byte* lendable) const override;
+  [[nodiscard]] Protocol protocol_for(std::size_t bytes, const std::byte* lendable) const override;
   bool has_credit(Link link) override;
-  Ticket send(Link link, const Parcel& parcel, const CallId& call) override;
+  Ticket send(Link link, const Payload& payload, const CallId& call) override;
   bool is_consumed(Link link, Ticket ticket) override { return peers_[link.peer].consumed >= ticket; }
   void invite(Link link, std::span<std::byte> block, const CallId& call) override;
   bool has_answered(Link link, const CallId& call) override;
-  std::optional<Ticket> try_put(Link link, const Parcel& parcel, const Placing& placing, const CallId& call) override;
+  std::optional<Ticket> try_put(Link link, const Payload& payload, const PutTarget& target,
+                                const CallId& call) override;
   const Arrival* peek(Link link, const CallId& call) override;
   bool fetch(Link link, std::byte* into) override;
   void release(Link link) override;
@@ -53,7 +54,7 @@ class ExposedChannel final : public Channel {
 
  private:
   /// Where some bytes are.
-  struct Spot {
+  struct Position {
     enum class Place : std::uint32_t { nowhere, mapped_region, region_window, exposure_window, delivered };
 
     Place place = Place::nowhere;
@@ -63,15 +64,15 @@ class ExposedChannel final : public Channel {
     std::size_t gate = 0;
   };
 
-  struct Note {
-    enum class Kind : std::uint8_t { parcel, invitation, receipt };
+  struct Header {
+    enum class Kind : std::uint8_t { payload, invitation, receipt };
 
-    Kind kind = Kind::parcel;
+    Kind kind = Kind::payload;
     Contents contents{};
     std::uint8_t unused = 0;
     int rank = 0;
     Ticket ticket = 0;
-    Spot spot{};
+    Position spot{};
     CallId call{};
   };
 
@@ -81,8 +82,8 @@ class ExposedChannel final : public Channel {
     Ticket sent = 0;
     Ticket consumed = 0;
     Ticket received = 0;
-    std::map<Ticket, Note> parcels;  // a put's note may be overtaken
-    Note invitation;
+    std::map<Ticket, Header> payloads;  // a put's note may be overtaken
+    Header invitation;
     std::byte* invited_block = nullptr;
     Arrival arrival;
     Fetch fetch = Fetch::not_begun;
@@ -90,12 +91,12 @@ class ExposedChannel final : public Channel {
   };
 
   /// One put or get.
-  struct Visit {
+  struct Access {
     int peer = 0;
-    Spot spot{};
+    Position spot{};
     std::byte* into = nullptr;
     const std::byte* from = nullptr;
-    Note delivery{};  // of a put
+    Header message{};  // of a put
     WordUpdate pass{};
     MpiRequest request{};
     bool is_counted = false;  // at the gate
@@ -103,24 +104,24 @@ class ExposedChannel final : public Channel {
   };
 
   [[nodiscard]] bool is_near(int peer) const {
-    return near_ != nullptr && roster_.shape.same_node(peer, roster_.rank());
+    return near_ != nullptr && context_.shape.same_node(peer, context_.rank());
   }
-  void break_off(Visit& visit) noexcept;
+  void break_off(Access& visit) noexcept;
   [[nodiscard]] bool all_reach_in_region(std::span<const std::byte> bytes) const;
-  [[nodiscard]] Spot spot_of(std::span<const std::byte> bytes, int peer) const;
-  [[nodiscard]] const Window& window_of(const Spot& spot) const;
-  void post(int peer, Note note);
+  [[nodiscard]] Position spot_of(std::span<const std::byte> bytes, int peer) const;
+  [[nodiscard]] const Window& window_of(const Position& spot) const;
+  void post(int peer, Header note);
   bool read_notes();
-  void make_visits(std::span<Visit> visits);
+  void make_visits(std::span<Access> visits);
 
-  Roster& roster_;
+  TeamContext& context_;
   const Heap& heap_;
   SharedChannel* near_ = nullptr;
   ExposureWindow window_;
   std::optional<Exposure> exposure_;  // during a call
   SendQueue outbox_;
   std::map<int, Peer> peers_;
-  std::vector<Visit> visits_;
+  std::vector<Access> visits_;
 };
 
 }  // namespace mullion::detail

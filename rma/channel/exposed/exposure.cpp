@@ -39,12 +39,12 @@ bool Exposure::covers(std::span<const std::byte> bytes) const {
                              [&](Pages pages) { return pages.begin <= begin && begin + bytes.size() <= pages.end; });
 }
 
-void ExposureWindow::open(Roster& roster) {
-  if (roster.size() == 1 || window_) return;
-  window_ = make_dynamic_window(roster);
+void ExposureWindow::open(TeamContext& context) {
+  if (context.size() == 1 || window_) return;
+  window_ = make_dynamic_window(context);
   if (!window_) return;
   gate_ = Mapping{page_size()};
-  if (!on_all_ranks(roster, gate_.data() != nullptr && window_.attach({gate_.data(), page_size()}))) window_.free();
+  if (!on_all_ranks(context, gate_.data() != nullptr && window_.attach({gate_.data(), page_size()}))) window_.free();
 }
 
 void ExposureWindow::close() {

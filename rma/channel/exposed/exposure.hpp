@@ -9,7 +9,7 @@
 
 #include "lib/system/pages.hpp"
 #include "rma/mpi/window.hpp"
-#include "rma/team/roster.hpp"
+#include "rma/team/team_context.hpp"
 
 namespace mullion::detail {
 
@@ -50,9 +50,9 @@ class Exposure {
 class ExposureWindow {
  public:
   /// Collective. It tests false afterwards if MPI refuses.
-  void open(Roster& roster);
+  void open(TeamContext& context);
 
-  /// For the team's end: leaves the window to its ledger.
+  /// For the team's end: leaves the window to its list.
   void close();
 
   explicit operator bool() const { return static_cast<bool>(window_); }

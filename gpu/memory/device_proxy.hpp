@@ -7,31 +7,31 @@
 
 #include "lib/device/runtime.hpp"
 #include "rma/team/registry.hpp"
-#include "rma/team/roster.hpp"
+#include "rma/team/team_context.hpp"
 
 namespace mullion::detail {
 
 /// Carries out puts and gets on device memory that is out of reach, by asking its owner. The pieces go by way of pinned
 /// memory, several at a time, unless MPI takes the device's. Any thread may call it.
-class Porter final : public PendingWork {
+class DeviceProxy final : public PendingWork {
  public:
   /// A byte in some rank's part of a region.
-  struct Spot {
+  struct Position {
     int rank;
     std::uint64_t region;
     std::size_t offset;
   };
 
   /// `find_region` gives the start of this rank's part.
-  Porter(Roster& roster, Device device, std::function<std::byte*(std::uint64_t)> find_region)
-      : roster_(roster), device_(device), find_region_(std::move(find_region)) {}
-  Porter(const Porter&) = delete;
-  Porter& operator=(const Porter&) = delete;
-  ~Porter() override { withdraw(); }
+  DeviceProxy(TeamContext& context, Device device, std::function<std::byte*(std::uint64_t)> find_region)
+      : context_(context), device_(device), find_region_(std::move(find_region)) {}
+  DeviceProxy(const DeviceProxy&) = delete;
+  DeviceProxy& operator=(const DeviceProxy&) = delete;
+  ~DeviceProxy() override { withdraw(); }
 
   /// Complete on return. A failure breaks the team.
-  void put(Spot to, std::span<const std::byte> bytes);
-  void get(Spot from, std::span<std::byte> bytes);
+  void put(Position to, std::span<const std::byte> bytes);
+  void get(Position from, std::span<std::byte> bytes);
 
   /// Serves other ranks.
   bool advance() noexcept override;
@@ -61,13 +61,13 @@ class Porter final : public PendingWork {
     bool is_sent() { return sends[0].test() && sends[1].test(); }
   };
 
-  void carry(Way way, Spot spot, std::byte* buffer, std::size_t bytes);
+  void carry(Way way, Position spot, std::byte* buffer, std::size_t bytes);
   void ask(int peer, const Order& order, const std::byte* buffer);
   void accept(const Order& order);
   void answer(Piece& piece);
   [[nodiscard]] std::span<std::byte> target_of(const Order& order) const;
 
-  Roster& roster_;
+  TeamContext& context_;
   Device device_;
   std::function<std::byte*(std::uint64_t)> find_region_;
 

@@ -13,7 +13,7 @@ namespace mullion::detail {
 ///
 /// The wrong kind of store costs two to five times as much. Which is right depends on the processor and on whether the
 /// two cores share a cache, which a virtual machine hides and changes at will. So now and then each kind is timed.
-class Publisher {
+class AdaptiveCopy {
  public:
   enum class Way : std::uint8_t {
     vectors,    ///< ordinary stores, each of which first fetches its line from the reader's cache

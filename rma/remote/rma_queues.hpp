@@ -10,7 +10,7 @@
 
 #include "rma/remote/operation.hpp"
 #include "rma/team/registry.hpp"
-#include "rma/team/roster.hpp"
+#include "rma/team/team_context.hpp"
 #include "rma/team/team_work.hpp"
 
 namespace mullion::detail {
@@ -19,12 +19,12 @@ namespace mullion::detail {
 ///
 /// Only a flush completes a put, and a flush blocks until the target serves it. So whatever must not block first asks
 /// the target for a byte, and flushes once that has come.
-class Traffic final : public TeamWork {
+class RmaQueues final : public TeamWork {
  public:
-  explicit Traffic(Roster& roster) : roster_(roster) {}
-  Traffic(const Traffic&) = delete;
-  Traffic& operator=(const Traffic&) = delete;
-  ~Traffic() override { withdraw(); }
+  explicit RmaQueues(TeamContext& context) : context_(context) {}
+  RmaQueues(const RmaQueues&) = delete;
+  RmaQueues& operator=(const RmaQueues&) = delete;
+  ~RmaQueues() override { withdraw(); }
 
   /// Returns when the operation is complete.
   void run(int rank, Operation& operation);
@@ -67,7 +67,7 @@ class Traffic final : public TeamWork {
   void give_up() noexcept;
   void throw_any_failure() const;
 
-  Roster& roster_;
+  TeamContext& context_;
   std::atomic<bool> idle_{true};  // and has not failed
 
   std::mutex mutex_;  // for all below

@@ -14,23 +14,23 @@
 namespace mullion::detail {
 
 /// Who is in a team, where they are, and what they have agreed on. All else that a team has is built on this.
-struct Roster {
+struct TeamContext {
   /// Collective over `own`, on which it makes a transport. It has only what a team needs to send messages and to end.
-  Roster(Communicator own, const AllSettings& given);
+  TeamContext(Communicator own, const AllSettings& given);
 
   /// Collective. Agrees on the settings, and finds out where the ranks are.
   void convene(const AllSettings& given, std::string name);
 
   /// Not collective. For `members`, which are ranks of `parent`, on its transport and with its settings.
-  Roster(const Roster& parent, std::span<const int> members, std::uint64_t context);
+  TeamContext(const TeamContext& parent, std::span<const int> members, std::uint64_t context_id);
 
-  Roster(const Roster&) = delete;
-  Roster& operator=(const Roster&) = delete;
-  ~Roster() = default;
+  TeamContext(const TeamContext&) = delete;
+  TeamContext& operator=(const TeamContext&) = delete;
+  ~TeamContext() = default;
 
   [[nodiscard]] int rank() const { return endpoint.rank(); }
   [[nodiscard]] int size() const { return endpoint.size(); }
-  [[nodiscard]] std::uint64_t id() const { return endpoint.context(); }
+  [[nodiscard]] std::uint64_t id() const { return endpoint.context_id(); }
   [[nodiscard]] Transport transport() const { return settings.transport.value_or(Transport::automatic); }
 
   /// An Error unless the team has a rank `other`.
@@ -52,7 +52,7 @@ struct Roster {
   std::optional<bool> can_map_neighbours;  ///< once the team or its parent has tried
   Tag agreement_tag = Tag::agreement;
   Endpoint endpoint;
-  WindowLedger windows;
+  WindowList windows;
   Monitor monitor;
   Shape shape;
   AllSettings settings;

@@ -1,4 +1,4 @@
-#include "rma/watch/roll.hpp"
+#include "rma/watch/survey.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -42,7 +42,7 @@ std::string_view lag_text(Lag lag, bool is_one) {
 
 }  // namespace
 
-void Attendance::note(int rank, Lag behind) {
+void SurveyAnswer::note(int rank, Lag behind) {
   if (behind < lag || behind == Lag::none) return;
   if (behind > lag) count = 0;
   lag = behind;
@@ -50,12 +50,12 @@ void Attendance::note(int rank, Lag behind) {
   ++count;
 }
 
-Roll::Roll(const Directory& directory)
+Survey::Survey(const Directory& directory)
     : directory_(directory), answered_(at(directory.size())), unanswered_(directory.size()) {
   for (int rank = 0; rank < directory.size(); ++rank) ranks_by_node_[directory.node_of(rank)].push_back(rank);
 }
 
-void Roll::note(int rank, const Attendance& answer) {
+void Survey::note(int rank, const SurveyAnswer& answer) {
   if (rank >= directory_.size() || answered_[at(rank)]) return;
   const auto mark = [&](int other) {
     unanswered_ -= answered_[at(other)] ? 0 : 1;
@@ -76,7 +76,7 @@ void Roll::note(int rank, const Attendance& answer) {
 }
 
 // Whole nodes, and then ranks that share no memory with those of their node that did answer.
-std::vector<std::string> Roll::silences() const {
+std::vector<std::string> Survey::silences() const {
   constexpr std::size_t most_hosts = 4;
   const auto is_silent = [&](int rank) { return !answered_[at(rank)]; };
   std::vector<int> on_silent_nodes;
@@ -105,7 +105,7 @@ std::vector<std::string> Roll::silences() const {
   return parts;
 }
 
-std::string Roll::culprits() const {
+std::string Survey::culprits() const {
   std::vector<std::string> parts = silences();
   if (names_laggards()) {
     const std::vector<int> known{known_laggards_.begin(), known_laggards_.end()};
@@ -114,7 +114,7 @@ std::string Roll::culprits() const {
   return joined(parts, ", and ");
 }
 
-std::optional<int> Roll::first_culprit() const {
+std::optional<int> Survey::first_culprit() const {
   if (names_laggards()) return *known_laggards_.begin();
   const auto silent = std::find(answered_.begin(), answered_.end(), false);
   return silent != answered_.end() ? std::optional{static_cast<int>(silent - answered_.begin())} : std::nullopt;

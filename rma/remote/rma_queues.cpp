@@ -1,4 +1,4 @@
-#include "rma/remote/traffic.hpp"
+#include "rma/remote/rma_queues.hpp"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ constexpr std::size_t most_probes = 64;
 
 }  // namespace
 
-void Traffic::run(int rank, Operation& operation) {
+void RmaQueues::run(int rank, Operation& operation) {
   if (!idle_.load()) {
     std::unique_lock lock{mutex_};
     const auto queue = queues_.find(rank);
@@ -33,11 +33,11 @@ void Traffic::run(int rank, Operation& operation) {
     place->window->flush(rank);
   }
   // The program may be polling. MPI can serve a rank on its own part without serving anyone else.
-  if (rank == roster_.rank()) drive_mpi();
+  if (rank == context_.rank()) drive_mpi();
   PendingWork::advance_all();
 }
 
-void Traffic::start(int rank, const std::shared_ptr<Operation>& operation) {
+void RmaQueues::start(int rank, const std::shared_ptr<Operation>& operation) {
   bool was_idle = false;
   bool is_full = false;
   {
@@ -63,23 +63,23 @@ void Traffic::start(int rank, const std::shared_ptr<Operation>& operation) {
   if (is_full) quiet(rank);
 }
 
-bool Traffic::test(int rank, const Operation& operation) {
+bool RmaQueues::test(int rank, const Operation& operation) {
   if (operation.is_finished()) return true;
   if (const std::unique_lock lock{mutex_, std::try_to_lock}) work(rank, IfBusy::pass);
   return operation.is_finished();
 }
 
-void Traffic::wait(int rank, const Operation& operation) {
+void RmaQueues::wait(int rank, const Operation& operation) {
   if (operation.is_finished() && idle_.load()) return;
   work_until(rank, [&] { return operation.is_finished(); });
 }
 
-void Traffic::quiet(int rank) {
+void RmaQueues::quiet(int rank) {
   if (!idle_.load()) work_until(rank, [&] { return rank == any_rank ? queues_.empty() : !queues_.contains(rank); });
   std::atomic_thread_fence(std::memory_order_seq_cst);  // plain stores are complete too
 }
 
-void Traffic::fence(int rank) {
+void RmaQueues::fence(int rank) {
   std::atomic_thread_fence(std::memory_order_release);  // pairs with the fence in a get of a later write
   if (idle_.load()) return;
   std::vector<int> near;
@@ -89,21 +89,21 @@ void Traffic::fence(int rank) {
       if (rank != any_rank && target != rank) continue;
       if (queue.held.empty() || queue.held.back()) queue.held.emplace_back();
       const bool shares_memory =
-          roster_.transport() != Transport::rma && roster_.shape.same_node(target, roster_.rank());
-      if (shares_memory || target == roster_.rank()) near.push_back(target);
+          context_.transport() != Transport::rma && context_.shape.same_node(target, context_.rank());
+      if (shares_memory || target == context_.rank()) near.push_back(target);
     }
   }
   for (const int target : near) quiet(target);  // a later plain store would pass the queue by
 }
 
-void Traffic::drain() noexcept {
+void RmaQueues::drain() noexcept {
   try {
     quiet(any_rank);
   } catch (...) {  // It has broken the team.
   }
 }
 
-bool Traffic::advance() noexcept {
+bool RmaQueues::advance() noexcept {
   const std::unique_lock lock{mutex_, std::try_to_lock};
   if (!lock) return true;
   work(any_rank, IfBusy::pass);
@@ -112,7 +112,7 @@ bool Traffic::advance() noexcept {
 
 // `done` is called with the mutex held.
 template <class Done>
-void Traffic::work_until(int rank, Done done) {
+void RmaQueues::work_until(int rank, Done done) {
   const IfBusy if_busy = registry().is_crowded() ? IfBusy::pass : IfBusy::wait;
   wait_out([&] {
     const std::lock_guard lock{mutex_};
@@ -126,7 +126,7 @@ void Traffic::work_until(int rank, Done done) {
 }
 
 // Completes one stage of the queue of `rank`, or of every queue.
-void Traffic::work(int rank, IfBusy if_busy) noexcept {
+void RmaQueues::work(int rank, IfBusy if_busy) noexcept {
   try {
     auto [entry, end] = rank == any_rank ? std::pair{queues_.begin(), queues_.end()} : queues_.equal_range(rank);
     while (entry != end) {
@@ -140,7 +140,7 @@ void Traffic::work(int rank, IfBusy if_busy) noexcept {
   }
 }
 
-bool Traffic::has_answered(Queue& queue) {
+bool RmaQueues::has_answered(Queue& queue) {
   if (queue.windows.empty()) return true;
   if (!queue.probe) {
     if (probes_ == most_probes) return false;
@@ -150,7 +150,7 @@ bool Traffic::has_answered(Queue& queue) {
   return queue.probe->test();
 }
 
-void Traffic::complete_stage(int rank, Queue& queue) {
+void RmaQueues::complete_stage(int rank, Queue& queue) {
   for (const Window* window : queue.windows) window->flush(rank);
   queue.windows.clear();
   if (queue.probe) {
@@ -171,7 +171,7 @@ void Traffic::complete_stage(int rank, Queue& queue) {
 }
 
 // False if the operation had none left.
-bool Traffic::begin_stage(Queue& queue, Operation& operation) {
+bool RmaQueues::begin_stage(Queue& queue, Operation& operation) {
   const Location* const place = operation.next_stage();
   if (place == nullptr) {
     operation.finish();
@@ -183,8 +183,8 @@ bool Traffic::begin_stage(Queue& queue, Operation& operation) {
 }
 
 // Turns the exception being handled into the team's cause, and drops every operation.
-void Traffic::give_up() noexcept {
-  if (!failure_) failure_ = roster_.monitor.break_off_for_exception(roster_.monitor.current().number + 1);
+void RmaQueues::give_up() noexcept {
+  if (!failure_) failure_ = context_.monitor.break_off_for_exception(context_.monitor.current().number + 1);
   for (auto& [rank, queue] : queues_) {
     for (const Window* window : queue.windows) window->try_flush(rank);
     if (queue.probe) queue.probe->finish();
@@ -197,7 +197,7 @@ void Traffic::give_up() noexcept {
   idle_.store(false);
 }
 
-void Traffic::throw_any_failure() const {
+void RmaQueues::throw_any_failure() const {
   if (failure_) throw Error{*failure_};
 }
 

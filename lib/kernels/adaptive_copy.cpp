@@ -1,4 +1,4 @@
-#include "lib/kernels/publisher.hpp"
+#include "lib/kernels/adaptive_copy.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -31,12 +31,12 @@ void copy_as_string(std::byte* to, const std::byte* from, std::size_t bytes) {
 
 }  // namespace
 
-void Publisher::copy(Way way, std::byte* to, const std::byte* from, std::size_t bytes) {
+void AdaptiveCopy::copy(Way way, std::byte* to, const std::byte* from, std::size_t bytes) {
   if (way == Way::string) return copy_as_string(to, from, bytes);
   (way == Way::streaming ? kernels().stream : kernels().copy)(to, from, bytes);
 }
 
-void Publisher::copy_on_trial(std::byte* to, const std::byte* from, std::size_t bytes) {
+void AdaptiveCopy::copy_on_trial(std::byte* to, const std::byte* from, std::size_t bytes) {
   if (bytes < sample_) {  // Only samples of one size compare.
     sample_ = bytes;
     timed_ = 0;
@@ -52,7 +52,7 @@ void Publisher::copy_on_trial(std::byte* to, const std::byte* from, std::size_t 
 }
 
 // A way takes over when it wins twice running.
-void Publisher::judge() {
+void AdaptiveCopy::judge() {
   // The string is seldom far from the best, so noise should not unseat it. Streaming also slows the reader.
   constexpr std::array<int, ways> handicaps{5, 4, 8};
   std::ranges::transform(times_, handicaps, times_.begin(), std::multiplies{});

@@ -1,4 +1,4 @@
-#include "rma/team/roster.hpp"
+#include "rma/team/team_context.hpp"
 
 #include <cstdio>
 #include <numeric>
@@ -40,27 +40,27 @@ void warn_of_near_misses() {
   for (const std::string& warning : near_misses(environment())) std::fprintf(stderr, "mullion: %s\n", warning.c_str());
 }
 
-AllSettings agree_on_settings(Roster& roster, const Settings& given) {
+AllSettings agree_on_settings(TeamContext& context, const Settings& given) {
   warn_of_near_misses();
   AllSettings settings;
-  all_or_none(roster, [&] { settings = read_settings(given, environment()); });
+  all_or_none(context, [&] { settings = read_settings(given, environment()); });
 
   // Launchers often pass the environment to the first host only, and a team's rank 0 need not be there.
   const std::vector<std::optional<std::string>> own = settings_as_text(settings);
   std::vector<std::uint64_t> first_with(own.size());
-  for (std::size_t i = 0; i < own.size(); ++i) first_with[i] = own[i] ? at(roster.rank()) : no_opinion;
-  minimum(roster, first_with);
-  std::vector<std::optional<Opinion>> opinions(own.size());
+  for (std::size_t i = 0; i < own.size(); ++i) first_with[i] = own[i] ? at(context.rank()) : no_value;
+  minimum(context, first_with);
+  std::vector<std::optional<SettingValue>> own_values(own.size());
   for (std::size_t i = 0; i < own.size(); ++i) {
     const auto rank = static_cast<int>(first_with[i]);
-    if (first_with[i] != no_opinion) opinions[i] = {rank, broadcast_text(roster, own[i].value_or(""), rank)};
+    if (first_with[i] != no_value) own_values[i] = {rank, broadcast_text(context, own[i].value_or(""), rank)};
   }
-  all_or_none(roster, [&] { complete_settings(settings, roster.rank(), opinions); });
+  all_or_none(context, [&] { complete_settings(settings, context.rank(), own_values); });
   return settings;
 }
 
 // Rank 0 reads it, so that thousands do not. But the file may be on another rank's host alone.
-std::shared_ptr<const TuningFile> share_tuning_file(Roster& roster, const std::string& path) {
+std::shared_ptr<const TuningFile> share_tuning_file(TeamContext& context, const std::string& path) {
   std::string contents;
   std::optional<Error> failure;
   const auto first_reader = [&](bool tries) {
@@ -69,13 +69,13 @@ std::shared_ptr<const TuningFile> share_tuning_file(Roster& roster, const std::s
     } catch (const Error& error) {
       failure = error;
     }
-    return minimum(roster, tries && !failure ? at(roster.rank()) : no_opinion);
+    return minimum(context, tries && !failure ? at(context.rank()) : no_value);
   };
-  std::uint64_t reader = first_reader(roster.rank() == 0);
-  if (reader == no_opinion) reader = first_reader(roster.rank() != 0);
-  if (reader == no_opinion) throw_if_any(roster, failure);
+  std::uint64_t reader = first_reader(context.rank() == 0);
+  if (reader == no_value) reader = first_reader(context.rank() != 0);
+  if (reader == no_value) throw_if_any(context, failure);
   return std::make_shared<const TuningFile>(
-      TuningFile::parse(broadcast_text(roster, contents, static_cast<int>(reader)), path));
+      TuningFile::parse(broadcast_text(context, contents, static_cast<int>(reader)), path));
 }
 
 Trace* trace_for(const Settings& settings) {
@@ -87,15 +87,15 @@ Trace* trace_for(const Settings& settings) {
 Endpoint first_endpoint(Communicator own) {
   std::random_device source;
   std::uint64_t id =
-      rank_in(own.get()) == 0 ? std::uniform_int_distribution<std::uint64_t>{1, no_opinion - 1}(source) : 0;
+      rank_in(own.get()) == 0 ? std::uniform_int_distribution<std::uint64_t>{1, no_value - 1}(source) : 0;
   combine_by_mpi(own.get(), {&id, 1}, MPI_BOR);
   return {std::move(own), id};
 }
 
 Shape shape_of(const Shape& whole, std::span<const int> members) {
-  std::vector<Seat> seats(members.size());
-  std::ranges::transform(members, seats.begin(), [&](int member) { return whole.seat_of(member); });
-  return Shape{std::move(seats)};
+  std::vector<Locality> localities(members.size());
+  std::ranges::transform(members, localities.begin(), [&](int member) { return whole.locality_of(member); });
+  return Shape{std::move(localities)};
 }
 
 // Ranks that cannot yet exchange messages cannot choose who warns, so the first and the last do.
@@ -108,14 +108,14 @@ Monitor::Patience patience_among_strangers(MPI_Comm communicator, const Settings
 
 }  // namespace
 
-Roster::Roster(Communicator own, const AllSettings& given)
+TeamContext::TeamContext(Communicator own, const AllSettings& given)
     : agreement_tag(Tag::bootstrap),
       endpoint(first_endpoint(std::move(own))),
       monitor(rank(), patience_of(own_settings(given))) {
   monitor.use_messages(endpoint);
 }
 
-void Roster::convene(const AllSettings& given, std::string name) {
+void TeamContext::convene(const AllSettings& given, std::string name) {
   settings = agree_on_settings(*this, given);
   monitor.patience() = patience_of(settings);
   const std::string tune_file = settings.tune_file.value_or("");
@@ -125,10 +125,10 @@ void Roster::convene(const AllSettings& given, std::string name) {
   tuned = settings.section_for(shape);
 }
 
-Roster::Roster(const Roster& parent, std::span<const int> members, std::uint64_t context)
+TeamContext::TeamContext(const TeamContext& parent, std::span<const int> members, std::uint64_t context_id)
     : can_share_windows(parent.can_share_windows),
       can_map_neighbours(parent.can_map_neighbours),
-      endpoint(parent.endpoint, members, context),
+      endpoint(parent.endpoint, members, context_id),
       monitor(rank(), patience_of(parent.settings)),
       shape(shape_of(parent.shape, members)),
       settings(parent.settings),
@@ -138,7 +138,7 @@ Roster::Roster(const Roster& parent, std::span<const int> members, std::uint64_t
   monitor.use_directory(parent.monitor.directory().subset(members));
 }
 
-MPI_Comm Roster::communicator() {
+MPI_Comm TeamContext::communicator() {
   const MpiLink& mpi = endpoint.transport().mpi();
   if (endpoint.made_transport()) return mpi.communicator();
   if (all_.get() != MPI_COMM_NULL) return all_.get();
@@ -148,13 +148,13 @@ MPI_Comm Roster::communicator() {
   return all_.get();
 }
 
-MPI_Comm Roster::node_communicator() {
+MPI_Comm TeamContext::node_communicator() {
   if (node_.get() != MPI_COMM_NULL) return node_.get();
   node_ = endpoint.transport().mpi().communicator_of(endpoint.in_transport(shape.node_ranks(rank())), id() + 1);
   return node_.get();
 }
 
-void Roster::end() {
+void TeamContext::end() {
   windows.free_all();
   all_ = {};
   node_ = {};

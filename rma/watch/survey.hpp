@@ -20,8 +20,8 @@ enum class Lag : std::uint8_t {
   absent,   ///< It has not got there, and does not wait either.
 };
 
-/// One rank's answer to a roll call, as plain bytes: those whom it can see that lag the most.
-struct Attendance {
+/// One rank's answer to a survey, as plain bytes: those whom it can see that lag the most.
+struct SurveyAnswer {
   void note(int rank, Lag behind);
 
   bool covers_node = false;  ///< or else it sees only itself
@@ -30,12 +30,12 @@ struct Attendance {
   std::array<int, 16> first_ranks{};
 };
 
-/// The answers to one roll call.
-class Roll {
+/// The answers to one survey.
+class Survey {
  public:
-  explicit Roll(const Directory& directory);
+  explicit Survey(const Directory& directory);
 
-  void note(int rank, const Attendance& answer);
+  void note(int rank, const SurveyAnswer& answer);
 
   [[nodiscard]] bool is_complete() const { return unanswered_ == 0; }
 
