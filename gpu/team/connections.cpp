@@ -48,8 +48,8 @@ void Connections::connect(std::span<const int> peers) {
     read_handshakes();
     const auto awaited = std::ranges::find_if_not(peers, is_open);
     if (awaited == peers.end()) return true;
-    context_.monitor.inspect_wait_for_mail("connect its GPU to that of", *awaited,
-                                           std::chrono::steady_clock::now() - start, Monitor::Timeout::heeded);
+    context_.monitor.inspect_wait_for_message("connect its GPU to that of", *awaited,
+                                              std::chrono::steady_clock::now() - start, Monitor::Timeout::heeded);
     return false;
   });
 }

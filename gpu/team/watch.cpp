@@ -57,8 +57,8 @@ void KernelWatch::look(std::optional<int> relayed_peer) {
   const std::chrono::nanoseconds waited = now - last_moving_;
   if (awaited == Alarm::anybody) return waited > longest_gap ? monitor.inspect_wait_for_signal({}) : void();
   const auto timeout = relayed_peer ? Monitor::Timeout::heeded : Monitor::Timeout::ignored;
-  monitor.inspect_wait_for_mail(relayed_peer ? "send from its GPU to" : "hear, in a kernel, from", awaited, waited,
-                                timeout);
+  monitor.inspect_wait_for_message(relayed_peer ? "send from its GPU to" : "hear, in a kernel, from", awaited, waited,
+                                   timeout);
   monitor.inspect(awaited, waited, Monitor::Timeout::ignored);
 }
 

@@ -32,10 +32,10 @@ std::array<std::shared_ptr<RegionBase>, 2> regions_of(const Exchange& exchange) 
 
 std::unique_ptr<Pending> run(const std::shared_ptr<TeamState>& team, const Exchange& exchange, Mode mode) {
   return guarded(*team, [&]() -> std::unique_ptr<Pending> {
-    const std::optional<MessageQueues::PendingMessage> pending = team->mail.start(exchange, mode);
-    if (pending && mode == Mode::blocking) team->mail.wait(*pending);
+    const std::optional<MessageQueues::PendingMessage> pending = team->messages.start(exchange, mode);
+    if (pending && mode == Mode::blocking) team->messages.wait(*pending);
     if (!pending || mode != Mode::nonblocking) return nullptr;
-    return make_pending(*team, team->mail, *pending, std::pair{team, regions_of(exchange)});
+    return make_pending(*team, team->messages, *pending, std::pair{team, regions_of(exchange)});
   });
 }
 

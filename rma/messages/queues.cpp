@@ -243,8 +243,9 @@ void MessageQueues::look(const Queue* awaited, std::chrono::nanoseconds most_wai
     if (awaited == nullptr && idle_looks_ % looks_per_inspection != 0) return;
     const auto timeout = awaited != nullptr ? Monitor::Timeout::heeded : Monitor::Timeout::ignored;
     if (awaited == nullptr) awaited = busy_[idle_looks_ / looks_per_inspection % busy_.size()];
-    context_.monitor.inspect_wait_for_mail(awaited->sends ? "send to" : "receive from", awaited->peer,
-                                           std::min<std::chrono::nanoseconds>(now - idle_since_, most_waited), timeout);
+    context_.monitor.inspect_wait_for_message(awaited->sends ? "send to" : "receive from", awaited->peer,
+                                              std::min<std::chrono::nanoseconds>(now - idle_since_, most_waited),
+                                              timeout);
   } catch (...) {
     give_up();
   }

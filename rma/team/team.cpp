@@ -43,21 +43,36 @@ void complete_deferred(detail::TeamState& state, int rank) {
   }
 }
 
-}  // namespace
+// From each rank's colour and key.
+std::vector<int> members_with(int color, std::span<const std::array<int, 2>> choices) {
+  std::vector<int> members;
+  for (int rank = 0; rank < std::ssize(choices); ++rank) {
+    if (choices[detail::at(rank)][0] == color) members.push_back(rank);
+  }
+  std::ranges::sort(members, {}, [&](int rank) { return std::pair{choices[detail::at(rank)][1], rank}; });
+  return members;
+}
 
-Team TeamAccess::admit(const std::shared_ptr<TeamState>& state) {
-  registry().add(state);
-  if (!state->context.endpoint.made_transport()) ++state->context.endpoint.transport().unended_subteams;
-  Team team;  // Its handles have a count of their own, since the registry keeps the state beyond the last of them.
-  team.state_ = {state.get(), [state](TeamState* /*same*/) { state->drop(); }};
-  guarded(*state, [&] {
-    registry().reclaim(state->context);
-    all_or_none(state->context, [&] {
+// Collective. Ends the dropped teams of the same ranks, and sees whether each rank may have one more.
+void make_room_for(detail::TeamState& state) {
+  using namespace detail;
+  guarded(state, [&] {
+    registry().reclaim(state.context);
+    all_or_none(state.context, [&] {
       if (registry().live_teams() <= most_teams) return;
-      fail(ErrorCode::out_of_memory, "rank ", state->context.rank(), " is in ", most_teams,
+      fail(ErrorCode::out_of_memory, "rank ", state.context.rank(), " is in ", most_teams,
            " teams, which is as many as a process can be; drop some");
     });
   });
+}
+
+}  // namespace
+
+Team TeamAccess::admit(const std::shared_ptr<TeamState>& state) {
+  Team team;  // Its handles have a count of their own, since the registry keeps the state beyond the last of them.
+  team.state_ = {state.get(), [state](TeamState* /*same*/) { state->drop(); }};
+  registry().add(state);
+  if (!state->context.endpoint.made_transport()) ++state->context.endpoint.transport().unended_subteams;
   return team;
 }
 
@@ -66,13 +81,8 @@ Team TeamAccess::enrol(MPI_Comm communicator, const AllSettings& settings) {
   if (communicator == MPI_COMM_NULL) return {};
   check_communicator(communicator);
   Team team = admit(std::make_shared<TeamState>(copy_when_all_arrive(communicator, settings), settings));
+  make_room_for(*team.state_);
   guarded(team, [&] { team.state_->context.convene(settings, name_of_communicator(communicator)); });
-  return team;
-}
-
-Team TeamAccess::make(const std::shared_ptr<TeamState>& subteam) {
-  Team team = admit(subteam);
-  open(*team.state_);
   return team;
 }
 
@@ -101,18 +111,22 @@ Team Team::split(int color, int key) const {
     const detail::CallId call = context.monitor.enter({.action = detail::Action::split});
     const auto choices = gather_all(context, std::array{color, key});
     std::shared_ptr<detail::TeamState> subteam;
-    all_or_none(context, [&] {
-      if (color < 0) return;
-      std::vector<int> members;
-      for (int rank = 0; rank < context.size(); ++rank) {
-        if (choices[detail::at(rank)][0] == color) members.push_back(rank);
-      }
-      std::ranges::sort(members, {}, [&](int rank) { return std::pair{choices[detail::at(rank)][1], rank}; });
-      const std::uint64_t context_id =
-          detail::derived_id(detail::derived_id(context.id(), call.number), detail::at(color));
-      subteam = std::make_shared<detail::TeamState>(context, members, context_id);
-    });
-    return subteam ? TeamAccess::make(subteam) : Team{};
+    Team team;
+    try {
+      all_or_none(context, [&] {
+        if (color < 0) return;
+        const std::uint64_t id = detail::derived_id(detail::derived_id(context.id(), call.number), detail::at(color));
+        subteam = std::make_shared<detail::TeamState>(context, members_with(color, choices), id);
+      });
+      if (!subteam) return team;
+      team = TeamAccess::admit(subteam);
+    } catch (...) {  // The others may have finished that agreement, and would wait for this rank in the subteam.
+      if (subteam) subteam->context.monitor.break_off_for_exception(0, detail::Monitor::Repair::impossible);
+      throw;
+    }
+    make_room_for(*subteam);
+    open(*subteam);
+    return team;
   });
 }
 

@@ -55,9 +55,9 @@ bool TeamState::may_end_now() const {
   return is_dropped() && !carries_subteams && work.all_of(&TeamWork::may_end_now);
 }
 
-void TeamState::end() {
+void TeamState::end(Monitor* agreed_on) {
   if (!is_closed_) {
-    if (!come_to_rest()) return;
+    if (!come_to_rest(agreed_on)) return;
     work.clear();
     on_device.reset();
     channels.close();
@@ -74,8 +74,21 @@ void TeamState::close() {
   is_closed_ = true;
 }
 
+bool TeamState::ClosingBarrier::test(const Endpoint& endpoint) {
+  for (const int size = endpoint.size(); hops < size; hops *= 2) {
+    const int behind = rank_behind(endpoint.rank(), static_cast<int>(hops), size);
+    if (!sent) sent = endpoint.send(behind, Tag::closing, {.bytes = {}, .label = word});
+    if (!heard) heard = endpoint.receive(static_cast<int>((endpoint.rank() + hops) % size), Tag::closing, {});
+    if (!heard->test() || !sent->test()) return false;
+    word = std::min(word, heard->label());
+    sent.reset();
+    heard.reset();
+  }
+  return true;
+}
+
 // Returns once no rank needs another any more. False if one has died.
-bool TeamState::come_to_rest() {
+bool TeamState::come_to_rest(Monitor* agreed_on) {
   Monitor& monitor = context.monitor;
   const auto await = [&](auto done) {
     wait_out([&] {
@@ -86,24 +99,18 @@ bool TeamState::come_to_rest() {
       }
     });
   };
-  // Unlike an agreement, this works on a broken team. The word travels as the label of an empty message.
-  const auto minimum_while = [&](std::uint64_t word, auto meanwhile) {
-    for (std::int64_t hops = 1; hops < context.size() && !monitor.is_beyond_repair(); hops *= 2) {
-      const int behind = rank_behind(context.rank(), static_cast<int>(hops), context.size());
-      const auto ahead = static_cast<int>((context.rank() + hops) % context.size());
-      TransportRequest sent = context.endpoint.send(behind, Tag::closing, {.bytes = {}, .label = word});
-      TransportRequest heard = context.endpoint.receive(ahead, Tag::closing, {});
-      await([&] { return (heard.test() && sent.test()) || (meanwhile(), false); });
-      word = std::min(word, heard.label());
-    }
-    return word;
-  };
 
-  // A rank enters the barrier once its notices have arrived, and answers others' until all have entered.
-  await([&] { return monitor.wind_down(); });
-  minimum_while(0, [&] { monitor.wind_down(); });
+  // A rank enters the barrier once its status messages have arrived, and answers others' until all have entered.
+  const auto is_called_off = [&] { return agreed_on != nullptr && agreed_on->is_broken(); };
+  await([&] {
+    const bool has_entered = monitor.wind_down() || arrival_.sent || arrival_.hops > 1;
+    if (is_called_off() || (has_entered && arrival_.test(context.endpoint))) return true;
+    if (agreed_on != nullptr) agreed_on->check();
+    return false;
+  });
+  if (is_called_off()) agreed_on->check();
   if (monitor.is_beyond_repair()) return false;
-  monitor.wind_down();
+  await([&] { return monitor.wind_down(), true; });
   work.for_each([](TeamWork& queue) { queue.disconnect(); });
 
   // Messages are left over if the team went wrong, or a send had no receive. Their senders wait here until they are
@@ -120,11 +127,9 @@ bool TeamState::come_to_rest() {
   // Ranks that differed in their last calls, but only sent, find that out when no call is left to throw.
   const std::optional<Cause> mismatch = monitor.mismatch();
   const std::uint64_t own_turn = at(context.rank()) + 1;
-  const std::uint64_t first_turn = minimum_while(monitor.has_told_program() ? 0
-                                                 : mismatch                 ? own_turn
-                                                                            : no_value,
-                                                 discard);
-  if (mismatch && first_turn == own_turn) {
+  ClosingBarrier first_turn{monitor.has_told_program() ? 0 : mismatch ? own_turn : no_value};
+  await([&] { return first_turn.test(context.endpoint) || (discard(), false); });
+  if (mismatch && first_turn.word == own_turn) {
     std::fprintf(stderr, "mullion: %s. This was found only as the team ended.\n", mismatch->message.data());
   }
   return !monitor.is_beyond_repair();

@@ -29,9 +29,9 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
         channels(context, heap),
         rma_queues(context),
         one_sided_heap(context, rma_queues),
-        mail(context) {
+        messages(context) {
     work.add(rma_queues);
-    work.add(mail);
+    work.add(messages);
   }
 
   /// Whether a rule names one of the one-sided algorithms.
@@ -58,8 +58,9 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   [[nodiscard]] bool may_end_now() const;
 
   /// Collective, once dropped: gives back the team's windows and communicators, unless a rank has died. If it throws,
-  /// it may be called again.
-  void end();
+  /// it may be called again. `agreed_on` watches the team on which the ranks have agreed to do so. If that breaks, some
+  /// rank may never come, and its Error is thrown.
+  void end(Monitor* agreed_on = nullptr);
   [[nodiscard]] bool has_ended() const { return has_ended_; }
 
   /// Has every later call fail, and every region count as closed.
@@ -70,15 +71,27 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   Channels channels;
   RmaQueues rma_queues;
   OneSidedHeap one_sided_heap;  ///< opened by the public constructor only
-  MessageQueues mail;
+  MessageQueues messages;
   std::unique_ptr<TeamWork> collectives;  ///< made on first use by a layer above, like the next
   std::unique_ptr<TeamWork> on_device;
   TeamWorkList work;
 
  private:
-  [[nodiscard]] bool come_to_rest();
+  // A minimum over all ranks that works on a broken team, and can be left and taken up again. The word travels as the
+  // label of an empty message.
+  struct ClosingBarrier {
+    bool test(const Endpoint& endpoint);
+
+    std::uint64_t word = 0;
+    std::int64_t hops = 1;
+    std::optional<TransportRequest> sent{};
+    std::optional<TransportRequest> heard{};
+  };
+
+  [[nodiscard]] bool come_to_rest(Monitor* agreed_on);
 
   std::atomic<bool> dropped_{false};
+  ClosingBarrier arrival_;
   bool is_closed_ = false;
   bool has_ended_ = false;
   pid_t process_ = getpid();
@@ -88,8 +101,8 @@ struct TeamAccess {
   /// Collective. A team whose channels are still to be opened.
   static Team enrol(MPI_Comm communicator, const AllSettings& settings);
 
-  /// Collective over a new subteam's ranks. It makes no MPI object unless it needs a window.
-  static Team make(const std::shared_ptr<TeamState>& subteam);
+  /// Hands a new team to the registry, and returns its first handle.
+  static Team admit(const std::shared_ptr<TeamState>& state);
 
   /// Collective. As Team's constructor, but with a tuning file that has been read.
   static Team make(MPI_Comm communicator, const AllSettings& settings);
@@ -103,9 +116,6 @@ struct TeamAccess {
   }
 
   static const std::shared_ptr<TeamState>& handle_of(const Team& team) { return team.state_; }
-
- private:
-  static Team admit(const std::shared_ptr<TeamState>& state);
 };
 
 }  // namespace mullion::detail

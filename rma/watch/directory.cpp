@@ -44,7 +44,7 @@ std::string Directory::team() const {
   return text(name_.empty() ? "an unnamed team" : text("team ", detail::quoted(name_)), " of ", size(), " ranks");
 }
 
-std::string Directory::attributes(int rank) const {
+std::string Directory::describe(int rank) const {
   const Entry& entry = entries_[at(rank)];
   return text("process ", entry.process, " on ", host_of(entry.node),
               entry.world_rank == rank ? "" : text(", rank ", entry.world_rank, " of MPI_COMM_WORLD"));

@@ -59,7 +59,7 @@ class Directory {
   [[nodiscard]] std::string team() const;
 
   /// "process 1234 on host7, rank 12 of MPI_COMM_WORLD"
-  [[nodiscard]] std::string attributes(int rank) const;
+  [[nodiscard]] std::string describe(int rank) const;
 
   /// A rank on this machine whose process has ended.
   [[nodiscard]] std::optional<int> find_dead() const;

@@ -52,12 +52,12 @@ void Monitor::refuse(Collective collective, int root) {
 void Monitor::inspect(int awaited, std::chrono::nanoseconds waited, Timeout timeout) {
   const std::lock_guard lock{mutex_};
   const std::uint64_t number = peers_.own->entered();
-  survey(number);
+  check_peers(number);
   note_waiting(waited);
   const CallId call = recall(peers_.own->reached());
   stalls_.watch_call(call, awaited, waited);
   if (timeout == Timeout::heeded && patience_.timeout > 0ns && waited > patience_.timeout) {
-    survey(every_call);  // Ranks in later calls may have found the cause, and gone.
+    check_peers(every_call);  // Ranks in later calls may have found the cause, and gone.
     if (const auto cause = stalls_.time_out(call, awaited, waited, patience_.timeout)) publish(*cause);
   }
   if (peers_.own->is_broken()) throw_cause();
@@ -95,7 +95,7 @@ void Monitor::look_for_the_dead() {
   const std::optional<int> dead = is_beyond_repair() ? std::nullopt : peers_.directory.find_dead();
   if (!dead) return;
   Cause cause{Error{ErrorCode::aborted, text("rank ", *dead, " has died, as rank ", peers_.rank, " found; it was ",
-                                             peers_.directory.attributes(*dead))},
+                                             peers_.directory.describe(*dead))},
               0};
   cause.is_beyond_repair = true;
   publish(cause);
@@ -119,10 +119,11 @@ void Monitor::inspect_wait_for_signal(std::chrono::nanoseconds waited) {
   }
 }
 
-void Monitor::inspect_wait_for_mail(std::string_view what, int peer, std::chrono::nanoseconds waited, Timeout timeout) {
+void Monitor::inspect_wait_for_message(std::string_view what, int peer, std::chrono::nanoseconds waited,
+                                       Timeout timeout) {
   if (waited < 200us) return;
   const std::lock_guard lock{mutex_};
-  survey(every_call);
+  check_peers(every_call);
   const auto give_up = [&](ErrorCode code, const auto&... why) {
     publish({Error{code, text("rank ", peers_.rank, " waited to ", what, " rank ", peer, why...)},
              peers_.own->entered() + 1});
@@ -146,7 +147,7 @@ void Monitor::inspect_wait_for_mail(std::string_view what, int peer, std::chrono
 
 void Monitor::check_signallers() {
   const std::lock_guard lock{mutex_};
-  survey(every_call);
+  check_peers(every_call);
   look_for_the_dead();
   for (const auto& [peer, departure] : departures()) {
     if (departure != Departure::by_exception || peers_.own->is_broken()) continue;
@@ -172,14 +173,14 @@ std::map<int, Departure> Monitor::departures() const {
 
 void Monitor::check() {
   const std::lock_guard lock{mutex_};
-  survey(every_call);
+  check_peers(every_call);
   look_for_the_dead();
   if (peers_.own->is_broken()) throw_cause();
 }
 
 void Monitor::diverged(const CallId& mine, int peer, const std::optional<CallId>& theirs) {
   const std::lock_guard lock{mutex_};
-  survey(mine.number);
+  check_peers(mine.number);
   if (theirs) compare(peer, *theirs);
   if (calls_.calls_fail_alone && !peers_.own->is_broken() && !has_told_history_ && theirs) {
     has_adopted_cause_ = false;
@@ -189,21 +190,23 @@ void Monitor::diverged(const CallId& mine, int peer, const std::optional<CallId>
   const auto deadline = std::chrono::steady_clock::now() + wait_for_diagnosis;
   while (has_told_history_ && !peers_.own->is_broken() && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::yield();
-    survey(every_call);
+    check_peers(every_call);
   }
   publish({Error{ErrorCode::mismatch, describe_mismatch(peers_.rank, mine, peer, theirs.value_or(mine))}, mine.number});
   throw_cause();
 }
 
-void Monitor::break_off(const Error& error, std::uint64_t first_lost_call) noexcept {
+void Monitor::break_off(const Error& error, std::uint64_t first_lost_call, Repair repair) noexcept {
   const std::lock_guard lock{mutex_};
+  Cause cause{error, first_lost_call};
+  cause.is_beyond_repair = repair == Repair::impossible;
   try {
-    publish({error, first_lost_call});
+    publish(cause);
   } catch (...) {  // MPI has failed too. The status is set, which is all that can be done.
   }
 }
 
-Error Monitor::break_off_for_exception(std::uint64_t first_lost_call) noexcept {
+Error Monitor::break_off_for_exception(std::uint64_t first_lost_call, Repair repair) noexcept {
   Error error = [&] {
     try {
       throw;
@@ -217,7 +220,7 @@ Error Monitor::break_off_for_exception(std::uint64_t first_lost_call) noexcept {
       return Error{ErrorCode::aborted, text("an exception on rank ", peers_.rank, " broke the team")};
     }
   }();
-  break_off(error, first_lost_call);
+  break_off(error, first_lost_call, repair);
   return error;
 }
 
@@ -236,7 +239,7 @@ void Monitor::leave() noexcept {
 
 bool Monitor::wind_down() {
   const std::lock_guard lock{mutex_};
-  survey(peers_.own->entered());
+  check_peers(peers_.own->entered());
   look_for_the_dead();
   for (auto entry = heard_.begin(); entry != heard_.end(); entry = heard_.erase(entry)) {
     if (entry->second.kind == StatusMessage::Kind::in_call && !peers_.own->is_broken()) {
@@ -263,7 +266,7 @@ void Monitor::throw_cause() {
   throw peers_.own->cause().error();
 }
 
-void Monitor::read_notices() {
+void Monitor::read_status_messages() {
   for (StatusMessage message; peers_.try_read(message);) {
     if (message.kind == StatusMessage::Kind::survey_start || message.kind == StatusMessage::Kind::answer) {
       stalls_.hear(message);
@@ -328,8 +331,8 @@ void Monitor::notice_departure(int peer, std::uint64_t last_call, Departure how)
 }
 
 // Breaks this rank's team for anything that dooms a call up to `horizon`. A peer's own account comes first.
-void Monitor::survey(std::uint64_t horizon) {
-  read_notices();
+void Monitor::check_peers(std::uint64_t horizon) {
+  read_status_messages();
   for (const auto& [rank, status] : peers_.neighbours) {
     if (status->is_broken()) adopt(status->cause(), horizon);
   }

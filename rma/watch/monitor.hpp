@@ -124,7 +124,7 @@ class Monitor {
     return is_known ? std::optional{peers_.own->cause()} : std::nullopt;
   }
 
-  /// Whether a rank has died, so that the team cannot end.
+  /// Whether a rank has died or never joined, so that the team cannot end.
   [[nodiscard]] bool is_beyond_repair() const {
     return peers_.own->is_broken() && peers_.own->cause().is_beyond_repair;
   }
@@ -139,7 +139,7 @@ class Monitor {
   void inspect_wait_for_signal(std::chrono::nanoseconds waited);
 
   /// The same for a wait to do `what` `peer`, as in "receive from". One that ignores the timeout gives no warning.
-  void inspect_wait_for_mail(std::string_view what, int peer, std::chrono::nanoseconds waited, Timeout timeout);
+  void inspect_wait_for_message(std::string_view what, int peer, std::chrono::nanoseconds waited, Timeout timeout);
 
   /// Throws if the team is broken, or an exception has taken out a rank from which a signal might be due.
   void check_signallers();
@@ -150,11 +150,14 @@ class Monitor {
   /// Data for `mine` came with another digest. `theirs` is empty if the peer has forgotten it.
   [[noreturn]] void diverged(const CallId& mine, int peer, const std::optional<CallId>& theirs);
 
+  /// Whether this rank will still take part in the team's end.
+  enum class Repair : std::uint8_t { possible, impossible };
+
   /// Breaks the team, unless an earlier cause already has, and tells the other ranks.
-  void break_off(const Error& error, std::uint64_t first_lost_call) noexcept;
+  void break_off(const Error& error, std::uint64_t first_lost_call, Repair repair = Repair::possible) noexcept;
 
   /// The same for the exception being handled, which it returns as an Error.
-  Error break_off_for_exception(std::uint64_t first_lost_call) noexcept;
+  Error break_off_for_exception(std::uint64_t first_lost_call, Repair repair = Repair::possible) noexcept;
 
   /// This rank will make no more calls.
   void leave() noexcept;
@@ -174,13 +177,13 @@ class Monitor {
   }
   [[noreturn]] void throw_cause();
   [[nodiscard]] std::map<int, Departure> departures() const;
-  void read_notices();
+  void read_status_messages();
   void publish(Cause cause);
   void adopt(const Cause& cause, std::uint64_t horizon);
   void compare(int peer, const Status& theirs);
   void compare(int peer, const CallId& theirs);
   void notice_departure(int peer, std::uint64_t last_call, Departure how);
-  void survey(std::uint64_t horizon);
+  void check_peers(std::uint64_t horizon);
   void note_waiting(std::chrono::nanoseconds waited);
   void look_for_the_dead();
   [[nodiscard]] bool has_long_left(int peer);
@@ -196,7 +199,7 @@ class Monitor {
   Peers peers_;
   Patience patience_;
 
-  std::mutex mutex_;  // for all below, for notices, and for all but enter()'s writes to the status
+  std::mutex mutex_;  // for all below, for status messages, and for all but enter()'s writes to the status
   Watchdog* watchdog_ = nullptr;
   StallReporter stalls_{peers_, patience_.stall_warning};
   std::multimap<std::uint64_t, StatusMessage> heard_;  // by the first call of ours to which each matters

@@ -47,7 +47,7 @@ void StallReporter::watch_other_wait(std::string_view what, nanoseconds waited) 
   if (!start_survey(Occasion::other_stall, 0, waited, warning_after_)) return;
   warn(text("rank ", peers_.rank, " has waited ", duration_text(warning_after_), " (MULLION_STALL_WARNING) ", what,
             ". This is ", peers_.directory.team(), ", and rank ", peers_.rank, " is ",
-            peers_.directory.attributes(peers_.rank)));
+            peers_.directory.describe(peers_.rank)));
 }
 
 std::optional<Cause> StallReporter::time_out(const CallId& call, int awaited, nanoseconds waited, nanoseconds timeout) {
@@ -130,7 +130,7 @@ std::string StallReporter::findings(const Survey& survey, int awaited) const {
   const std::optional<int> culprit = survey.first_culprit();
   const int pointed_out = culprit.value_or(awaited != any_rank ? awaited : peers_.rank);
   return text(culprit ? survey.culprits() : text(peer, ", though all ranks have arrived"), ". This is ",
-              peers_.directory.team(), ", and rank ", pointed_out, " is ", peers_.directory.attributes(pointed_out));
+              peers_.directory.team(), ", and rank ", pointed_out, " is ", peers_.directory.describe(pointed_out));
 }
 
 Cause StallReporter::with_absentees(const Cause& timeout) const {

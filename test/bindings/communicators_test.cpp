@@ -53,7 +53,8 @@ TEST(Communicators, OneFromEachConstructorIsServedFromItsFirstCall) {
   MPI_Cart_create(MPI_COMM_WORLD, 1, &ranks, &yes, 1, &made[3]);
   MPI_Cart_sub(made[3], &yes, &made[4]);
   MPI_Graph_create(MPI_COMM_WORLD, ranks, zeros.data(), zeros.data(), 0, &made[5]);
-  MPI_Dist_graph_create(MPI_COMM_WORLD, 1, &previous, &yes, &next, &yes, MPI_INFO_NULL, 0, &made[6]);
+  // Open MPI 4 may hang in the next call if its parent has been used much.
+  MPI_Dist_graph_create(made[2], 1, &previous, &yes, &next, &yes, MPI_INFO_NULL, 0, &made[6]);
   MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &previous, &yes, 1, &next, &yes, MPI_INFO_NULL, 0, &made[7]);
   MPI_Intercomm_merge(bridge, rank_in() % 2, &made[8]);
   MPI_Comm_split(made[8], 0, 0, &made[9]);

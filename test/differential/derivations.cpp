@@ -97,8 +97,11 @@ void by_dist_graph(const Communicator& parent, Random& random, MPI_Comm* made) {
     trace::add(text("MPI_Dist_graph_create_adjacent of a ring in ", parent.name));
     MPI_Dist_graph_create_adjacent(parent.handle, 1, &previous, &one, 1, &next, &one, MPI_INFO_NULL, 0, made);
   } else {
-    trace::add(text("MPI_Dist_graph_create of a ring in ", parent.name));
-    MPI_Dist_graph_create(parent.handle, 1, &parent.rank, &one, &next, &one, MPI_INFO_NULL, 0, made);
+    trace::add(text("MPI_Dist_graph_create of a ring in a copy of ", parent.name));
+    MPI_Comm fresh = MPI_COMM_NULL;  // Open MPI 4 may hang if the parent has been used much.
+    MPI_Comm_split(parent.handle, 0, 0, &fresh);
+    MPI_Dist_graph_create(fresh, 1, &parent.rank, &one, &next, &one, MPI_INFO_NULL, 0, made);
+    MPI_Comm_free(&fresh);
   }
 }
 

@@ -58,6 +58,20 @@ struct Subteams {
   int sum = 0;
 };
 
+// The second split ends the first, which one rank may then fail to come to.
+struct Splits : WithTeam {
+  void play() {
+    barrier(team.split(0));
+    sum = allreduce(team.split(0), 1, Op::sum);
+  }
+  [[nodiscard]] bool is_right() const { return sum == world().size(); }
+
+  Splits() : WithTeam{Team{MPI_COMM_WORLD, {.transport = Transport::message, .timeout = 10s}}} {}
+
+  Team first = team.split(0);  // ends the last scene's team, whose MPI collectives must not fail on one rank alone
+  int sum = 0;
+};
+
 // The other ranks have a receive to cancel.
 struct Interruption : WithTeam {
   void play() {
@@ -144,6 +158,9 @@ TEST(Faults, WhileATeamIsSetUpWithoutSharedFiles) { fail_each_in_turn<SetUpWitho
 TEST(Faults, WhileATeamEndsWithStrayMessages) { fail_each_in_turn<Wreckage>(Victims::all); }
 
 TEST(Faults, WhileSubteamsAreMade) { fail_each_in_turn<Subteams>(Victims::all); }
+
+// A subteam that one rank never joined is kept until MPI_Finalize.
+TEST(Faults, OnOneRankThatSplitsATeam) { fail_each_in_turn<Splits>(Victims::last, Leaks::expected); }
 
 // If MPI cannot say whether a receive was cancelled, a message may be left, so the communicator is never freed.
 TEST(Faults, InACallThatAnotherRankAborts) { fail_each_in_turn<Interruption>(Victims::last, Leaks::expected); }

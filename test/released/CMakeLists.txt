@@ -1,5 +1,5 @@
 # Each folder is named after a released commit, and holds programs written against it and the symbols that it exported.
-# Nothing in one is ever changed.
+# Nothing in one is ever changed. The lists leave out internal functions that no public header declared.
 set(release ${CMAKE_CURRENT_SOURCE_DIR}/1d37319)
 
 function(add_released_program source library)
