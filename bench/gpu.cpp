@@ -13,6 +13,7 @@
 #include "gpu/execute/mailbox.hpp"
 #include "gpu/runtime/runtime.hpp"
 #include "gpu/runtime/vendor.hpp"
+#include "lib/limits.hpp"
 
 namespace mullion::bench {
 namespace {

@@ -64,7 +64,7 @@ CommunicatorState* Communicators::look_up(MPI_Comm communicator) {
 void Communicators::adopt(MPI_Comm parent, MPI_Comm made) {
   CommunicatorState* const source = find(parent);
   const bool inherits = source != nullptr && !source->is_left_to_mpi();
-  const std::uint64_t id = inherits ? derived_id(source->id, ++source->children) : 0;
+  const std::uint64_t id = inherits ? source->next_child_id() : 0;
   if (made == MPI_COMM_NULL || is_intercommunicator(made)) return;
 
   auto state = std::make_unique<CommunicatorState>(state_of(made, id));
@@ -83,10 +83,9 @@ int Communicators::copy(MPI_Comm /*parent*/, int /*key*/, void* /*extra*/, void*
   CommunicatorState& parent = *static_cast<CommunicatorState*>(value);
   *is_copied = 0;
   if (Making::depth() > 0) return MPI_SUCCESS;
-  void* const state = new (std::nothrow)
-      CommunicatorState{MPI_COMM_NULL,  parent.rank,   parent.size, derived_id(parent.id, ++parent.children),
-                        parent.members, parent.verdict};
+  auto* const state = new (std::nothrow) CommunicatorState{parent.make_child()};
   if (state == nullptr) return MPI_ERR_NO_MEM;
+  state->handle = MPI_COMM_NULL;  // until its first use
   *static_cast<void**>(copied) = state;
   *is_copied = 1;
   return MPI_SUCCESS;

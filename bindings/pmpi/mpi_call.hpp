@@ -31,8 +31,9 @@ class MpiList {
 
   template <std::integral T>
   MpiList(const T* list)
-      : list_(list),
-        read_([](const void* erased, std::size_t i) -> MPI_Count { return static_cast<const T*>(erased)[i]; }) {}
+      : list_(list), read_([](const void* erased, std::size_t i) {
+          return static_cast<MPI_Count>(static_cast<const T*>(erased)[i]);
+        }) {}
 
   explicit operator bool() const { return list_ != nullptr; }
   MPI_Count operator[](std::size_t i) const { return read_(list_, i); }

@@ -10,6 +10,7 @@
 
 #include "bindings/pmpi/report.hpp"
 #include "coll/engine.hpp"
+#include "lib/hash.hpp"
 
 namespace mullion::detail {
 
@@ -32,6 +33,12 @@ struct SharedTeam;
 /// What the drop-in knows of one communicator. That is left to MPI, or borrows a team for each call, or has its own.
 struct CommunicatorState {
   [[nodiscard]] bool is_left_to_mpi() const { return verdict != Verdict::handled; }
+
+  /// The id of the next thing that all its ranks make from it.
+  std::uint64_t next_child_id() { return derived_id(id, ++children); }
+
+  /// A new sequence of calls among the same ranks. It matches by its creation, in whatever order the ranks use it.
+  CommunicatorState make_child() { return {handle, rank, size, next_child_id(), members, verdict}; }
 
   MPI_Comm handle = MPI_COMM_NULL;
   int rank = 0;
@@ -77,6 +84,9 @@ class Teams {
   }
   void end_call(CommunicatorState& communicator) noexcept;
 
+  /// As team_for(), for one that has no team of its own, and gets none by this. Waits for nobody.
+  TeamState& borrow(CommunicatorState& communicator);
+
   /// For a call that this rank leaves to MPI to refuse, so that ranks whose call was good learn of it.
   void refuse(CommunicatorState& communicator, Collective collective, int root);
 
@@ -89,7 +99,6 @@ class Teams {
  private:
   TeamState& team_for_newcomer(CommunicatorState& communicator, Signature call);
   std::unique_ptr<TeamState> make_team(const CommunicatorState& communicator, std::uint64_t context_id) const;
-  TeamState& borrow(CommunicatorState& communicator);
   SharedTeam& find_or_make_shared(const CommunicatorState& communicator);
   void give_back(CommunicatorState& communicator) noexcept;
   void try_for_own_team(CommunicatorState& communicator, TeamState& borrowed, Collective collective);

@@ -26,7 +26,7 @@ void TeamState::open_window_if_tuned_for() {
   if (is_tuned_for_window()) channels.exposed().open_window();
 }
 
-void TeamState::abandon_detached_calls() noexcept {
+void TeamState::abandon_detached_calls() const noexcept {
   work.for_each([](TeamWork& queue) { queue.abandon_detached(); });
 }
 

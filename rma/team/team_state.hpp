@@ -41,7 +41,7 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   void open_window_if_tuned_for();
 
   /// Gives up the detached collectives, sends and receives. If there are any, that breaks the team.
-  void abandon_detached_calls() noexcept;
+  void abandon_detached_calls() const noexcept;
 
   /// Throws the exception being handled again. If it is a failure of MPI, or std::bad_alloc, that first breaks the team
   /// and gives up all its calls, and what is thrown is an Error.

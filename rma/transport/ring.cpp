@@ -10,16 +10,17 @@ namespace mullion::detail {
 
 /// The head of a ring. The bytes that its cells do not hold follow it.
 struct Ring {
-  struct alignas(cache_line) Cell {
+  // A message of up to 32 bytes touches only the first line. The second lets a small collective's header and data fit.
+  struct alignas(2 * cache_line) Cell {
     std::atomic<std::uint32_t> ticket;  // the low bits of the packet's number
     std::uint32_t length;
     PacketHeader header;
     union {
       std::size_t offset;
-      std::array<std::byte, 32> enclosed;
+      std::array<std::byte, 96> enclosed;
     };
   };
-  static_assert(sizeof(Cell) == cache_line);
+  static_assert(sizeof(Cell) == 2 * cache_line);
 
   Cell& cell(std::uint64_t ticket) { return cells[scattered_place(ticket, cells.size())]; }
   std::byte* data() { return reinterpret_cast<std::byte*>(this + 1); }

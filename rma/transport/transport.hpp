@@ -37,7 +37,7 @@ struct Envelope {
   Tag tag{};
   int peer = 0;
 
-  friend auto operator<=>(const Envelope&, const Envelope&) = default;
+  friend auto operator<=>(const Envelope&, const Envelope&) = default;  // NOLINT(modernize-use-nullptr)
 };
 
 class TaggedTransport;

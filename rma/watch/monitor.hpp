@@ -92,7 +92,7 @@ class Monitor {
   [[nodiscard]] const std::set<int>& remote_failures() const { return remote_failures_; }
 
   /// Shows the node's ranks the oldest call that is still queued here, or 0 for none.
-  void hold(std::uint64_t number) { peers_.own->hold(number); }
+  void hold(std::uint64_t number) const { peers_.own->hold(number); }
 
   /// The last call entered.
   [[nodiscard]] CallId current() const { return peers_.own->recall(peers_.own->entered()).value_or(CallId{}); }

@@ -3,7 +3,7 @@
 #include <array>
 #include <numeric>
 
-#include "coll/engine.hpp"
+#include "bindings/pmpi/teams.hpp"
 #include "test/support/support.hpp"
 
 namespace mullion::detail {
@@ -48,6 +48,36 @@ TEST(ATakenCall, OutlivesItsDatatypeAndItsCounts) {
     for (int i = 0; i < std::ssize(all); ++i)
       ASSERT_EQ(all[at(i)], i % 3 == 1 ? -1 : team.size() - 1 - i / (3 * count));
   }
+}
+
+TEST(ATakenCall, WithASequenceOfItsOwnMayBeStartedInAnyOrder) {
+  const int rank = test::world().rank();
+  const int ranks = test::world().size();
+  Packer packer;
+  Teams teams{Team{MPI_COMM_WORLD}};
+  CommunicatorState world{MPI_COMM_WORLD, rank, ranks, 1, std::make_shared<Members>(MPI_COMM_WORLD)};
+  std::array sequences{world.make_child(), world.make_child()};
+  std::array sums{1, 100};
+  std::array<std::optional<TakenCall>, 2> calls;
+  for (const std::size_t i : {0U, 1U}) {
+    Operands operands{Collective::allreduce, {MPI_COMM_WORLD, {MPI_IN_PLACE}, {&sums[i], 1, MPI_INT}}, rank, ranks};
+    ASSERT_EQ(operands.describe(datatypes(), MPI_SUM), Verdict::handled);
+    operands.signature.bytes = sizeof(int);
+    calls[i].emplace(packer, operands, rank, ranks);
+  }
+
+  for (const std::size_t round : {0U, 1U}) {
+    std::vector<std::pair<Engine*, std::uint64_t>> started;
+    for (const std::size_t turn : {0U, 1U}) {
+      const std::size_t i = (round + turn + at(rank)) % 2;
+      Engine& engine = Engine::of(teams.borrow(sequences[i]));
+      const Call& call = calls[i]->call();
+      started.emplace_back(&engine, engine.start({.call = call, .plan = engine.plan_for(call, {})}));
+    }
+    for (const auto& [engine, number] : started) engine->wait(number);
+    for (CommunicatorState& sequence : sequences) teams.end_call(sequence);
+  }
+  EXPECT_EQ(sums, (std::array{ranks * ranks, 100 * ranks * ranks}));
 }
 
 TEST(ACopyByMpi, GoesBackWithOrWithoutItsDatatype) {

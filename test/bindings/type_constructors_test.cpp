@@ -140,8 +140,8 @@ TEST(TypeConstructors, GiveTheSameWithLargeCounts) {
 
 TEST(TypeConstructors, MayDescribeOneElementOfManySlots) {
   constexpr int runs = 40000;
-  std::vector<int> places;
-  for (int i = 0; i < 3 * runs; ++i) places.push_back(i / 3 * 4 + i % 3);
+  std::vector<int> places(std::size_t{3} * runs);
+  for (int i = 0; i < 3 * runs; ++i) places[static_cast<std::size_t>(i)] = i / 3 * 4 + i % 3;
   expect_type_map(made_by(MPI_Type_vector, runs, 3, 4, MPI_INT), places, 4 * runs - 1);
 }
 

@@ -64,7 +64,7 @@ TEST_F(DropInOnDevice, StreamsADerivedTypeOfSeveralSlots) {
   MPI_Datatype gapped = MPI_DATATYPE_NULL;
   MPI_Type_vector(runs, length, length + 1, MPI_INT, &gapped);
   MPI_Type_commit(&gapped);
-  const auto ints = static_cast<std::size_t>(extent * ranks_in());
+  const auto ints = static_cast<std::size_t>(extent) * static_cast<std::size_t>(ranks_in());
   const OnDevice<int> sent{ints, rank_in() + 1};
   const OnDevice<int> received{ints, -1};
   const bool has_gaps = rank_in() % 2 == 1;

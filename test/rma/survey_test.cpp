@@ -48,7 +48,7 @@ TEST_F(Surveys, NameTheAbsentAndNotThoseWhoWaitForThem) {
   EXPECT_TRUE(survey.is_complete());
   EXPECT_EQ(survey.culprits(), "ranks 70 and 41003, which have not arrived");
   EXPECT_EQ(survey.first_culprit(), 70);
-  EXPECT_EQ(directory.attributes(70), "process 106 on n1, rank 75 of MPI_COMM_WORLD");
+  EXPECT_EQ(directory.describe(70), "process 106 on n1, rank 75 of MPI_COMM_WORLD");
 }
 
 TEST_F(Surveys, NameSilentNodesByTheirHosts) {
