@@ -69,10 +69,10 @@ void make_room_for(detail::TeamState& state) {
 }  // namespace
 
 Team TeamAccess::admit(const std::shared_ptr<TeamState>& state) {
-  Team team;  // Its handles have a count of their own, since the registry keeps the state beyond the last of them.
-  team.state_ = {state.get(), [state](TeamState* /*same*/) { state->drop(); }};
   registry().add(state);
   if (!state->context.endpoint.made_transport()) ++state->context.endpoint.transport().unended_subteams;
+  Team team;  // Its handles have a count of their own, since the registry keeps the state beyond the last of them.
+  team.state_ = {state.get(), [state](TeamState* /*same*/) { state->drop(); }};
   return team;
 }
 
