@@ -143,8 +143,8 @@ bool TaggedTransport::flush(Peer& peer) {
   return true;
 }
 
-// Called before MPI gets the transfer's buffer, which then outlives its request. Those that MPI has done with are
-// dropped whenever the list would have to grow.
+// Called before MPI gets the transfer's buffer, which then outlives its request. Those whose requests were dropped
+// are checked whenever the list would have to grow.
 void TaggedTransport::hold_for_mpi(const Shared& transfer) {
   if (in_mpi_.size() == in_mpi_.capacity()) {
     std::erase_if(in_mpi_, [](const Shared& held) { return held->has_left_mpi(); });

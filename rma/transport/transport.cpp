@@ -62,7 +62,9 @@ bool TaggedTransport::test(Transfer& transfer) {
     flush(peer_at(transfer.peer));
     poll_for(transfer);
   }
-  return transfer.stage == Transfer::Stage::moved && transfer.has_left_mpi();
+  if (transfer.stage != Transfer::Stage::moved || !transfer.has_left_mpi()) return false;
+  std::erase_if(in_mpi_, [&](const Shared& held) { return held.get() == &transfer; });
+  return true;
 }
 
 // A receive that has been matched goes on without a buffer. A receiver that has part of a cancelled send waits for
