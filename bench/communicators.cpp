@@ -17,6 +17,7 @@ namespace {
 // The drop-in's attribute makes a duplicate cost more, so MPI's side has a parent that the drop-in has not seen.
 struct Calls {
   MPI_Comm parent;
+  decltype(&MPI_Comm_dup) duplicate;
   decltype(&MPI_Comm_free) free;
   decltype(&MPI_Barrier) barrier;
   decltype(&MPI_Bcast) broadcast;
@@ -56,7 +57,7 @@ struct Workload {
     std::vector<double> ones(static_cast<std::size_t>(doubles));
     const auto start = std::chrono::steady_clock::now();
     for (std::size_t made = 0; made < communicators; made += alive.size()) {
-      for (MPI_Comm& communicator : alive) MPI_Comm_dup(calls.parent, &communicator);
+      for (MPI_Comm& communicator : alive) calls.duplicate(calls.parent, &communicator);
       for (MPI_Comm communicator : alive) use(calls, communicator, ones);
       for (MPI_Comm& communicator : alive) calls.free(&communicator);
     }
@@ -66,13 +67,14 @@ struct Workload {
 };
 
 Calls calls_with_drop_in() {
-  return {MPI_COMM_WORLD, &MPI_Comm_free, &MPI_Barrier, &MPI_Bcast, &MPI_Allreduce, &MPI_Reduce};
+  return {MPI_COMM_WORLD, &MPI_Comm_dup, &MPI_Comm_free, &MPI_Barrier, &MPI_Bcast, &MPI_Allreduce, &MPI_Reduce};
 }
 
 Calls calls_without() {
   static MPI_Comm parent = MPI_COMM_NULL;
   if (parent == MPI_COMM_NULL) MULLION_MPIS_OWN(MPI_Comm_split)(MPI_COMM_WORLD, 0, 0, &parent);
   return {parent,
+          MULLION_MPIS_OWN(MPI_Comm_dup),
           MULLION_MPIS_OWN(MPI_Comm_free),
           MULLION_MPIS_OWN(MPI_Barrier),
           MULLION_MPIS_OWN(MPI_Bcast),
@@ -89,7 +91,7 @@ void print_memory() {
     std::vector<double> none;
     const long before = proportional_kibibytes();
     for (std::size_t i = 0; i < alive; ++i) {
-      MPI_Comm_dup(calls.parent, &held.emplace_back());
+      calls.duplicate(calls.parent, &held.emplace_back());
       workload.use(calls, held.back(), none);
     }
     return static_cast<double>(proportional_kibibytes() - before) / alive;

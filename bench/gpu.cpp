@@ -42,7 +42,7 @@ class Array {
 
  private:
   std::size_t count_;
-  Allotment memory_;
+  PooledMemory memory_;
 };
 
 Round round_of(std::function<void()> start_call) {
@@ -145,7 +145,7 @@ class StreamRanks {
     ~Rank() { succeeds(hipStreamDestroy(stream)); }
 
     Array<float> output;
-    Allotment fifos;
+    PooledMemory fifos;
     FifoTable table;
     Launches launches;
     hipStream_t stream = nullptr;
@@ -154,7 +154,7 @@ class StreamRanks {
   Device device_ = current_device();
   Array<float> input_;
   Array<std::uint32_t> failed_{1, 0};
-  Allotment alarm_;
+  PooledMemory alarm_;
   std::vector<DeviceMemory> mailboxes_;
   std::deque<Rank> ranks_;
 };

@@ -13,9 +13,9 @@ CommunicatorState state_of(MPI_Comm communicator, std::uint64_t id) {
 
 }  // namespace
 
-int& Communicators::Making::depth() {
-  [[gnu::tls_model("initial-exec")]] static thread_local int constructors = 0;
-  return constructors;
+Communicators::Making*& Communicators::Making::innermost() {
+  [[gnu::tls_model("initial-exec")]] static thread_local Making* making = nullptr;
+  return making;
 }
 
 Communicators::Freeing::~Freeing() {
@@ -79,11 +79,16 @@ void Communicators::adopt(MPI_Comm parent, MPI_Comm made) {
   std::ignore = state.release();  // until forget()
 }
 
-int Communicators::copy(MPI_Comm /*parent*/, int /*key*/, void* /*extra*/, void* value, void* copied, int* is_copied) {
-  CommunicatorState& parent = *static_cast<CommunicatorState*>(value);
+std::optional<CommunicatorState> Communicators::next_duplicate(MPI_Comm parent) {
+  CommunicatorState* const source = find(parent);
+  return source != nullptr && source->members ? std::optional{source->make_child()} : std::nullopt;
+}
+
+int Communicators::copy(MPI_Comm parent, int /*key*/, void* /*extra*/, void* /*value*/, void* copied, int* is_copied) {
+  Making* const making = Making::innermost();
   *is_copied = 0;
-  if (Making::depth() > 0) return MPI_SUCCESS;
-  auto* const state = new (std::nothrow) CommunicatorState{parent.make_child()};
+  if (making == nullptr || !making->duplicate_ || making->duplicate_->handle != parent) return MPI_SUCCESS;
+  auto* const state = new (std::nothrow) CommunicatorState{*std::exchange(making->duplicate_, std::nullopt)};
   if (state == nullptr) return MPI_ERR_NO_MEM;
   state->handle = MPI_COMM_NULL;  // until its first use
   *static_cast<void**>(copied) = state;

@@ -12,19 +12,27 @@ namespace mullion::detail {
 /// a freed communicator's comes back as another's.
 ///
 /// A communicator gets its id when it is made, so that its first collective needs no set-up. The id follows from its
-/// parent's, and from how many have been made from that parent, which all ranks know without a message. MPI_Comm_dup
-/// and MPI_Comm_idup are counted by the attribute's copy callback, which MPI runs at their start.
+/// parent's, and from how many have been made from that parent, which all ranks know without a message. A duplicate
+/// gets its state by the attribute's copy callback, since MPI_Comm_idup's handle cannot be used until it is complete.
 class Communicators {
  public:
-  /// Marks this thread while it is in one of MPI's other constructors, some of which copy attributes by mistake.
+  /// Marks this thread while it is in one of MPI's constructors. Open MPI copies attributes in some that should not,
+  /// and not all ranks call those. So the callback copies only what the innermost mark has for it.
   class Making {
    public:
-    Making() { ++depth(); }
+    explicit Making(std::optional<CommunicatorState> duplicate = {})
+        : duplicate_(std::move(duplicate)), outer_(std::exchange(innermost(), this)) {}
     Making(const Making&) = delete;
     Making& operator=(const Making&) = delete;
-    ~Making() { --depth(); }
+    ~Making() { innermost() = outer_; }
 
-    static int& depth();
+   private:
+    friend Communicators;
+
+    static Making*& innermost();
+
+    std::optional<CommunicatorState> duplicate_;
+    Making* outer_;
   };
 
   /// Marks a communicator while this thread is freeing it. The program's delete callbacks may make collective calls on
@@ -58,6 +66,9 @@ class Communicators {
   CommunicatorState* find(MPI_Comm communicator) {
     return communicator == MPI_COMM_WORLD ? &world_ : look_up(communicator);
   }
+
+  /// The state for the next duplicate of `parent`, unless that has none of its own.
+  std::optional<CommunicatorState> next_duplicate(MPI_Comm parent);
 
   /// For what a constructor has just returned, which may be MPI_COMM_NULL. `parent` is the communicator over which the
   /// constructor is collective, or MPI_COMM_NULL. Without a parent that has an id, the new ranks agree on one.

@@ -43,7 +43,9 @@ std::optional<DType> parameterised_type(MPI_Datatype datatype, std::size_t size)
 // A type without gaps may still reorder its bytes.
 bool is_dense(MPI_Datatype datatype, MPI_Count size) noexcept {
   try {
-    return extent_of(datatype) == size && flatten(datatype).map.is_dense();
+    if (extent_of(datatype) != size) return false;
+    const FlatType flat = flatten(datatype);
+    return !flat.is_opaque && flat.map.is_dense();
   } catch (...) {  // The call flattens it again once it has a team, through which the other ranks learn of a failure.
     return false;
   }

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "bindings/pmpi/mpi_call.hpp"
+#include "bindings/pmpi/packer.hpp"
+#include "lib/device/runtime.hpp"
 #include "lib/text.hpp"
 #include "rma/mpi/handles.hpp"
 
@@ -52,11 +54,25 @@ bool is_predefined(int combiner) {
 
 std::size_t as_size(MPI_Count count) { return static_cast<std::size_t>(count); }
 
+struct Unreadable {};
+
+// What reading one datatype may still take. Open MPI returns a whole copy of each derived type that another is made of.
+struct Budget {
+  static constexpr std::size_t bytes_per_member = 2048;
+  static constexpr int deepest = 500;  // a level takes about 1 KiB of stack
+
+  std::size_t bytes;
+  int depth = 0;
+};
+
+TypeMap map_of(MPI_Datatype datatype, Budget& budget);
+
 // The arguments of a derived type's constructor. Each call takes the next ones, in the order of its parameters.
 class TypeArguments {
  public:
-  TypeArguments(MPI_Datatype datatype, const TypeEnvelope& envelope)
-      : integers_(as_size(envelope.integers)),
+  TypeArguments(MPI_Datatype datatype, const TypeEnvelope& envelope, Budget& budget)
+      : budget_(budget),
+        integers_(as_size(envelope.integers)),
         addresses_(as_size(envelope.addresses)),
         large_counts_(as_size(envelope.large_counts)),
         datatypes_(as_size(envelope.datatypes)) {
@@ -87,7 +103,7 @@ class TypeArguments {
   MPI_Count integer() { return integers(1)[0]; }
   std::size_t count() { return as_size(counts(1)[0]); }
 
-  [[nodiscard]] TypeMap map(std::size_t index = 0) const { return flatten(datatypes_[index]).map; }
+  [[nodiscard]] TypeMap map(std::size_t index = 0) const { return map_of(datatypes_[index], budget_); }
 
  private:
   template <class T>
@@ -96,6 +112,7 @@ class TypeArguments {
   }
   MpiList large_counts(std::size_t count) { return take(large_counts_, large_counts_taken_, count); }
 
+  Budget& budget_;
   std::vector<int> integers_;
   std::vector<MPI_Aint> addresses_;
   std::vector<MPI_Count> large_counts_;
@@ -171,8 +188,10 @@ TypeMap map_of_darray(TypeArguments& arguments) {
     for (std::size_t later = i + 1; later < dimensions; ++later) place /= grid[later];
     const bool is_given = distributions[i] != MPI_DISTRIBUTE_NONE && lengths[i] != MPI_DISTRIBUTE_DFLT_DARG;
     const MPI_Count usual = distributions[i] == MPI_DISTRIBUTE_CYCLIC ? 1 : (sizes[i] + grid[i] - 1) / grid[i];
-    const MPI_Count length = is_given ? lengths[i] : usual;
-    const MPI_Count first = place % grid[i] * length;
+    // Where Open MPI lets an undistributed dimension have several processes, each gets all of it in Fortran's order.
+    const bool is_whole = distributions[i] == MPI_DISTRIBUTE_NONE && !is_c_order;
+    const MPI_Count length = is_whole ? sizes[i] : is_given ? lengths[i] : usual;
+    const MPI_Count first = is_whole ? 0 : place % grid[i] * length;
     const MPI_Count period = grid[i] * length;
     const MPI_Count whole = (sizes[i] - first - length + period) / period;
     const MPI_Count last = first + whole * period;
@@ -203,20 +222,39 @@ TypeMap map_of_derived(int combiner, TypeArguments& arguments) {
   }
 }
 
-TypeMap map_of(MPI_Datatype datatype, const TypeEnvelope& envelope) {
+TypeMap map_of(MPI_Datatype datatype, Budget& budget) {
+  const TypeEnvelope envelope{datatype};
+  check_mpi(envelope.status, "MPI_Type_get_envelope");
   const std::size_t size = data_bytes_of(datatype);
   const std::ptrdiff_t extent = extent_of(datatype);
   const int combiner = envelope.combiner;
   if (size == 0 || (is_predefined(combiner) && as_size(extent) == size)) return TypeMap{size}.with_extent(extent);
   if (combiner == MPI_COMBINER_NAMED) return map_of_pair(size, sizeof(int)).with_extent(extent);
-  TypeArguments arguments{datatype, envelope};
+  const std::size_t cost = as_size(envelope.datatypes) * Budget::bytes_per_member;
+  if (cost > budget.bytes || ++budget.depth > Budget::deepest) throw Unreadable{};
+  budget.bytes -= cost;
+  TypeArguments arguments{datatype, envelope, budget};
   const TypeMap map =
       is_unnamed_pair(combiner) ? map_of_pair(size, arguments.map(1).size()) : map_of_derived(combiner, arguments);
-  if (map.size() != size) {
-    fail(ErrorCode::unsupported, "a datatype with combiner ", combiner, " holds ", size,
-         " bytes, but its description gives ", map.size(), "; MULLION_PMPI_SKIP leaves a function to MPI");
-  }
+  if (map.size() != size) throw Unreadable{};
+  --budget.depth;
   return map.with_extent(extent);
+}
+
+// A type may cost as much to read as an element would to copy. But MPI can copy neither device memory that it does not
+// know, nor every size.
+FlatType read(MPI_Datatype datatype) {
+  constexpr std::size_t always_affordable = std::size_t{8} << 20U;
+  const std::size_t size = data_bytes_of(datatype);
+  const bool mpi_can_copy = size <= Packer::largest_element && device_runtime() == nullptr;
+  try {
+    Budget budget{mpi_can_copy ? std::max(size, always_affordable) : std::numeric_limits<std::size_t>::max()};
+    return {map_of(datatype, budget)};
+  } catch (const Unreadable&) {
+    if (mpi_can_copy) return {.map = TypeMap{size}.with_extent(extent_of(datatype)), .is_opaque = true};
+    fail(ErrorCode::unsupported, "a datatype of ", size, " bytes is nested more than ", Budget::deepest,
+         " deep, or has an unknown constructor; MULLION_PMPI_SKIP leaves a function to MPI");
+  }
 }
 
 int flat_type_key = MPI_KEYVAL_INVALID;
@@ -242,11 +280,10 @@ void prepare_to_flatten() {
 }
 
 FlatType flatten(MPI_Datatype datatype) {
-  const TypeEnvelope envelope{datatype};
-  check_mpi(envelope.status, "MPI_Type_get_envelope");
-  if (is_predefined(envelope.combiner)) return {map_of(datatype, envelope)};
+  if (is_predefined(combiner_of(datatype))) return read(datatype);
   if (const FlatType* const known = flat_type_in(datatype)) return *known;
-  auto flat = std::make_unique<FlatType>(FlatType{map_of(datatype, envelope), std::make_shared<std::atomic<bool>>()});
+  auto flat = std::make_unique<FlatType>(read(datatype));
+  flat->is_freed = std::make_shared<std::atomic<bool>>();
 
   // Another thread may have been faster. Setting the attribute again would delete what that thread is reading.
   static std::mutex setting;

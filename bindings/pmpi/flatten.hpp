@@ -13,6 +13,8 @@ namespace mullion::detail {
 /// A datatype's type map. It stays valid when the program frees the datatype.
 struct FlatType {
   TypeMap map;
+  bool is_opaque = false;  ///< The description is too costly to read. The map has only its size and extent, and MPI
+                           ///< must copy its data.
   std::shared_ptr<std::atomic<bool>> is_freed{};  ///< null for a predefined type
 };
 

@@ -56,6 +56,20 @@ struct Make {
   }
 };
 
+/// A function that duplicates its first parameter, or starts to.
+struct Duplicate {
+  static int run(DropIn& drop_in, auto next, MPI_Comm parent, auto... others) {
+    std::optional<CommunicatorState> duplicate;
+    try {
+      if (drop_in.communicators) duplicate = drop_in.communicators->next_duplicate(parent);
+    } catch (const std::exception& failure) {
+      return DropIn::raise(parent, failure);
+    }
+    const Communicators::Making making{std::move(duplicate)};
+    return next(parent, others...);
+  }
+};
+
 /// A function that frees a communicator.
 struct Free {
   static int run(DropIn& drop_in, auto next, MPI_Comm* communicator) {

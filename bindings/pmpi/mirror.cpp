@@ -30,7 +30,9 @@ class Mirror {
   explicit Mirror(Side side) : original_(side.buffer.address), address_(original_) {
     if (side.blocks == 0 || original_ == MPI_IN_PLACE || side.buffer.datatype == MPI_DATATYPE_NULL) return;
     if (!side.count_elements() || side.elements == 0) return;
-    TypeMap map = side.map_of_all(flatten(side.buffer.datatype).map);
+    const FlatType type = flatten(side.buffer.datatype);
+    if (type.is_opaque) return;
+    TypeMap map = side.map_of_all(type.map);
     const std::span<std::byte> reach = TypeMap::Elements{&map, original_, 1}.reach();
     const std::optional<Device> device = device_of(reach.data());
     if (!device) return;

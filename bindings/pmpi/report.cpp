@@ -19,7 +19,6 @@ constexpr const char* text_of(Verdict verdict) {
     case Verdict::refused: return "forwarded: for MPI to refuse their arguments";
     case Verdict::no_kernel: return "forwarded: for their operator or type";
     case Verdict::one_rank: return "forwarded: on a communicator of one rank";
-    case Verdict::newcomer: return "forwarded: since MPI is as fast for large blocks on a little-used communicator";
     case Verdict::tuned: return "forwarded: since the tuning file leaves them to MPI";
     case Verdict::across_nodes: return "forwarded: since MPI is as fast for large blocks across nodes";
     case Verdict::gpu_aware_mpi: return "forwarded: since a GPU-aware MPI is as fast for large blocks";

@@ -22,7 +22,6 @@ enum class Verdict : std::uint8_t {
   refused,
   no_kernel,
   one_rank,
-  newcomer,
   tuned,
   across_nodes,
   gpu_aware_mpi

@@ -6,6 +6,7 @@ void run_taken(DropIn& drop_in, TeamState& team, const Operands& operands, RunTa
   TakenCall taken = prepare_on(team, operands.signature, [&] {
     return TakenCall{*drop_in.packer, operands, team.context.rank(), team.context.size()};
   });
+  prepare_on(team, operands.signature, [&] { taken.start(); });
   run_on(team, [&](Engine& engine) { run(engine, taken); });
   taken.finish();
 }

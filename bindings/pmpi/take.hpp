@@ -78,12 +78,8 @@ inline TeamChoice choose_team(DropIn& drop_in, CommunicatorState& record, const 
   const bool must_take = drop_in.mode() == DropInMode::always || mpi_may_err(signature, record.size);
   if (record.team == nullptr && record.size == 1 && !must_take && !rounds(signature))
     return {nullptr, Verdict::one_rank};
-  TeamState& team = drop_in.teams->team_for(record, signature);
-  Verdict verdict = verdict_on_speed(drop_in, team, signature);
-  if (verdict == Verdict::handled && record.team == nullptr && signature.bytes >= smallest_large_block &&
-      !rounds(signature)) {
-    verdict = Verdict::newcomer;
-  }
+  TeamState& team = drop_in.teams->team_for(record, signature.collective);
+  const Verdict verdict = verdict_on_speed(drop_in, team, signature);
   if (verdict == Verdict::handled || must_take || (rounds(signature) && team.context.settings.reproducible == true)) {
     return {&team};
   }
@@ -122,6 +118,7 @@ Outcome try_run(DropIn& drop_in, CommunicatorState& record, const MpiCall& mpi) 
     run_taken(drop_in, *team, mpi, signature,
               [](Engine& engine, const TakenCall& taken) { engine.run<C>(taken.call()); });
   }
+  if (record.is_in_call) Teams::credit_size(record, C, signature.bytes);
   return {Verdict::handled, operands.larger_bytes()};
 }
 

@@ -77,6 +77,7 @@ Outcome try_run_uneven(DropIn& drop_in, Collective collective, CommunicatorState
   });
   run_taken(drop_in, *team, operands,
             [](Engine& engine, const TakenCall& taken) { engine.run(taken.call(), taken.extras()); });
+  if (record.is_in_call) Teams::credit_size(record, collective, operands.signature.bytes);
   return {Verdict::handled, operands.larger_bytes()};
 }
 

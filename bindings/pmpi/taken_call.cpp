@@ -40,6 +40,7 @@ CallBuffer::CallBuffer(const Side& side)
       count_(side.has_displacements() ? 1 : side.elements) {}
 
 void CallBuffer::open(const Side& side, Way way, DType unit) {
+  if (type_.is_opaque) way = Way::copied_by_mpi;
   way_ = way;
   const std::size_t unit_bytes = size_of(unit);
   std::span<std::byte> bytes = way == Way::direct && !side.bytes().empty() ? elements().reach() : side.bytes();
@@ -81,6 +82,7 @@ void CallBuffer::copy(Packer& packer, Packer::Direction direction) {
 void CallBuffer::copy_by_mpi(Packer& packer, Packer::Direction direction) {
   const std::span packed{copy_};
   if ((type_.is_freed && *type_.is_freed) || type_.map.size() > Packer::largest_element) {
+    if (type_.is_opaque) fail(ErrorCode::unsupported, "a datatype that only MPI can read was freed during a call");
     return map_.for_each_run(0, packed.size(), [&](TypeMap::Run run) {
       packer.copy(direction, {displaced(buffer_.address, run.offset), static_cast<MPI_Count>(run.bytes), MPI_BYTE},
                   packed.subspan(run.place, run.bytes));
@@ -118,7 +120,6 @@ TakenCall::TakenCall(Packer& packer, const Operands& operands, int rank, int ran
   }
   call_.input_map = read.map();
   call_.output_map = output_.map();
-  if (signature.collective != Collective::broadcast || !writes_output_) read.copy(packer, Packer::Direction::pack);
 }
 
 // Buffers that overlap are illegal, but common MPIs tolerate them and the other ranks cannot know.
@@ -130,12 +131,18 @@ void TakenCall::open_buffers(const Operands& operands) {
     output_.open(operands.output, mapped, unit);
 
   CallBuffer::Way way = usual_way_for(operands.input, operands);
-  if ((way == direct || way == mapped) && overlap(input_.elements().reach(), output_.elements().reach())) {
+  if ((way == direct || way == mapped) && output_.is_used_in_place() &&
+      overlap(input_.elements().reach(), output_.elements().reach())) {
     // Blocks that only interleave with the output's get a map, since MPI cannot expose two ranges that overlap.
     if (!has_equal_blocks(operands)) way = mapped;
     if (TypeMap::may_overlap(input_.elements(), output_.elements())) way = copied;
   }
   input_.open(operands.input, way, unit);
+}
+
+void TakenCall::start() {
+  if (call_.signature.collective == Collective::broadcast && writes_output_) return;
+  (call_.in_place ? output_ : input_).copy(packer_, Packer::Direction::pack);
 }
 
 void TakenCall::finish() {

@@ -17,7 +17,7 @@ class CallBuffer {
     direct,         ///< The engine uses it where it lies.
     mapped,         ///< The engine packs and unpacks it a slice at a time.
     copied,         ///< The engine gets a packed copy.
-    copied_by_mpi,  ///< The same, where only MPI can tell what memory it is.
+    copied_by_mpi,  ///< The same, where only MPI can tell what memory it is, or read its datatype.
   };
 
   explicit CallBuffer(const Side& side);
@@ -31,6 +31,7 @@ class CallBuffer {
   /// The program's.
   [[nodiscard]] TypeMap::Elements elements() const { return {&map_, buffer_.address, count_}; }
 
+  [[nodiscard]] bool is_used_in_place() const { return way_ == Way::direct || way_ == Way::mapped; }
   [[nodiscard]] const View& view() const { return view_; }
   [[nodiscard]] std::byte* data() const { return displaced(view_.data, 0); }
   [[nodiscard]] const TypeMap* map() const { return way_ == Way::mapped ? &map_ : nullptr; }
@@ -64,7 +65,8 @@ class TakenCall {
   [[nodiscard]] const Call& call() const { return call_; }
   [[nodiscard]] const Extras& extras() const { return extras_; }
 
-  /// Follows once the engine has completed the call. It calls MPI if the process has a foreign GPU runtime.
+  /// These come before and after each run of the call. They call MPI if the process has a foreign GPU runtime.
+  void start();
   void finish();
 
  private:

@@ -8,21 +8,12 @@
 namespace mullion::detail {
 namespace {
 
-// A team's own memory costs up to a millisecond, mostly in page faults. So much use wins that back.
+// A team's own memory costs about 0.1 ms in system calls and page faults. About so many calls save as much.
 constexpr std::uint64_t use_for_own_team = 100;
 constexpr std::size_t bytes_worth_a_call = std::size_t{128} << 10U;
 
 constexpr std::size_t most_own_teams = 16;  // of up to 2 MiB each
-constexpr std::size_t usual_shared_teams = 16;
-
-// Size counts only where all ranks hear from all. Elsewhere a rank that passed another size may never learn of it, and
-// would then go on with another count.
-std::uint64_t use_by(const Signature& call) {
-  const Collective collective = call.collective;
-  const bool all_hear_from_all =
-      !traits_of(collective).rooted && collective != Collective::scan && collective != Collective::exscan;
-  return 1 + (all_hear_from_all ? call.bytes / bytes_worth_a_call : 0);
-}
+constexpr std::size_t usual_pool_size = 16;
 
 // An audit and a one-sided algorithm keep state on other ranks, which a call that fails alone would leave behind.
 void let_calls_fail_alone(TeamState& team) {
@@ -39,17 +30,22 @@ const std::vector<int>& Members::in_world(const Group& world) {
 }
 
 // The one-sided algorithms count messages for each pair of ranks, so their teams cannot change hands.
-Teams::Teams(Team world) : world_(std::move(world)), may_share_(!this->world().is_tuned_for_window()) {
+Teams::Teams(Team world) : world_(std::move(world)), may_lend_on_(!this->world().is_tuned_for_window()) {
   let_calls_fail_alone(this->world());
 }
 
-TeamState& Teams::team_for_newcomer(CommunicatorState& communicator, Signature call) {
+TeamState& Teams::borrow_or_promote(CommunicatorState& communicator, Collective collective) {
   TeamState& borrowed = borrow(communicator);
-  communicator.use += use_by(call);
-  if (communicator.size > 1 && communicator.use >= use_for_own_team << (2 * communicator.tries)) {
-    try_for_own_team(communicator, borrowed, call.collective);
+  if (++communicator.use >= use_for_own_team << (2 * communicator.tries) && communicator.size > 1) {
+    try_for_own_team(communicator, borrowed, collective);
   }
   return communicator.team != nullptr ? *communicator.team : borrowed;
+}
+
+// Only where all ranks hear from all does a call's success show that all have passed this size.
+void Teams::credit_size(CommunicatorState& communicator, Collective collective, std::size_t bytes) {
+  if (traits_of(collective).rooted || collective == Collective::scan || collective == Collective::exscan) return;
+  communicator.use += bytes / bytes_worth_a_call;
 }
 
 std::unique_ptr<TeamState> Teams::make_team(const CommunicatorState& communicator, std::uint64_t context_id) const {
@@ -63,14 +59,14 @@ TeamState& Teams::borrow(CommunicatorState& communicator) {
   const std::lock_guard lock{mutex_};
   if (communicator.borrowed == nullptr) {
     std::string name = name_of_communicator(communicator.handle);
-    SharedTeam& shared = find_or_make_shared(communicator);
-    TeamContext& context = shared.team->context;
-    if (shared.holder != nullptr) {
-      shared.holder->calls = context.monitor.calls();
-      shared.holder->borrowed = nullptr;
+    PooledTeam& pooled = find_or_make_pooled(communicator);
+    TeamContext& context = pooled.team->context;
+    if (pooled.holder != nullptr) {
+      pooled.holder->calls = context.monitor.calls();
+      pooled.holder->borrowed = nullptr;
     }
-    shared.holder = &communicator;
-    communicator.borrowed = &shared;
+    pooled.holder = &communicator;
+    communicator.borrowed = &pooled;
     context.endpoint.switch_to(communicator.id);
     context.monitor.go_on_from(communicator.calls);
     context.monitor.rename(std::move(name));
@@ -82,23 +78,23 @@ TeamState& Teams::borrow(CommunicatorState& communicator) {
 
 // A free team of the same ranks is best. Once there are enough, the least recently used one changes hands, or if it has
 // other ranks is replaced. One on which a call has gone wrong stays with its communicator.
-SharedTeam& Teams::find_or_make_shared(const CommunicatorState& communicator) {
+PooledTeam& Teams::find_or_make_pooled(const CommunicatorState& communicator) {
   const std::vector<int>& ranks = communicator.members->in_world(world_group_);
-  const auto fits = [&](const SharedTeam& shared) {
-    return shared.members == communicator.members || shared.members->in_world(world_group_) == ranks;
+  const auto fits = [&](const PooledTeam& pooled) {
+    return pooled.members == communicator.members || pooled.members->in_world(world_group_) == ranks;
   };
-  SharedTeam* oldest = nullptr;
-  for (SharedTeam& shared : shared_) {
-    if (shared.is_busy || !may_share_ || shared.team->context.monitor.may_have_strays()) continue;
-    if (shared.holder == nullptr && fits(shared)) return shared;
-    if (oldest == nullptr || shared.last_use < oldest->last_use) oldest = &shared;
+  PooledTeam* oldest = nullptr;
+  for (PooledTeam& pooled : pool_) {
+    if (pooled.is_busy || !may_lend_on_ || pooled.team->context.monitor.may_have_left_overs()) continue;
+    if (pooled.holder == nullptr && fits(pooled)) return pooled;
+    if (oldest == nullptr || pooled.last_use < oldest->last_use) oldest = &pooled;
   }
-  if (shared_.size() < usual_shared_teams) oldest = nullptr;
+  if (pool_.size() < usual_pool_size) oldest = nullptr;
   if (oldest != nullptr && fits(*oldest)) return *oldest;
 
   std::unique_ptr<TeamState> team = make_team(communicator, communicator.id);
-  team->channels.open_light();
-  if (oldest == nullptr) return shared_.emplace_back(SharedTeam{std::move(team), communicator.members});
+  team->channels.open_for_messages();
+  if (oldest == nullptr) return pool_.emplace_back(PooledTeam{std::move(team), communicator.members});
   team->context.monitor.go_on_from(oldest->team->context.monitor.calls());  // for its holder
   oldest->team = std::move(team);
   oldest->members = communicator.members;
@@ -112,20 +108,20 @@ void Teams::end_call(CommunicatorState& communicator) noexcept {
 
 // With the mutex held.
 void Teams::give_back(CommunicatorState& communicator) noexcept {
-  SharedTeam* const shared = std::exchange(communicator.borrowed, nullptr);
-  if (shared == nullptr) return;
-  communicator.is_in_call = shared->is_busy = false;
-  shared->holder = nullptr;
-  if (shared->team->context.monitor.may_have_strays()) {
-    shared->team->channels.abandon();
-    failed_shared_.splice(failed_shared_.end(), shared_,
-                          std::ranges::find(shared_, shared, [](auto& each) { return &each; }));
-  } else if (!may_share_) {
-    shared_.remove_if([&](const SharedTeam& each) { return &each == shared; });
+  PooledTeam* const pooled = std::exchange(communicator.borrowed, nullptr);
+  if (pooled == nullptr) return;
+  communicator.is_in_call = pooled->is_busy = false;
+  pooled->holder = nullptr;
+  if (pooled->team->context.monitor.may_have_left_overs()) {
+    pooled->team->channels.abandon();
+    failed_pooled_.splice(failed_pooled_.end(), pool_,
+                          std::ranges::find(pool_, pooled, [](auto& each) { return &each; }));
+  } else if (!may_lend_on_) {
+    pool_.remove_if([&](const PooledTeam& each) { return &each == pooled; });
   }
 }
 
-// It takes a number, since a rank that passed less may have gone on to the call itself.
+// The attempt takes a call number. That way a rank whose calls have differed, and which makes no attempt, is found out.
 void Teams::try_for_own_team(CommunicatorState& communicator, TeamState& borrowed, Collective collective) {
   borrowed.context.monitor.enter({0, 0, Action::promotion, collective});
   std::list<std::unique_ptr<TeamState>> made;
@@ -156,7 +152,7 @@ void Teams::try_for_own_team(CommunicatorState& communicator, TeamState& borrowe
 
 // The call counts, and takes its numbers, as it does on the ranks whose call was good.
 void Teams::refuse(CommunicatorState& communicator, Collective collective, int root) {
-  Monitor& monitor = team_for(communicator, {0, root, Action::collective, collective}).context.monitor;
+  Monitor& monitor = team_for(communicator, collective).context.monitor;
   if (collective == Collective::gatherv) monitor.refuse(Collective::gather, root);
   if (collective == Collective::scatterv) monitor.refuse(Collective::scatter, root);
   monitor.refuse(collective, root);
@@ -178,7 +174,7 @@ void Teams::forget(CommunicatorState& communicator) noexcept {
   if (communicator.team == nullptr) return;
   transport.close_context(communicator.team->context.id());
   communicator.team->channels.abandon();
-  auto& destination = communicator.team->context.monitor.may_have_strays() ? failed_ : ended;
+  auto& destination = communicator.team->context.monitor.may_have_left_overs() ? failed_ : ended;
   destination.splice(destination.end(), own_,
                      std::ranges::find(own_, communicator.team, [](auto& each) { return each.get(); }));
 }

@@ -28,9 +28,9 @@ class Members {
   std::vector<int> ranks_;
 };
 
-struct SharedTeam;
+struct PooledTeam;
 
-/// What the drop-in knows of one communicator. That is left to MPI, or borrows a team for each call, or has its own.
+/// What the drop-in knows of one communicator. A communicator is left to MPI, or borrows a team, or has its own.
 struct CommunicatorState {
   [[nodiscard]] bool is_left_to_mpi() const { return verdict != Verdict::handled; }
 
@@ -49,15 +49,15 @@ struct CommunicatorState {
   std::uint64_t children = 0;  ///< communicators that have been made from it
 
   TeamState* team = nullptr;  ///< its own
-  SharedTeam* borrowed = nullptr;
+  PooledTeam* borrowed = nullptr;
   bool is_in_call = false;  ///< on a borrowed team
   CallCounter calls{};      ///< while it has neither
   std::uint64_t use = 0;    ///< in calls, or their worth in bytes
   std::uint64_t tries = 0;  ///< to get a team of its own
 };
 
-/// A team without memory of its own, which sends everything by the world's transport.
-struct SharedTeam {
+/// A team that communicators borrow. It has no shared memory, and sends everything by the world's transport.
+struct PooledTeam {
   std::unique_ptr<TeamState> team;
   std::shared_ptr<Members> members;
   CommunicatorState* holder = nullptr;
@@ -79,10 +79,13 @@ class Teams {
   [[nodiscard]] const Group& world_group() const { return world_group_; }
 
   /// The team for a call, until end_call(). Collective.
-  TeamState& team_for(CommunicatorState& communicator, const Signature& call) {
-    return communicator.team != nullptr ? *communicator.team : team_for_newcomer(communicator, call);
+  TeamState& team_for(CommunicatorState& communicator, Collective collective) {
+    return communicator.team != nullptr ? *communicator.team : borrow_or_promote(communicator, collective);
   }
   void end_call(CommunicatorState& communicator) noexcept;
+
+  /// After a call has succeeded on a borrowed team. Large blocks bring a team of its own sooner.
+  static void credit_size(CommunicatorState& communicator, Collective collective, std::size_t bytes);
 
   /// As team_for(), for one that has no team of its own, and gets none by this. Waits for nobody.
   TeamState& borrow(CommunicatorState& communicator);
@@ -97,22 +100,22 @@ class Teams {
   void forget(CommunicatorState& communicator) noexcept;
 
  private:
-  TeamState& team_for_newcomer(CommunicatorState& communicator, Signature call);
+  TeamState& borrow_or_promote(CommunicatorState& communicator, Collective collective);
   std::unique_ptr<TeamState> make_team(const CommunicatorState& communicator, std::uint64_t context_id) const;
-  SharedTeam& find_or_make_shared(const CommunicatorState& communicator);
+  PooledTeam& find_or_make_pooled(const CommunicatorState& communicator);
   void give_back(CommunicatorState& communicator) noexcept;
   void try_for_own_team(CommunicatorState& communicator, TeamState& borrowed, Collective collective);
 
   Team world_;
   Group world_group_{MPI_COMM_WORLD};
-  bool may_share_;
+  bool may_lend_on_;
 
-  std::mutex mutex_;  // for all below, and what a SharedTeam and its holder know of each other
-  std::list<SharedTeam> shared_;
+  std::mutex mutex_;  // for all below, and what a PooledTeam and its holder know of each other
+  std::list<PooledTeam> pool_;
   std::uint64_t uses_ = 0;
   std::list<std::unique_ptr<TeamState>> own_;
-  std::list<std::unique_ptr<TeamState>> failed_;  // MPI may still be reading their slots, as those of the next.
-  std::list<SharedTeam> failed_shared_;
+  std::list<std::unique_ptr<TeamState>> failed_;  // kept, like the next, since MPI may still be reading their slots
+  std::list<PooledTeam> failed_pooled_;
 };
 
 }  // namespace mullion::detail

@@ -31,6 +31,10 @@
   MULLION_WITH_LARGE_FORM(ROW, Gatherv, Take<Collective::gatherv>)                     \
   MULLION_WITH_LARGE_FORM(ROW, Scatterv, Take<Collective::scatterv>)                   \
   MULLION_WITH_LARGE_FORM(ROW, Reduce_scatter, Take<Collective::reduce_scatterv>)      \
+  ROW(Comm_dup, Duplicate)                                                             \
+  ROW(Comm_dup_with_info, Duplicate)                                                   \
+  ROW(Comm_idup, Duplicate)                                                            \
+  MULLION_SINCE_MPI_4(ROW(Comm_idup_with_info, Duplicate))                             \
   ROW(Comm_create, Make<Over::parent>)                                                 \
   ROW(Comm_split, Make<Over::parent>)                                                  \
   ROW(Comm_split_type, Make<Over::parent>)                                             \

@@ -107,15 +107,6 @@ std::optional<bool> Selector::prefers_mpi(Signature signature) const {
   return std::ranges::any_of(take_, names_it) ? std::optional{false} : std::nullopt;
 }
 
-std::size_t Selector::smallest_left_to_mpi(Collective collective) const {
-  std::uint64_t smallest = Rule::infinity;
-  for (const Rule& rule : leave_) {
-    if (!rule.collectives[index_of(collective)]) continue;
-    for (const Rule::Range range : rule.sizes) smallest = std::min(smallest, range.low);
-  }
-  return smallest / std::max<std::size_t>(weight_of(collective), 1);
-}
-
 std::size_t Selector::weight_of(Collective collective) const {
   const CollectiveTraits& traits = traits_of(collective);
   if (traits.counts != Counts::equal) return traits.counts == Counts::known_to_all ? 1 : 0;

@@ -46,9 +46,6 @@ class Selector {
   /// Whether the tuning file has the drop-in leave such a call to MPI, if it says.
   [[nodiscard]] std::optional<bool> prefers_mpi(Signature signature) const;
 
-  /// It leaves no call of fewer bytes.
-  [[nodiscard]] std::size_t smallest_left_to_mpi(Collective collective) const;
-
   /// What turns a signature's bytes into the size that rules mean.
   [[nodiscard]] std::size_t weight_of(Collective collective) const;
 

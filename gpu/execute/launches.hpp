@@ -33,8 +33,8 @@ class Launches {
   struct InFlight {
     std::shared_ptr<const Program> program;
     CallId call;
-    Allotment workspace;
-    Allotment timestamps;
+    PooledMemory workspace;
+    PooledMemory timestamps;
     Event end;
   };
 
@@ -44,7 +44,7 @@ class Launches {
 
   Device device_;
   std::optional<Timeline> timeline_;
-  Allotment workspace_;
+  PooledMemory workspace_;
   std::size_t workspace_bytes_ = 0;
   hipEvent_t last_end_ = nullptr;
 

@@ -61,7 +61,7 @@ class Program {
   std::vector<EndCode> ends_;
   std::vector<StepCode> steps_;
   std::vector<DependencyCode> dependencies_;
-  Allotment code_;
+  PooledMemory code_;
 };
 
 /// What the headers of a send's messages carry, and that in words.

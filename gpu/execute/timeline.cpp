@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::uint64_t most_timestamps_of_block = 4096;
 
-std::span<Timestamp> timestamps_in(const Allotment& room, const ProgramShape& shape) {
+std::span<Timestamp> timestamps_in(const PooledMemory& room, const ProgramShape& shape) {
   return {reinterpret_cast<Timestamp*>(room.get()), std::size_t{shape.blocks} * Timeline::timestamps_of_block(shape)};
 }
 
@@ -21,7 +21,7 @@ std::span<Timestamp> timestamps_in(const Allotment& room, const ProgramShape& sh
 Timeline::Timeline(const std::string& name, Device device)
     : trace_(&Trace::named(name, rank_in(MPI_COMM_WORLD))), device_(device), tick_(tick_length(device)) {
   const UsingDevice in_use{device};
-  const Allotment room = gpu_runtime().take_pinned(device, sizeof(std::uint64_t));
+  const PooledMemory room = gpu_runtime().take_pinned(device, sizeof(std::uint64_t));
   auto* const ticks = reinterpret_cast<std::uint64_t*>(room.get());
   check_gpu(launch_clock_reading(ticks, gpu_runtime().stream_of(device)), "launching a kernel");
   gpu_runtime().finish_copies(device);
@@ -32,13 +32,13 @@ std::uint32_t Timeline::timestamps_of_block(const ProgramShape& shape) {
   return static_cast<std::uint32_t>(std::min(std::uint64_t{shape.steps} * shape.rounds, most_timestamps_of_block));
 }
 
-Allotment Timeline::make_room(const ProgramShape& shape) const {
-  Allotment room = gpu_runtime().take_pinned(device_, timestamps_in(nullptr, shape).size_bytes());
+PooledMemory Timeline::make_room(const ProgramShape& shape) const {
+  PooledMemory room = gpu_runtime().take_pinned(device_, timestamps_in(nullptr, shape).size_bytes());
   std::ranges::uninitialized_value_construct(timestamps_in(room, shape));
   return room;
 }
 
-void Timeline::write(const Program& program, const CallId& call, const Allotment& timestamps) const {
+void Timeline::write(const Program& program, const CallId& call, const PooledMemory& timestamps) const {
   const std::string prefix = call.number != 0 ? text(call, ": ") : "";
   const std::span<const Timestamp> all = timestamps_in(timestamps, program.shape());
   for (std::size_t i = 0; i < all.size(); ++i) {

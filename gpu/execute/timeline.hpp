@@ -17,10 +17,10 @@ class Timeline {
   /// A block's later steps go unrecorded.
   static std::uint32_t timestamps_of_block(const ProgramShape& shape);
 
-  [[nodiscard]] Allotment make_room(const ProgramShape& shape) const;
+  [[nodiscard]] PooledMemory make_room(const ProgramShape& shape) const;
 
   /// Once the kernel has ended. `call` has no number if it was a send or a receive.
-  void write(const Program& program, const CallId& call, const Allotment& timestamps) const;
+  void write(const Program& program, const CallId& call, const PooledMemory& timestamps) const;
 
  private:
   Trace* trace_;

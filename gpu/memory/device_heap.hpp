@@ -46,7 +46,7 @@ class DeviceHeap {
  private:
   struct Lease {
     DeviceMemory memory;
-    Allotment parts_on_device;
+    PooledMemory parts_on_device;
     std::vector<PeerMemory> mappings;
     RegionBase* region = nullptr;
     bool is_dropped = false;

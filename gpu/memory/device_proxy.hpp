@@ -54,7 +54,7 @@ class DeviceProxy final : public PendingWork {
   // An order under way, at either end.
   struct Piece {
     Order order;
-    Allotment room{};  // null if MPI works on the region itself
+    PooledMemory room{};  // null if MPI works on the region itself
     TransportRequest receive{};
     std::array<TransportRequest, 2> sends{};
 

@@ -78,11 +78,13 @@ DeviceMemory GpuRuntime::allocate_shareable(Device device, std::size_t bytes) {
   return memory;
 }
 
-Allotment GpuRuntime::take_pinned(Device device, std::size_t bytes) { return take(device, allocate_pinned, bytes); }
-Allotment GpuRuntime::take_on(Device device, std::size_t bytes) { return take(device, hipMalloc, bytes); }
-Allotment GpuRuntime::take_coherent(Device device, std::size_t bytes) { return take(device, allocate_coherent, bytes); }
+PooledMemory GpuRuntime::take_pinned(Device device, std::size_t bytes) { return take(device, allocate_pinned, bytes); }
+PooledMemory GpuRuntime::take_on(Device device, std::size_t bytes) { return take(device, hipMalloc, bytes); }
+PooledMemory GpuRuntime::take_coherent(Device device, std::size_t bytes) {
+  return take(device, allocate_coherent, bytes);
+}
 
-Allotment GpuRuntime::take(Device device, Allocator allocate, std::size_t bytes) {
+PooledMemory GpuRuntime::take(Device device, Allocator allocate, std::size_t bytes) {
   const std::size_t size = std::bit_ceil(std::max(bytes, smallest_piece));
   std::unique_lock lock{mutex_};
   std::vector<std::byte*>& spare = spare_[{device, allocate, size}];

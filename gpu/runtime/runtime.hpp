@@ -18,12 +18,12 @@ class GpuRuntime final : public DeviceRuntime {
   std::optional<Device> device_of(const void* address) override;
   void start_copy(Device device, std::byte* to, const std::byte* from, std::size_t bytes) override;
   void finish_copies(Device device) override;
-  Allotment take_pinned(Device device, std::size_t bytes) override;
-  Allotment take_on(Device device, std::size_t bytes) override;
+  PooledMemory take_pinned(Device device, std::size_t bytes) override;
+  PooledMemory take_on(Device device, std::size_t bytes) override;
   [[nodiscard]] std::span<const char* const> mpi_queries() const override;
 
   /// Like take_on(), for memory that is written while a kernel watches.
-  Allotment take_coherent(Device device, std::size_t bytes);
+  PooledMemory take_coherent(Device device, std::size_t bytes);
 
   /// Complete on return.
   void copy(Device device, std::byte* to, std::span<const std::byte> from);
@@ -41,7 +41,7 @@ class GpuRuntime final : public DeviceRuntime {
   // Of pieces of one size, which never go back to the runtime, since that would wait for all kernels.
   using Pool = std::tuple<Device, Allocator, std::size_t>;
 
-  Allotment take(Device device, Allocator allocate, std::size_t bytes);
+  PooledMemory take(Device device, Allocator allocate, std::size_t bytes);
 
   std::mutex mutex_;
   std::map<Device, hipStream_t> streams_;

@@ -60,7 +60,7 @@ class Connections {
 
   TeamContext& context_;
   Device device_;
-  Allotment table_memory_;
+  PooledMemory table_memory_;
   FifoTable table_;
   Relay relay_;
   std::map<int, Peer> peers_;

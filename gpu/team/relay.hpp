@@ -51,8 +51,8 @@ class Relay {
   };
 
   struct Peer {
-    Allotment controls;
-    std::vector<Allotment> slots;
+    PooledMemory controls;
+    std::vector<PooledMemory> slots;
     std::vector<Line> lines;  // by lane and block
   };
 

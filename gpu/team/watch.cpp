@@ -37,7 +37,7 @@ Vigil KernelWatch::vigil(std::uint64_t call) const {
   const auto in_ticks = [&](std::chrono::nanoseconds time) {
     return static_cast<std::uint64_t>((time + tick_ - 1ns) / tick_);
   };
-  return {&alarm(), reinterpret_cast<std::uint32_t*>(failed_.get()), in_ticks(context_.monitor.patience().timeout),
+  return {&alarm(), reinterpret_cast<std::uint32_t*>(failed_.get()), in_ticks(context_.monitor.wait_policy().timeout),
           in_ticks(long_wait), call};
 }
 
@@ -71,7 +71,7 @@ Cause KernelWatch::cause() const {
 }
 
 std::string KernelWatch::timeout_for(int peer) const {
-  return text("rank ", context_.rank(), " waited ", duration_text(context_.monitor.patience().timeout),
+  return text("rank ", context_.rank(), " waited ", duration_text(context_.monitor.wait_policy().timeout),
               " (MULLION_TIMEOUT) for ", peer >= 0 ? text("rank ", peer) : "a signal");
 }
 

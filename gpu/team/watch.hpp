@@ -38,8 +38,8 @@ class KernelWatch final : public Watchdog {
   [[nodiscard]] std::string timeout_for(int peer) const;
 
   TeamContext& context_;
-  Allotment alarm_;
-  Allotment failed_;
+  PooledMemory alarm_;
+  PooledMemory failed_;
   std::chrono::nanoseconds tick_;
 
   std::mutex mutex_;  // for the two below

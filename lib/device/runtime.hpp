@@ -16,7 +16,7 @@ enum class MemoryKind : std::uint8_t { host, device };
 enum class Device : int {};
 
 /// Memory that goes back to its pool with the last handle.
-using Allotment = std::shared_ptr<std::byte>;
+using PooledMemory = std::shared_ptr<std::byte>;
 
 /// What the layers before gpu/ need of a GPU runtime. Any thread may call it.
 class DeviceRuntime {
@@ -35,8 +35,8 @@ class DeviceRuntime {
   virtual void start_copy(Device device, std::byte* to, const std::byte* from, std::size_t bytes) = 0;
   virtual void finish_copies(Device device) = 0;
 
-  [[nodiscard]] virtual Allotment take_pinned(Device device, std::size_t bytes) = 0;
-  [[nodiscard]] virtual Allotment take_on(Device device, std::size_t bytes) = 0;
+  [[nodiscard]] virtual PooledMemory take_pinned(Device device, std::size_t bytes) = 0;
+  [[nodiscard]] virtual PooledMemory take_on(Device device, std::size_t bytes) = 0;
 
   /// The functions by which an MPI says that it takes this runtime's pointers.
   [[nodiscard]] virtual std::span<const char* const> mpi_queries() const = 0;

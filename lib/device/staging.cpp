@@ -24,31 +24,33 @@ MemoryKind Staging::find_kind(const StagedBuffer& buffer) {
   return MemoryKind::device;
 }
 
-Staging::Room* Staging::find(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
-  const auto found = std::ranges::find_if(
-      rooms_, [&](const Room& room) { return room.offset == offset && room.buffer == buffer && room.bytes >= bytes; });
-  return found != rooms_.end() ? &*found : nullptr;
+Staging::HostCopy* Staging::find(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
+  const auto found = std::ranges::find_if(copies_, [&](const HostCopy& copy) {
+    return copy.offset == offset && copy.buffer == buffer && copy.bytes >= bytes;
+  });
+  return found != copies_.end() ? &*found : nullptr;
 }
 
-Staging::Room& Staging::add_room(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
-  Allotment memory = buffer.kind == MemoryKind::device ? device_runtime()->take_pinned(device_, bytes)
-                                                       : Allotment{static_cast<std::byte*>(operator new(bytes)),
-                                                                   [](std::byte* start) { operator delete(start); }};
-  return rooms_.emplace_back(Room{buffer, offset, bytes, std::move(memory)});
+Staging::HostCopy& Staging::add_copy(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
+  PooledMemory memory = buffer.kind == MemoryKind::device
+                            ? device_runtime()->take_pinned(device_, bytes)
+                            : PooledMemory{static_cast<std::byte*>(operator new(bytes)),
+                                           [](std::byte* start) { operator delete(start); }};
+  return copies_.emplace_back(HostCopy{buffer, offset, bytes, std::move(memory)});
 }
 
 const std::byte* Staging::read(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
-  if (const Room* const known = find(buffer, offset, bytes)) return known->memory.get();
-  std::byte* const copy = add_room(buffer, offset, bytes).memory.get();
+  if (const HostCopy* const known = find(buffer, offset, bytes)) return known->memory.get();
+  std::byte* const copy = add_copy(buffer, offset, bytes).memory.get();
   load(buffer, offset, {copy, bytes});
   return copy;
 }
 
 std::byte* Staging::write(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes) {
-  Room* const known = find(buffer, offset, bytes);
-  Room& room = known != nullptr ? *known : add_room(buffer, offset, bytes);
-  room.is_written = true;
-  return room.memory.get();
+  HostCopy* const known = find(buffer, offset, bytes);
+  HostCopy& copy = known != nullptr ? *known : add_copy(buffer, offset, bytes);
+  copy.is_written = true;
+  return copy.memory.get();
 }
 
 void Staging::load(const StagedBuffer& buffer, std::size_t offset, std::span<std::byte> to) {
@@ -73,8 +75,8 @@ void Staging::move_to_start(const StagedBuffer& buffer, std::size_t offset, std:
   for (std::size_t done = 0; done < bytes; done += longest_piece) {
     start_writes();
     read(buffer, offset + done, std::min(longest_piece, bytes - done));
-    rooms_.back().offset = done;
-    rooms_.back().is_written = true;
+    copies_.back().offset = done;
+    copies_.back().is_written = true;
   }
   start_writes();
 }
@@ -83,8 +85,8 @@ void Staging::copy_on_device(std::byte* to, const std::byte* from, std::size_t b
   if (to != from) device_runtime()->start_copy(device_, to, from, bytes);
 }
 
-Allotment Staging::duplicate(const std::byte* from, std::size_t bytes) {
-  Allotment copy = device_runtime()->take_on(device_, bytes);
+PooledMemory Staging::duplicate(const std::byte* from, std::size_t bytes) {
+  PooledMemory copy = device_runtime()->take_on(device_, bytes);
   copy_on_device(copy.get(), from, bytes);
   await_copies();
   return copy;
@@ -93,12 +95,12 @@ Allotment Staging::duplicate(const std::byte* from, std::size_t bytes) {
 void Staging::start_writes() {
   constexpr std::size_t most_draining = 8;
   if (draining_.size() >= most_draining) await_copies();
-  for (const Room& room : rooms_) {
-    if (!room.is_written) continue;
-    if (room.buffer.kind == MemoryKind::device) draining_.push_back(room.memory);
-    store(room.buffer, room.offset, {room.memory.get(), room.bytes});
+  for (const HostCopy& copy : copies_) {
+    if (!copy.is_written) continue;
+    if (copy.buffer.kind == MemoryKind::device) draining_.push_back(copy.memory);
+    store(copy.buffer, copy.offset, {copy.memory.get(), copy.bytes});
   }
-  rooms_.clear();
+  copies_.clear();
 }
 
 void Staging::await_copies() {
@@ -113,7 +115,7 @@ void Staging::end() {
 }
 
 void Staging::abandon() noexcept {
-  rooms_.clear();
+  copies_.clear();
   try {
     finish();
   } catch (...) {  // The device has failed, and copies no more.

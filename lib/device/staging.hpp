@@ -74,7 +74,7 @@ class Staging {
   void copy_on_device(std::byte* to, const std::byte* from, std::size_t bytes);
 
   /// A copy of a piece that stays on the device, and is complete.
-  Allotment duplicate(const std::byte* from, std::size_t bytes);
+  PooledMemory duplicate(const std::byte* from, std::size_t bytes);
 
   /// Sends what was written on its way.
   void write_back() {
@@ -95,17 +95,17 @@ class Staging {
   void abandon() noexcept;
 
  private:
-  struct Room {
+  struct HostCopy {
     StagedBuffer buffer;
     std::size_t offset;
     std::size_t bytes;
-    Allotment memory;
+    PooledMemory memory;
     bool is_written = false;
   };
 
   MemoryKind find_kind(const StagedBuffer& buffer);
-  Room* find(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes);
-  Room& add_room(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes);
+  HostCopy* find(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes);
+  HostCopy& add_copy(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes);
   const std::byte* read(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes);
   std::byte* write(const StagedBuffer& buffer, std::size_t offset, std::size_t bytes);
   void start_writes();
@@ -115,8 +115,8 @@ class Staging {
   bool is_in_use_ = false;
   bool has_device_ = false;
   Device device_{};  // of the first device buffer
-  std::vector<Room> rooms_;
-  std::vector<Allotment> draining_;
+  std::vector<HostCopy> copies_;
+  std::vector<PooledMemory> draining_;
 };
 
 }  // namespace mullion::detail

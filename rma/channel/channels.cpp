@@ -84,13 +84,13 @@ void Channels::open() {
   agree_on_messages();
 }
 
-void Channels::open_light() {
+void Channels::open_for_messages() {
   if (!open_messages(small_pool)) throw lack_of_memory(context_.rank());
 }
 
 void Channels::agree_on_messages() {
   if (on_all_ranks(context_, open_messages(network_pool))) return;
-  all_or_none(context_, [&] { open_light(); });
+  all_or_none(context_, [&] { open_for_messages(); });
 }
 
 bool Channels::open_messages(PoolGeometry geometry) {
@@ -136,7 +136,7 @@ void Channels::open_shared(const Offsets& offsets) {
   near_ = std::make_unique<SharedChannel>(context_.rank(), shape, members, offsets.credits, heap_, monitor);
   exposed_.use_node_memory(*near_);
   if (offsets.has_board) board_.emplace(context_.rank(), std::move(boards), monitor);
-  monitor.patience().polls_mpi = shape.nodes() > 1;
+  monitor.wait_policy().polls_mpi = shape.nodes() > 1;
 }
 
 // Under `auto` the first team of a process that spans nodes times both channels, and later ones reuse its verdict.

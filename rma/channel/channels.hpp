@@ -27,7 +27,7 @@ class Channels {
   void open();
 
   /// Not collective. Opens the message channel alone, with few and small slots.
-  void open_light();
+  void open_for_messages();
 
   /// For the team's end, once all ranks have arrived: stops using node memory and MPI.
   void close();

@@ -52,7 +52,7 @@ class SlotPool {
     }
 
     /// Device memory that stands for the slot's own, until the slot is taken again.
-    Allotment stand_in;
+    PooledMemory stand_in;
 
    private:
     friend class SlotPool;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::chrono::minutes usual_stall_warning{5};
 
-Monitor::Patience patience_of(const Settings& settings) {
+Monitor::WaitPolicy wait_policy_of(const Settings& settings) {
   return {settings.timeout.value_or(std::chrono::nanoseconds{}), settings.stall_warning.value_or(usual_stall_warning)};
 }
 
@@ -99,11 +99,11 @@ Shape shape_of(const Shape& whole, std::span<const int> members) {
 }
 
 // Ranks that cannot yet exchange messages cannot choose who warns, so the first and the last do.
-Monitor::Patience patience_among_strangers(MPI_Comm communicator, const Settings& settings) {
+Monitor::WaitPolicy wait_policy_before_team(MPI_Comm communicator, const Settings& settings) {
   const int rank = rank_in(communicator);
-  Monitor::Patience patience = patience_of(settings);
-  if (rank != 0 && rank != ranks_in(communicator) - 1) patience.stall_warning = {};
-  return patience;
+  Monitor::WaitPolicy wait_policy = wait_policy_of(settings);
+  if (rank != 0 && rank != ranks_in(communicator) - 1) wait_policy.stall_warning = {};
+  return wait_policy;
 }
 
 }  // namespace
@@ -111,13 +111,13 @@ Monitor::Patience patience_among_strangers(MPI_Comm communicator, const Settings
 TeamContext::TeamContext(Communicator own, const AllSettings& given)
     : agreement_tag(Tag::bootstrap),
       endpoint(first_endpoint(std::move(own))),
-      monitor(rank(), patience_of(own_settings(given))) {
+      monitor(rank(), wait_policy_of(own_settings(given))) {
   monitor.use_messages(endpoint);
 }
 
 void TeamContext::convene(const AllSettings& given, std::string name) {
   settings = agree_on_settings(*this, given);
-  monitor.patience() = patience_of(settings);
+  monitor.wait_policy() = wait_policy_of(settings);
   const std::string tune_file = settings.tune_file.value_or("");
   settings.tuning = given.tuning || tune_file.empty() ? given.tuning : share_tuning_file(*this, tune_file);
   if (!settings.trace.value_or("").empty()) all_or_none(*this, [&] { trace = trace_for(settings); });
@@ -129,7 +129,7 @@ TeamContext::TeamContext(const TeamContext& parent, std::span<const int> members
     : can_share_windows(parent.can_share_windows),
       can_map_neighbours(parent.can_map_neighbours),
       endpoint(parent.endpoint, members, context_id),
-      monitor(rank(), patience_of(parent.settings)),
+      monitor(rank(), wait_policy_of(parent.settings)),
       shape(shape_of(parent.shape, members)),
       settings(parent.settings),
       tuned(settings.section_for(shape)),
@@ -168,14 +168,14 @@ Communicator copy_when_all_arrive(MPI_Comm parent, const Settings& given) {
   constexpr std::size_t enough_to_begin = std::size_t{1} << 20U;
   static constexpr int nobody = std::numeric_limits<int>::max();
   struct Voter {
-    Voter(int rank, Monitor::Patience patience) : monitor(rank, patience) {}
+    Voter(int rank, Monitor::WaitPolicy wait_policy) : monitor(rank, wait_policy) {}
     Monitor monitor;
     int first_without = nobody;
   };
   std::unique_ptr<Voter> voter;
   try {
     if (Mapping{enough_to_begin}.data() != nullptr)
-      voter = std::make_unique<Voter>(rank_in(parent), patience_among_strangers(parent, own_settings(given)));
+      voter = std::make_unique<Voter>(rank_in(parent), wait_policy_before_team(parent, own_settings(given)));
   } catch (const std::bad_alloc&) {  // Then it votes for itself.
   }
   int own_rank = rank_in(parent);

@@ -40,7 +40,7 @@ struct PacketHeader {
     new_ring          ///< The later packets are in the large ring whose number is the label.
   };
 
-  std::uint64_t context_id = 0;  ///< the team's id
+  std::uint64_t context_id = 0;  ///< its team's or its communicator's
   std::uint64_t label = 0;       ///< for the client's use
   std::uint32_t bytes = 0;       ///< of the whole message
   std::uint16_t serial = 0;      ///< ties a message's later packets to its first

@@ -46,7 +46,7 @@ void Monitor::hear_of_call(const StatusMessage& message) {
   const std::optional<CallId> mine = peers_.own->recall(message.call.number);
   if (!mine || peers_.own->has_failed(mine->number) || (!has_failed && mine->digest == message.call.digest)) return;
   if (mine->number == calls_.number) {
-    dissent_ = message;
+    remote_mismatch_ = message;
   } else if (!has_failed) {
     peers_.tell(message.rank, {StatusMessage::Kind::failed, *mine});
   }
@@ -60,8 +60,9 @@ void Monitor::throw_if_call_has_failed() {
   };
   const CallId mine = current();
   std::vector<PeerCall> peer_calls;
-  if (dissent_ && dissent_->call.number == mine.number) {
-    peer_calls.push_back({dissent_->rank, dissent_->call, dissent_->kind == StatusMessage::Kind::failed});
+  if (remote_mismatch_ && remote_mismatch_->call.number == mine.number) {
+    peer_calls.push_back(
+        {remote_mismatch_->rank, remote_mismatch_->call, remote_mismatch_->kind == StatusMessage::Kind::failed});
   }
   for (const auto& [rank, status] : peers_.neighbours) {
     const std::optional<CallId> theirs = status->recall(mine.number);

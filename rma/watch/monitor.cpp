@@ -19,7 +19,7 @@ constexpr auto wait_for_diagnosis = 1s;
 
 }  // namespace
 
-Monitor::Monitor(int rank, Patience patience) : peers_{private_status_.get(), rank}, patience_(patience) {}
+Monitor::Monitor(int rank, WaitPolicy wait_policy) : peers_{private_status_.get(), rank}, wait_policy_(wait_policy) {}
 
 void Monitor::use_node_memory(Status& own, std::vector<Neighbour> neighbours) {
   peers_.own = &own;
@@ -31,6 +31,8 @@ void Monitor::go_on_from(const CallCounter& calls) {
   calls_.chain = calls.chain;
   std::construct_at(peers_.own);
   last_call_told_ = 0;
+  heard_.clear();
+  remote_mismatch_.reset();
   stalls_.forget();
 }
 
@@ -56,9 +58,9 @@ void Monitor::inspect(int awaited, std::chrono::nanoseconds waited, Timeout time
   note_waiting(waited);
   const CallId call = recall(peers_.own->reached());
   stalls_.watch_call(call, awaited, waited);
-  if (timeout == Timeout::heeded && patience_.timeout > 0ns && waited > patience_.timeout) {
+  if (timeout == Timeout::heeded && wait_policy_.timeout > 0ns && waited > wait_policy_.timeout) {
     check_peers(every_call);  // Ranks in later calls may have found the cause, and gone.
-    if (const auto cause = stalls_.time_out(call, awaited, waited, patience_.timeout)) publish(*cause);
+    if (const auto cause = stalls_.time_out(call, awaited, waited, wait_policy_.timeout)) publish(*cause);
   }
   if (peers_.own->is_broken()) throw_cause();
   if (calls_.calls_fail_alone) throw_if_call_has_failed();
@@ -106,8 +108,8 @@ void Monitor::inspect_wait_for_signal(std::chrono::nanoseconds waited) {
   const std::lock_guard lock{mutex_};
   note_waiting(waited);
   stalls_.watch_other_wait("for a signal or a lock", waited);
-  if (patience_.timeout > 0ns && waited > patience_.timeout) {
-    publish({Error{ErrorCode::timeout, text("rank ", peers_.rank, " waited ", duration_text(patience_.timeout),
+  if (wait_policy_.timeout > 0ns && waited > wait_policy_.timeout) {
+    publish({Error{ErrorCode::timeout, text("rank ", peers_.rank, " waited ", duration_text(wait_policy_.timeout),
                                             " (MULLION_TIMEOUT) for a signal or a lock")},
              peers_.own->entered() + 1});
   }
@@ -128,11 +130,11 @@ void Monitor::inspect_wait_for_message(std::string_view what, int peer, std::chr
     publish({Error{code, text("rank ", peers_.rank, " waited to ", what, " rank ", peer, why...)},
              peers_.own->entered() + 1});
   };
-  if (timeout == Timeout::heeded && patience_.timeout > 0ns && waited > patience_.timeout) {
-    give_up(ErrorCode::timeout, " for ", duration_text(patience_.timeout), " (MULLION_TIMEOUT)");
+  if (timeout == Timeout::heeded && wait_policy_.timeout > 0ns && waited > wait_policy_.timeout) {
+    give_up(ErrorCode::timeout, " for ", duration_text(wait_policy_.timeout), " (MULLION_TIMEOUT)");
   }
   note_waiting(waited);
-  if (timeout == Timeout::heeded && waited > patience_.stall_warning) {
+  if (timeout == Timeout::heeded && waited > wait_policy_.stall_warning) {
     stalls_.watch_other_wait(text("to ", what, " rank ", peer), waited);
   }
   if (waited > wait_before_asking) {

@@ -36,7 +36,7 @@ class Watchdog {
 class Monitor {
  public:
   /// How this team's waits should behave.
-  struct Patience {
+  struct WaitPolicy {
     std::chrono::nanoseconds timeout{};        ///< zero for none
     std::chrono::nanoseconds stall_warning{};  ///< likewise
     bool polls_mpi = true;                     ///< a look at a channel may be an MPI call
@@ -44,7 +44,7 @@ class Monitor {
 
   using Neighbour = Peers::Neighbour;
 
-  Monitor(int rank, Patience patience);
+  Monitor(int rank, WaitPolicy wait_policy);
 
   /// From now on, tells peers of trouble by messages.
   void use_messages(const Endpoint& endpoint) { peers_.endpoint = &endpoint; }
@@ -105,12 +105,15 @@ class Monitor {
   }
 
   /// Whether some call has gone wrong, so that messages of it may be left over.
-  [[nodiscard]] bool may_have_strays() const { return has_refused_ || is_broken() || !heard_.empty(); }
+  [[nodiscard]] bool may_have_left_overs() const {
+    const auto is_trouble = [](const auto& entry) { return entry.second.kind != StatusMessage::Kind::in_call; };
+    return has_refused_ || is_broken() || std::ranges::any_of(heard_, is_trouble);
+  }
 
-  /// Goes on with another team's calls. It must have neither strays nor node memory.
+  /// Goes on with another team's calls. It must have neither left-over messages nor node memory.
   void go_on_from(const CallCounter& calls);
 
-  [[nodiscard]] Patience& patience() { return patience_; }
+  [[nodiscard]] WaitPolicy& wait_policy() { return wait_policy_; }
 
   /// Whether the team's cause is another rank's finding, which that rank throws.
   [[nodiscard]] bool has_adopted_cause() const { return has_adopted_cause_; }
@@ -197,14 +200,14 @@ class Monitor {
   std::atomic<const std::atomic<std::uint32_t>*> alarm_{&no_alarm};
   std::unique_ptr<Status> private_status_ = std::make_unique<Status>();
   Peers peers_;
-  Patience patience_;
+  WaitPolicy wait_policy_;
 
   std::mutex mutex_;  // for all below, for status messages, and for all but enter()'s writes to the status
   Watchdog* watchdog_ = nullptr;
-  StallReporter stalls_{peers_, patience_.stall_warning};
+  StallReporter stalls_{peers_, wait_policy_.stall_warning};
   std::multimap<std::uint64_t, StatusMessage> heard_;  // by the first call of ours to which each matters
   std::set<int> remote_failures_;
-  std::optional<StatusMessage> dissent_;  // from another node, on a call that fails alone
+  std::optional<StatusMessage> remote_mismatch_;  // from another node, on a call that fails alone
   std::set<int> asked_to_say_goodbye_;
   std::map<int, Moment> seen_gone_;
   Moment next_look_for_the_dead_;

@@ -1,6 +1,6 @@
-// The first rank whose patience ends starts a survey. It reads its own node's status, and asks all other ranks. Any
-// that waits answers for its node, and keeps quiet from then on. Higher ranks are a little more patient, so that few
-// call at the same moment, and of those the lowest speaks.
+// The first rank that has waited too long starts a survey. It reads its own node's status, and asks all other ranks.
+// Any that waits answers for its node, and keeps quiet from then on. Higher ranks wait a little longer, so that few
+// start a survey at the same moment, and of those only the lowest prints.
 #include "rma/watch/stalls.hpp"
 
 #include <cmath>

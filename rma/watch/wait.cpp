@@ -29,7 +29,7 @@ void Wait::take_turn(int awaited) {
   if (turns_ % turns_per_chores == 0) do_chores(awaited);
   if (registry().is_crowded() || waited_ > wait_before_yielding) {
     sched_yield();
-  } else if (!monitor_.patience().polls_mpi) {
+  } else if (!monitor_.wait_policy().polls_mpi) {
     spins_left_ = spins_per_turn;
   }
 }

@@ -27,7 +27,7 @@ mullion_add_mpi_test(drop_in.mistakes.checked.3 RANKS 3 ENVIRONMENT MULLION_CHEC
   COMMAND test_pmpi --gtest_filter=Mistakes.*:VForms.*)
 set(recovery COMMAND test_pmpi --gtest_filter=Recovery.*)
 foreach(ranks 2 3)
-  mullion_add_mpi_test(drop_in.recovery.${ranks} RANKS ${ranks} ENVIRONMENT MULLION_PMPI=always ${recovery})
+  mullion_add_mpi_test(drop_in.recovery.${ranks} RANKS ${ranks} ${recovery})
 endforeach()
 foreach(transport rma message)
   mullion_add_mpi_test(drop_in.recovery.${transport}.2 RANKS 2 WINDOWS
@@ -60,8 +60,7 @@ add_report_test(off ${sums} "MPI_Allreduce handled 0 forwarded 4\nmullion:   4 c
 add_report_test(skip ${sums} "handled 0 forwarded 4\nmullion:   4 calls${took}forwarded: since MULLION_PMPI_SKIP names the function\n"
   MULLION_PMPI_SKIP=bcast,MPI_Allreduce)
 add_report_test(one_rank *OfASingleRank* "1 call${took}forwarded: on a communicator of one rank\n")
-add_report_test(newcomer *ServedAtOnce* "1 call${took}forwarded: since MPI is as fast for large blocks on a little-used communicator\n")
-add_report_test(unseen *ItsProfilingName* "1 call${took}forwarded: on a communicator that the drop-in did not see being made\n")
+add_report_test(unseen *WasMadeByItsProfilingName* "2 calls${took}forwarded: on a communicator that the drop-in did not see being made\n")
 add_report_test(intercommunicator *AnIntercommunicator* "1 call${took}forwarded: on an intercommunicator\n")
 add_report_test(tuned *TuningFile* "1 call${took}forwarded: since the tuning file leaves them to MPI\n"
   MULLION_TUNE_FILE=${PROJECT_SOURCE_DIR}/test/lib/version_1.tuning)

@@ -11,27 +11,12 @@ bool is_taken(MPI_Comm comm, std::size_t count = 40'000) {
   return forwarded_by([&] { EXPECT_TRUE(gives_right_result(comm, {Collective::alltoall, count})); }) == 0;
 }
 
-bool spans_nodes() {
-  MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  const bool is_part = ranks_in(node) < ranks_in();
-  MPI_Comm_free(&node);
-  return is_part;
-}
-
 // The tests of MULLION_REPORT count these calls.
-TEST(Communicators, ANewOneIsServedAtOnceButForLargeBlocks) {
+TEST(Communicators, ANewOneIsServedAtOnce) {
   if (ranks_in() == 1) GTEST_SKIP() << "needs two ranks";
   const Comm comm{0, -rank_in()};
   EXPECT_TRUE(is_taken(comm, 3));
-  EXPECT_EQ(is_taken(comm), takes_all_it_can());
-}
-
-TEST(Communicators, OneThatIsMuchUsedIsServedForLargeBlocksToo) {
-  if (ranks_in() == 1 || spans_nodes()) GTEST_SKIP() << "needs two ranks, on one node";
-  const Comm comm{0, -rank_in()};
-  earn_a_team(comm);
-  EXPECT_TRUE(is_taken(comm));
+  EXPECT_EQ(is_taken(comm), takes_all_it_can() || !spans_nodes());
 }
 
 TEST(Communicators, OneFromEachConstructorIsServedFromItsFirstCall) {
@@ -65,10 +50,29 @@ TEST(Communicators, OneFromEachConstructorIsServedFromItsFirstCall) {
 }
 
 TEST(Communicators, OneThatWasMadeByItsProfilingNameIsLeftToMpi) {
-  MPI_Comm comm = MPI_COMM_NULL;
-  PMPI_Comm_split(MPI_COMM_WORLD, 0, 0, &comm);
-  EXPECT_FALSE(is_taken(comm, 3));
-  MPI_Comm_free(&comm);
+  std::array<MPI_Comm, 2> made{};
+  PMPI_Comm_split(MPI_COMM_WORLD, 0, 0, made.data());
+  PMPI_Comm_dup(MPI_COMM_WORLD, &made[1]);
+  for (MPI_Comm& comm : made) EXPECT_FALSE(is_taken(comm, 3));
+  for (MPI_Comm& comm : made) MPI_Comm_free(&comm);
+}
+
+// Team::from_ids makes its communicator in that way.
+TEST(Communicators, OneThatOnlySomeRanksMakeByItsProfilingNameDisturbsNoOther) {
+  if (ranks_in() == 1) GTEST_SKIP() << "needs two ranks";
+  if (const int left_out = 0; rank_in() != left_out) {
+    MPI_Group everyone = MPI_GROUP_NULL;
+    MPI_Group others = MPI_GROUP_NULL;
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_group(MPI_COMM_WORLD, &everyone);
+    MPI_Group_excl(everyone, 1, &left_out, &others);
+    PMPI_Comm_create_group(MPI_COMM_WORLD, others, 5, &part);
+    EXPECT_FALSE(is_taken(part, 3));
+    MPI_Comm_free(&part);
+    MPI_Group_free(&others);
+    MPI_Group_free(&everyone);
+  }
+  EXPECT_TRUE(is_taken(Comm{}, 3));
 }
 
 TEST(Communicators, RanksMayStartAnIdupOfTheWorldBeforeAndAfterCallsOnAnother) {
@@ -181,7 +185,7 @@ TEST(Communicators, BeyondTheCapTheyAreStillRight) {
   const std::array<Comm, 24> comms;
   for (const Comm& comm : comms) earn_a_team(comm);
   EXPECT_TRUE(is_taken(comms.front()));
-  EXPECT_EQ(is_taken(comms.back()), takes_all_it_can());
+  EXPECT_TRUE(is_taken(comms.back()));
 }
 
 // MPICH has 2,048 contexts.

@@ -25,9 +25,11 @@ TEST(Mistakes, OnANewCommunicatorAreAnErrorThatSparesItsSiblings) {
 }
 
 TEST(Mistakes, AreAnErrorEvenIfOneRanksSizeEarnsATeam) {
+  if (!takes_all_it_can() && spans_nodes()) GTEST_SKIP() << "needs one node, or MULLION_PMPI=always";
   const Comm comm;
   for (int call = 0; call < 90; ++call) MPI_Barrier(comm);
   EXPECT_EQ(sum_doubles(comm, rank_in() == 0 ? 300000 : 4), MPI_ERR_NOT_SAME);
+  for (int call = 0; call < 20 && !is_checked(); ++call) EXPECT_EQ(sum_doubles(comm, 1), MPI_SUCCESS);
 }
 
 TEST(Mistakes, OfWhichCallIsMadeBreakTheCommunicator) {
@@ -44,7 +46,7 @@ TEST(Mistakes, OfWhichCallIsMadeBreakTheCommunicator) {
 class Recovery : public testing::Test {
  protected:
   void SetUp() override {
-    if (!takes_all_it_can()) GTEST_SKIP() << "needs MULLION_PMPI=always";
+    if (!takes_all_it_can() && spans_nodes()) GTEST_SKIP() << "needs one node, or MULLION_PMPI=always";
     testing::internal::CaptureStderr();
   }
 
@@ -91,6 +93,15 @@ TEST_F(Recovery, FromLengthsThatDiffer) {
         expect_error_then_right_results(MPI_COMM_WORLD, status, what);
       }
     }
+  }
+}
+
+TEST_F(Recovery, FromLengthsThatDifferOnANewCommunicator) {
+  for (const auto& [sent, awaited] : {std::pair{100000, 2}, std::pair{2, 100000}}) {
+    const Comm comm;
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    const int status = call_with_count(comm, Collective::broadcast, rank_in() == 0 ? sent : awaited);
+    expect_error_then_right_results(comm, status, detail::text("broadcast of ", sent));
   }
 }
 

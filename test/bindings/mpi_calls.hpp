@@ -27,6 +27,15 @@ inline bool takes_all_it_can() {
   return mode != nullptr && std::string_view{mode} == "always";
 }
 
+inline bool spans_nodes() {
+  if (std::getenv("MULLION_RANKS_PER_NODE") != nullptr) return true;  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  const bool is_part = ranks_in(node) < ranks_in();
+  MPI_Comm_free(&node);
+  return is_part;
+}
+
 /// How many calls in `action` the drop-in forwarded.
 inline int forwarded_by(const std::function<void()>& action) {
   const int before = forwarded_calls();

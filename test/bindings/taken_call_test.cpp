@@ -43,6 +43,7 @@ TEST(ATakenCall, OutlivesItsDatatypeAndItsCounts) {
       taken = std::make_unique<TakenCall>(packer, operands, team.rank(), team.size());
       MPI_Type_free(&type);
     }
+    taken->start();
     Engine::of(TeamAccess::state_of(team)).run(taken->call(), taken->extras());
     taken->finish();
     for (int i = 0; i < std::ssize(all); ++i)
@@ -72,12 +73,49 @@ TEST(ATakenCall, WithASequenceOfItsOwnMayBeStartedInAnyOrder) {
       const std::size_t i = (round + turn + at(rank)) % 2;
       Engine& engine = Engine::of(teams.borrow(sequences[i]));
       const Call& call = calls[i]->call();
+      calls[i]->start();
       started.emplace_back(&engine, engine.start({.call = call, .plan = engine.plan_for(call, {})}));
     }
     for (const auto& [engine, number] : started) engine->wait(number);
     for (CommunicatorState& sequence : sequences) teams.end_call(sequence);
   }
   EXPECT_EQ(sums, (std::array{ranks * ranks, 100 * ranks * ranks}));
+}
+
+TEST(ATakenCall, ReadsItsInputAnewEachTimeThatItStarts) {
+  const Team& team = test::world();
+  Packer packer;
+  std::array memory{0, -1, 0};
+  MPI_Datatype type = make_every_other();
+  Operands operands{
+      Collective::broadcast, {MPI_COMM_WORLD, {MPI_IN_PLACE}, {memory.data(), 1, type}}, team.rank(), team.size()};
+  ASSERT_EQ(operands.describe(datatypes(), MPI_OP_NULL), Verdict::handled);
+  operands.signature.bytes = 2 * sizeof(int);
+  TakenCall taken{packer, operands, team.rank(), team.size()};
+  MPI_Type_free(&type);
+  for (const int value : {1, 2}) {
+    if (team.rank() == 0) memory = {value, -1, 10 * value};
+    taken.start();
+    Engine::of(TeamAccess::state_of(team)).run<Collective::broadcast>(taken.call());
+    taken.finish();
+    EXPECT_THAT(memory, testing::ElementsAre(value, -1, 10 * value));
+  }
+}
+
+// A rank that waits long tells its peer which call it is in, and that may be a later one than the peer's.
+TEST(ABorrowedTeam, IsLentAgainAfterARankHasWaitedLong) {
+  const int rank = test::world().rank();
+  Teams teams{Team{MPI_COMM_WORLD}};
+  CommunicatorState state{MPI_COMM_WORLD, rank, test::world().size(), 1, std::make_shared<Members>(MPI_COMM_WORLD)};
+  Monitor& monitor = teams.borrow(state).context.monitor;
+  if (rank == 1) {
+    monitor.enter({});
+    monitor.inspect(0, std::chrono::milliseconds{200});
+  }
+  barrier(test::world());
+  monitor.check();
+  EXPECT_FALSE(monitor.may_have_left_overs());
+  teams.forget(state);
 }
 
 TEST(ACopyByMpi, GoesBackWithOrWithoutItsDatatype) {

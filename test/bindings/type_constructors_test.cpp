@@ -138,6 +138,41 @@ TEST(TypeConstructors, GiveTheSameWithLargeCounts) {
 #endif
 }
 
+TEST(TypeConstructors, MayBeNestedDeeply) {
+  MPI_Datatype type = made_by(MPI_Type_vector, 2, 1, 2, MPI_INT);
+  for (int level = 0; level < 600; ++level) {
+    MPI_Datatype inner = std::exchange(type, made_by(MPI_Type_contiguous, 1, type));
+    MPI_Type_free(&inner);
+  }
+  expect_type_map(type, {0, 2}, 3);
+}
+
+TEST(TypeConstructors, MayListManyDerivedMembers) {
+  constexpr int members = 5000;
+  MPI_Datatype member = made_by(MPI_Type_vector, 2, 1, 2, MPI_INT);
+  std::vector<MPI_Aint> offsets(members);
+  std::vector<int> places;
+  for (int i = 0; i < members; ++i) {
+    const int first = 3 * (members - 1 - i);
+    offsets[detail::at(i)] = first * MPI_Aint{sizeof(int)};
+    places.insert(places.end(), {first, first + 2});
+  }
+  expect_type_map(
+      made_by(MPI_Type_create_struct, members, std::vector(members, 1), offsets, std::vector(members, member)), places,
+      3 * members);
+  MPI_Type_free(&member);
+}
+
+TEST(TypeConstructors, GiveEachProcessAllOfADimensionThatIsNotDistributed) {
+#ifdef OPEN_MPI
+  expect_type_map(made_by(MPI_Type_create_darray, 2, 1, 1, std::array{4}, std::array{MPI_DISTRIBUTE_NONE},
+                          std::array{MPI_DISTRIBUTE_DFLT_DARG}, std::array{2}, MPI_ORDER_FORTRAN, MPI_INT),
+                  {0, 1, 2, 3}, 4);
+#else
+  GTEST_SKIP() << "only Open MPI lets such a dimension have two processes";
+#endif
+}
+
 TEST(TypeConstructors, MayDescribeOneElementOfManySlots) {
   constexpr int runs = 40000;
   std::vector<int> places(std::size_t{3} * runs);

@@ -9,7 +9,7 @@ namespace {
 class DropIn {
  public:
   DropIn() {
-    MPI_Comm_dup(MPI_COMM_WORLD, &communicator_);
+    call(5, MPI_COMM_WORLD, &communicator_, 0, 0, 0, 0, 0, 0, 0);
     MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_RETURN);
     MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &gapped_);
     MPI_Type_commit(&gapped_);
@@ -28,8 +28,9 @@ class DropIn {
     const auto detour = [](const char* name, auto* function) {
       return detail::Detour{name, reinterpret_cast<detail::MpiFunction*>(reinterpret_cast<void*>(function))};
     };
-    detours = {detour("MPI_Allreduce", MPI_Allreduce), detour("MPI_Bcast", MPI_Bcast), detour("MPI_Reduce", MPI_Reduce),
-               detour("MPI_Scan", MPI_Scan), detour("MPI_Allgather", MPI_Allgather)};
+    detours = {detour("MPI_Allreduce", MPI_Allreduce), detour("MPI_Bcast", MPI_Bcast),
+               detour("MPI_Reduce", MPI_Reduce),       detour("MPI_Scan", MPI_Scan),
+               detour("MPI_Allgather", MPI_Allgather), detour("MPI_Comm_dup", MPI_Comm_dup)};
     detail::mullion_start_drop_in(detours.data(), detours.size());
   }
 
@@ -61,7 +62,7 @@ class DropIn {
     if (detours[function].replacement(word(arguments)..., 0) != MPI_SUCCESS) throw Error{ErrorCode::mpi, "a status"};
   }
 
-  static inline std::array<detail::Detour, 5> detours{};
+  static inline std::array<detail::Detour, 6> detours{};
 
   MPI_Comm communicator_ = MPI_COMM_NULL;
   MPI_Datatype gapped_ = MPI_DATATYPE_NULL;

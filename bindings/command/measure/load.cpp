@@ -19,9 +19,9 @@ LoadGauge::LoadGauge(const Team& team, Noise noise)
 void LoadGauge::repeat_until_quiet(const std::function<void()>& measure) const {
   using Seconds = std::chrono::duration<double>;
   constexpr double quiet_share = 0.85;  // One busy process leaves a rank on its core a half.
-  constexpr Seconds patience{5};
+  constexpr Seconds wait_policy{5};
   const auto now = std::chrono::steady_clock::now;
-  const auto deadline = now() + patience;
+  const auto deadline = now() + wait_policy;
   for (;;) {
     const auto start = now();
     const std::clock_t ticks = std::clock();

@@ -11,7 +11,7 @@
 namespace mullion::detail {
 
 /// The channel of the one-sided algorithms. Data goes straight from one of the program's buffers to another, by a put
-/// or a get, and only short notes about it go as messages. It has one lane and no slots. What cannot be exposed is
+/// or a get, and only short headers go as messages. It has one lane and no slots. What cannot be exposed is
 /// copied and sent.
 class ExposedChannel final : public Channel {
  public:
@@ -33,10 +33,9 @@ class ExposedChannel final : public Channel {
   void begin(Exposure exposure) { exposure_ = std::move(exposure); }
   void end() { exposure_.reset(); }
 
-  /// Reads notes, and does all puts and gets that were asked for since the last time, together. True if there were any.
+  /// Reads headers, and does all puts and gets that were asked for since the last time, together. True if there were
+  /// any.
   bool work();
-
-  /// Whether MPI has done with all that this rank sent, read or not.
 
   [[nodiscard]] Protocol protocol_for(std::size_t bytes, const std::byte* lendable) const override;
   bool has_credit(Link link) override;
@@ -61,7 +60,7 @@ class ExposedChannel final : public Channel {
     std::uint32_t segment = 0;
     std::size_t offset = 0;  // once delivered, in the invited block
     std::size_t bytes = 0;
-    std::size_t gate = 0;
+    std::size_t counter = 0;
   };
 
   struct Header {
@@ -72,7 +71,7 @@ class ExposedChannel final : public Channel {
     std::uint8_t unused = 0;
     int rank = 0;
     Ticket ticket = 0;
-    Position spot{};
+    Position position{};
     CallId call{};
   };
 
@@ -82,7 +81,7 @@ class ExposedChannel final : public Channel {
     Ticket sent = 0;
     Ticket consumed = 0;
     Ticket received = 0;
-    std::map<Ticket, Header> payloads;  // a put's note may be overtaken
+    std::map<Ticket, Header> payloads;  // a put's header may be overtaken
     Header invitation;
     std::byte* invited_block = nullptr;
     Arrival arrival;
@@ -93,26 +92,26 @@ class ExposedChannel final : public Channel {
   /// One put or get.
   struct Access {
     int peer = 0;
-    Position spot{};
+    Position position{};
     std::byte* into = nullptr;
     const std::byte* from = nullptr;
     Header message{};  // of a put
-    WordUpdate pass{};
+    WordUpdate update{};
     MpiRequest request{};
-    bool is_counted = false;  // at the gate
-    bool is_let_in = false;
+    bool is_counted = false;  // by the owner
+    bool is_granted = false;
   };
 
   [[nodiscard]] bool is_near(int peer) const {
     return near_ != nullptr && context_.shape.same_node(peer, context_.rank());
   }
-  void break_off(Access& visit) noexcept;
+  void break_off(Access& access) noexcept;
   [[nodiscard]] bool all_reach_in_region(std::span<const std::byte> bytes) const;
-  [[nodiscard]] Position spot_of(std::span<const std::byte> bytes, int peer) const;
-  [[nodiscard]] const Window& window_of(const Position& spot) const;
-  void post(int peer, Header note);
-  bool read_notes();
-  void make_visits(std::span<Access> visits);
+  [[nodiscard]] Position position_of(std::span<const std::byte> bytes, int peer) const;
+  [[nodiscard]] const Window& window_of(const Position& position) const;
+  void post(int peer, Header header);
+  bool read_headers();
+  void make_accesses(std::span<Access> accesses);
 
   TeamContext& context_;
   const Heap& heap_;
@@ -121,7 +120,7 @@ class ExposedChannel final : public Channel {
   std::optional<Exposure> exposure_;  // during a call
   SendQueue outbox_;
   std::map<int, Peer> peers_;
-  std::vector<Access> visits_;
+  std::vector<Access> accesses_;
 };
 
 }  // namespace mullion::detail

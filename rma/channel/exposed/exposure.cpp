@@ -11,14 +11,15 @@
 namespace mullion::detail {
 namespace {
 
-// A gate is a count of visitors, and one bit. All that touches it adds, since MPI promises no more to be atomic.
+// A counter holds the number of accesses, and one bit. It is only ever added to, since MPI promises atomicity only
+// among operations of one kind.
 constexpr std::uint64_t one_in = 1;
 constexpr std::uint64_t one_out = ~std::uint64_t{0};
-constexpr std::uint64_t shut_bit = std::uint64_t{1} << 32U;
+constexpr std::uint64_t revoked_bit = std::uint64_t{1} << 32U;
 
-MpiRequest start_adding(const Window& window, Target gate, WordUpdate& pass, std::uint64_t operand) {
-  pass = {WordUpdate::Kind::add, operand};
-  return window.start_update(gate, pass);
+MpiRequest start_adding(const Window& window, Target counter, WordUpdate& update, std::uint64_t operand) {
+  update = {WordUpdate::Kind::add, operand};
+  return window.start_update(counter, update);
 }
 
 std::byte* pointer_to(std::uintptr_t address) {
@@ -43,8 +44,9 @@ void ExposureWindow::open(TeamContext& context) {
   if (context.size() == 1 || window_) return;
   window_ = make_dynamic_window(context);
   if (!window_) return;
-  gate_ = Mapping{page_size()};
-  if (!on_all_ranks(context, gate_.data() != nullptr && window_.attach({gate_.data(), page_size()}))) window_.free();
+  counter_ = Mapping{page_size()};
+  if (!on_all_ranks(context, counter_.data() != nullptr && window_.attach({counter_.data(), page_size()})))
+    window_.free();
 }
 
 void ExposureWindow::close() {
@@ -97,33 +99,33 @@ void ExposureWindow::release(Exposure::Pages pages) noexcept {
   attachments_.erase(entry);
 }
 
-MpiRequest ExposureWindow::start_entering(Target gate, WordUpdate& pass) const {
-  return start_adding(window_, gate, pass, one_in);
+MpiRequest ExposureWindow::start_entering(Target counter, WordUpdate& update) const {
+  return start_adding(window_, counter, update, one_in);
 }
 
-MpiRequest ExposureWindow::start_leaving(Target gate, WordUpdate& pass) const {
-  return start_adding(window_, gate, pass, one_out);
+MpiRequest ExposureWindow::start_leaving(Target counter, WordUpdate& update) const {
+  return start_adding(window_, counter, update, one_out);
 }
 
-MpiRequest ExposureWindow::start_knocking(Target gate, WordUpdate& pass) const {
-  return start_adding(window_, gate, pass, 0);
+MpiRequest ExposureWindow::start_reading(Target counter, WordUpdate& update) const {
+  return start_adding(window_, counter, update, 0);
 }
 
-bool ExposureWindow::was_open(const WordUpdate& pass) { return (pass.previous & shut_bit) == 0; }
+bool ExposureWindow::was_open(const WordUpdate& update) { return (update.previous & revoked_bit) == 0; }
 
-// A visitor never leaves Mullion while it is inside, so one that stays for a minute has died.
-void ExposureWindow::shut_gate(int rank) const noexcept {
-  const Target own{rank, gate()};
+// A rank stays in Mullion until its access has ended, so one whose access lasts for a minute has died.
+void ExposureWindow::revoke(int rank) const noexcept {
+  const Target own{rank, counter()};
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{1};
   try {
-    WordUpdate pass;
-    if (window_) start_adding(window_, own, pass, shut_bit).await();
-    while ((pass.previous & ~shut_bit) != 0 && std::chrono::steady_clock::now() < deadline) {
-      drive_mpi();  // MPI can serve a rank on its own part without serving the visitor
+    WordUpdate update;
+    if (window_) start_adding(window_, own, update, revoked_bit).await();
+    while ((update.previous & ~revoked_bit) != 0 && std::chrono::steady_clock::now() < deadline) {
+      drive_mpi();  // MPI can serve a rank on its own part without serving its peer
       std::this_thread::yield();
-      start_knocking(own, pass).await();
+      start_reading(own, update).await();
     }
-  } catch (...) {  // MPI has failed, and serves no visitor either.
+  } catch (...) {  // MPI has failed, and serves no peer either.
   }
 }
 

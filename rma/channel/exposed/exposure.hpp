@@ -43,10 +43,10 @@ class Exposure {
   std::array<Pages, 2> held_{};
 };
 
-/// The dynamic window to which the buffers of one-sided collectives are attached, and its gate.
+/// The dynamic window to which the buffers of one-sided collectives are attached.
 ///
-/// MPI cannot take an address back, so a rank counts itself in at the owner's gate before each put or get, and out
-/// after it. An owner that gives up shuts its gate, and waits for those inside. Later visitors find it shut.
+/// A peer may still hold the address of a buffer whose owner has failed. So each put or get is counted at the owner
+/// while it lasts. An owner that gives up refuses new ones, and waits for the count to reach zero.
 class ExposureWindow {
  public:
   /// Collective. It tests false afterwards if MPI refuses.
@@ -61,19 +61,19 @@ class ExposureWindow {
   /// Attaches as much as it can. Pages that are attached already are shared, and any thread may call this.
   Exposure expose(const BufferPair& buffers);
 
-  /// The offset of this rank's gate.
-  [[nodiscard]] std::size_t gate() const { return reinterpret_cast<std::uintptr_t>(gate_.data()); }
+  /// The offset of this rank's counter.
+  [[nodiscard]] std::size_t counter() const { return reinterpret_cast<std::uintptr_t>(counter_.data()); }
 
-  /// These start to pass a gate, by way of `pass`. Once that has entered, it says whether the gate was open.
-  [[nodiscard]] MpiRequest start_entering(Target gate, WordUpdate& pass) const;
-  [[nodiscard]] MpiRequest start_leaving(Target gate, WordUpdate& pass) const;
-  static bool was_open(const WordUpdate& pass);
+  /// These start to count an access in or out. Once `update` has counted it in, it says whether the access may go on.
+  [[nodiscard]] MpiRequest start_entering(Target counter, WordUpdate& update) const;
+  [[nodiscard]] MpiRequest start_leaving(Target counter, WordUpdate& update) const;
+  static bool was_open(const WordUpdate& update);
 
-  /// Starts a round trip to a gate that changes nothing.
-  [[nodiscard]] MpiRequest start_knocking(Target gate, WordUpdate& pass) const;
+  /// Starts a round trip to a counter that changes nothing.
+  [[nodiscard]] MpiRequest start_reading(Target counter, WordUpdate& update) const;
 
-  /// For good. On return no other rank reads or writes through this rank's gate.
-  void shut_gate(int rank) const noexcept;
+  /// For good. On return no other rank reads or writes this rank's buffers.
+  void revoke(int rank) const noexcept;
 
  private:
   friend class Exposure;
@@ -86,7 +86,7 @@ class ExposureWindow {
   Exposure::Pages hold(Exposure::Pages pages);
   void release(Exposure::Pages pages) noexcept;
 
-  Mapping gate_;
+  Mapping counter_;
   std::mutex mutex_;  // for the window's attachments
   Window window_;
   std::map<std::uintptr_t, Attachment> attachments_;  // by their start
