@@ -67,7 +67,9 @@ TEST(Communicators, OneThatOnlySomeRanksMakeByItsProfilingNameDisturbsNoOther) {
     MPI_Comm_group(MPI_COMM_WORLD, &everyone);
     MPI_Group_excl(everyone, 1, &left_out, &others);
     PMPI_Comm_create_group(MPI_COMM_WORLD, others, 5, &part);
-    EXPECT_FALSE(is_taken(part, 3));
+    int sum = 1;
+    EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, part); }), 1);
+    EXPECT_EQ(sum, ranks_in() - 1);
     MPI_Comm_free(&part);
     MPI_Group_free(&others);
     MPI_Group_free(&everyone);
