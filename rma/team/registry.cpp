@@ -37,29 +37,39 @@ std::size_t Registry::live_teams() {
       std::ranges::count_if(teams_, [](const auto& entry) { return !entry.second->is_dropped(); }));
 }
 
+Registry::Teams Registry::take_dropped(int size) {
+  Teams dropped;
+  const std::lock_guard lock{mutex_};
+  for (auto entry = teams_.begin(); entry != teams_.end();) {
+    const auto examined = entry++;
+    const TeamState& team = *examined->second;
+    if (team.context.size() == size && team.may_end_now()) dropped.insert(teams_.extract(examined));
+  }
+  return dropped;
+}
+
+void Registry::put_back(Teams& teams) {
+  const std::lock_guard lock{mutex_};
+  teams_.merge(teams);
+}
+
+void Registry::reclaim_teams_of_one() {
+  Teams dropped = take_dropped(1);
+  try {
+    for (; !dropped.empty(); dropped.erase(dropped.begin())) dropped.begin()->second->end();
+  } catch (const std::exception&) {  // The rest can end another time.
+    put_back(dropped);
+  }
+}
+
 void Registry::reclaim(TeamContext& context) {
   constexpr std::size_t batch = 16;
 
   PendingWork::advance_all();  // so that it is known which kernels have ended
 
-  // Taken out of the registry meanwhile, so that no other thread ends them too.
-  decltype(teams_) dropped;
-  const auto put_back = [&] {
-    const std::lock_guard lock{mutex_};
-    teams_.merge(dropped);
-  };
-
+  // If all of these ranks are in a team of their number, it has no others.
+  Teams dropped = take_dropped(context.size());
   try {
-    // If all of these ranks are in a team of their number, it has no others.
-    std::unique_lock lock{mutex_};
-    for (auto entry = teams_.begin(); entry != teams_.end();) {
-      const TeamState& team = *entry->second;
-      const bool eligible = team.context.size() == context.size() && team.may_end_now();
-      const auto examined = entry++;
-      if (eligible) dropped.insert(teams_.extract(examined));
-    }
-    lock.unlock();
-
     std::array<std::uint64_t, batch> ids{};
     std::array<std::uint64_t, batch> dropped_everywhere{};
     do {  // Rank 0 proposes the next few.
@@ -76,15 +86,15 @@ void Registry::reclaim(TeamContext& context) {
       }
     } while (ids.back() != no_value);
   } catch (...) {
-    put_back();
+    put_back(dropped);
     throw;
   }
-  put_back();
+  put_back(dropped);
 }
 
 int Registry::end_all_teams(MPI_Comm /*communicator*/, int /*key*/, void* value, void* /*extra*/) {
   Registry& self = *static_cast<Registry*>(value);
-  decltype(teams_) teams;
+  Teams teams;
   {
     const std::lock_guard lock{self.mutex_};
     self.finalized_ = true;

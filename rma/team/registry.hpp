@@ -31,6 +31,9 @@ class Registry {
   /// Collective. Ends the teams over the same ranks as `context` that all of them have dropped.
   void reclaim(TeamContext& context);
 
+  /// Ends the dropped teams of one rank, for which nobody else is needed.
+  void reclaim_teams_of_one();
+
   /// Starts the thread that drives pending work and MPI, unless it runs already. It ends in MPI_Finalize.
   void start_progress_thread();
   [[nodiscard]] bool has_progress_thread();
@@ -47,10 +50,16 @@ class Registry {
   bool first_reading_of_settings() { return !settings_read_.exchange(true); }
 
  private:
+  using Teams = std::map<std::uint64_t, std::shared_ptr<TeamState>>;
+
+  /// Takes the teams of `size` ranks that may end out of the registry, so that no other thread ends them too.
+  Teams take_dropped(int size);
+  void put_back(Teams& teams);
+
   static int end_all_teams(MPI_Comm communicator, int key, void* value, void* extra);
 
   std::mutex mutex_;
-  std::map<std::uint64_t, std::shared_ptr<TeamState>> teams_;
+  Teams teams_;
   std::optional<bool> prefers_rma_;
   std::unique_ptr<ProgressThread> progress_thread_;
   bool hooked_ = false;

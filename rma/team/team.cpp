@@ -80,6 +80,7 @@ Team TeamAccess::enrol(MPI_Comm communicator, const AllSettings& settings) {
   registry().hook_finalize();
   if (communicator == MPI_COMM_NULL) return {};
   check_communicator(communicator);
+  registry().reclaim_teams_of_one();  // MPI may have no communicator left without theirs.
   Team team = admit(std::make_shared<TeamState>(copy_when_all_arrive(communicator, settings), settings));
   make_room_for(*team.state_);
   guarded(team, [&] { team.state_->context.convene(settings, name_of_communicator(communicator)); });

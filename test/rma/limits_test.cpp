@@ -90,7 +90,7 @@ TEST(Limits, OfTeamsIsAnErrorAndThoseThatExistGoOn) {
   ASSERT_GT(teams.size(), 500U);
   EXPECT_EQ(allreduce(teams.back(), 3, Op::sum), 3);
   teams.clear();
-  EXPECT_EQ(allreduce(world(), 1, Op::sum), world().size());
+  EXPECT_EQ(allreduce(Team{MPI_COMM_WORLD}, 1, Op::sum), world().size());
 }
 
 TEST(Limits, OfCallsInFlightRefuseTheNextAndLeaveTheTeamWhole) {
