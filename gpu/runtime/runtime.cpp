@@ -71,8 +71,8 @@ DeviceMemory GpuRuntime::allocate_shareable(Device device, std::size_t bytes) {
   const UsingDevice in_use{device};
   void* start = nullptr;
   const std::size_t units = std::max<std::size_t>((bytes + sharing_unit - 1) / sharing_unit, 1);
-  check_gpu(allocate_coherent(&start, units * sharing_unit),
-            text("allocating ", bytes, " fine-grained bytes on the GPU"));
+  const std::string what = text("allocating ", bytes, " fine-grained bytes on the GPU");  // first, since it may throw
+  check_gpu(allocate_coherent(&start, units * sharing_unit), what);
   DeviceMemory memory{static_cast<std::byte*>(start)};
   zero(device, {memory.get(), bytes});
   return memory;
@@ -91,11 +91,12 @@ PooledMemory GpuRuntime::take(Device device, Allocator allocate, std::size_t byt
   if (spare.empty()) {
     const UsingDevice in_use{device};
     const std::size_t slab_bytes = std::max(size, smallest_slab);
+    const std::string what = text("allocating ", slab_bytes, " bytes for the GPU");
+    spare.reserve(spare.capacity() + slab_bytes / size);  // so that nothing can fail once the slab is there
     void* slab = nullptr;
     lock.unlock();  // The runtime may wait for a kernel that needs the progress thread.
-    check_gpu(allocate(&slab, slab_bytes), text("allocating ", slab_bytes, " bytes for the GPU"));
+    check_gpu(allocate(&slab, slab_bytes), what);
     lock.lock();
-    spare.reserve(spare.capacity() + slab_bytes / size);  // so that giving back cannot fail
     for (std::size_t offset = 0; offset < slab_bytes; offset += size)
       spare.push_back(static_cast<std::byte*>(slab) + offset);
   }
