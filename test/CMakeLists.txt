@@ -40,7 +40,10 @@ function(add_test_on_two_cores name filter)
     GTEST_SHARD_INDEX=1 "$0" && wait $!]] $<TARGET_FILE:test_serial> ${filter})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 PROCESSORS 2)
 endfunction()
-add_test_on_two_cores(serial -*Catalogue*)
+# These build the schedules of many teams, or of large ones.
+set(sweeps Model.EveryFormula*:Manual.GivesEach*:Selection.NoSmallCall*:*DataCrosses*epyc*:DirectCalls.*)
+add_test_on_two_cores(serial -*Catalogue*:${sweeps})
+add_test_on_two_cores(sweeps ${sweeps})
 add_test_on_two_cores(checker *Catalogue*)
 
 # For ci/fuzz.
