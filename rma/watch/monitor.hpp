@@ -104,10 +104,10 @@ class Monitor {
     return peers_.own->recall(number).value_or(CallId{number, 0, {}});
   }
 
-  /// Whether some call has gone wrong, so that messages of it may be left over.
+  /// Whether some call has gone wrong on any rank, so that messages of it, or receives for those, may be left over.
   [[nodiscard]] bool may_have_left_overs() const {
     const auto is_trouble = [](const auto& entry) { return entry.second.kind != StatusMessage::Kind::in_call; };
-    return has_refused_ || is_broken() || std::ranges::any_of(heard_, is_trouble);
+    return has_refused_ || is_broken() || !remote_failures_.empty() || std::ranges::any_of(heard_, is_trouble);
   }
 
   /// Goes on with another team's calls. It must have neither left-over messages nor node memory.

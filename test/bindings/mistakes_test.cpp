@@ -1,5 +1,6 @@
 // Erroneous calls under MPI_ERRORS_RETURN.
 #include <algorithm>
+#include <thread>
 
 #include "lib/shape.hpp"
 #include "lib/text.hpp"
@@ -103,6 +104,19 @@ TEST_F(Recovery, FromLengthsThatDifferOnANewCommunicator) {
     const int status = call_with_count(comm, Collective::broadcast, rank_in() == 0 ? sent : awaited);
     expect_error_then_right_results(comm, status, detail::text("broadcast of ", sent));
   }
+}
+
+// The root's own call succeeds, and it hears of the others' errors only while it waits in the next.
+TEST_F(Recovery, OnTheNextCommunicatorOfARootThatHadNoError) {
+  if (ranks_in() < 3) GTEST_SKIP() << "needs three ranks";
+  {
+    const Comm comm;
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    call_with_count(comm, Collective::broadcast, rank_in() == 0 ? 2 : 3);
+    if (rank_in() == 1) std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    EXPECT_TRUE(gives_right_result(comm, {Collective::broadcast, 1, 1}));
+  }
+  EXPECT_TRUE(gives_right_result(Comm{}, {Collective::alltoall, 1}));
 }
 
 TEST_F(Recovery, FromAnArgumentThatMpiRefusesOnOneRank) {
