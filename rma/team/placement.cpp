@@ -46,11 +46,14 @@ std::vector<Locality> localities_of(const TeamContext& context, std::span<const 
 
 }  // namespace
 
-void find_places(TeamContext& context, std::string name) {
-  TaggedTransport& transport = context.endpoint.transport();
-  const Communicator machine = Communicator::node_of(context.communicator());
+std::vector<int> find_machine_ranks(MPI_Comm communicator) {
+  const Communicator machine = Communicator::node_of(communicator);
   note_crowding(machine.get());
-  const std::vector<int> machine_ranks = Group{machine.get()}.translate(Group{context.communicator()});
+  return Group{machine.get()}.translate(Group{communicator});
+}
+
+void find_places(TeamContext& context, const std::vector<int>& machine_ranks, std::string name) {
+  TaggedTransport& transport = context.endpoint.transport();
   ProcessInfo own = ProcessInfo::own(rank_in(MPI_COMM_WORLD), machine_ranks.front());
   own.locality = own_locality();
   const bool has_rings = context.transport() == Transport::automatic;

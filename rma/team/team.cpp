@@ -5,6 +5,7 @@
 #include "rma/mpi/progress.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/guard.hpp"
+#include "rma/team/placement.hpp"
 
 namespace mullion {
 
@@ -82,8 +83,13 @@ Team TeamAccess::enrol(MPI_Comm communicator, const AllSettings& settings) {
   check_communicator(communicator);
   registry().reclaim_teams_of_one();  // MPI may have no communicator left without theirs.
   Team team = admit(std::make_shared<TeamState>(copy_when_all_arrive(communicator, settings), settings));
-  make_room_for(*team.state_);
-  guarded(team, [&] { team.state_->context.convene(settings, name_of_communicator(communicator)); });
+  guarded(team, [&] {
+    // MPI's collectives come first. After an agreement they would wait for ever for a rank that had failed in it.
+    TeamContext& context = team.state_->context;
+    const std::vector<int> machine_ranks = find_machine_ranks(context.communicator());
+    make_room_for(*team.state_);
+    context.convene(settings, machine_ranks, name_of_communicator(communicator));
+  });
   return team;
 }
 

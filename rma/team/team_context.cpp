@@ -115,13 +115,13 @@ TeamContext::TeamContext(Communicator own, const AllSettings& given)
   monitor.use_messages(endpoint);
 }
 
-void TeamContext::convene(const AllSettings& given, std::string name) {
+void TeamContext::convene(const AllSettings& given, const std::vector<int>& machine_ranks, std::string name) {
   settings = agree_on_settings(*this, given);
   monitor.wait_policy() = wait_policy_of(settings);
   const std::string tune_file = settings.tune_file.value_or("");
   settings.tuning = given.tuning || tune_file.empty() ? given.tuning : share_tuning_file(*this, tune_file);
   if (!settings.trace.value_or("").empty()) all_or_none(*this, [&] { trace = trace_for(settings); });
-  find_places(*this, std::move(name));
+  find_places(*this, machine_ranks, std::move(name));
   tuned = settings.section_for(shape);
 }
 

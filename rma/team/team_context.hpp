@@ -19,7 +19,7 @@ struct TeamContext {
   TeamContext(Communicator own, const AllSettings& given);
 
   /// Collective. Agrees on the settings, and finds out where the ranks are.
-  void convene(const AllSettings& given, std::string name);
+  void convene(const AllSettings& given, const std::vector<int>& machine_ranks, std::string name);
 
   /// Not collective. For `members`, which are ranks of `parent`, on its transport and with its settings.
   TeamContext(const TeamContext& parent, std::span<const int> members, std::uint64_t context_id);
