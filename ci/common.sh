@@ -35,7 +35,7 @@ choose_mpi() {
 is_open_mpi() { "$mpiexec" --version 2>&1 | grep -qE 'Open ?(MPI|RTE)'; }
 
 # Configures $build for the chosen MPI, with any further options for CMake.
-# Unless UNITY=OFF, each folder is compiled as one file. Ninja keeps both cores busy where make would not.
+# Unless UNITY=OFF, each top-level folder is compiled as one file. Ninja keeps both cores busy where make would not.
 configure() {
   CMAKE_GENERATOR=$(command -v ninja >/dev/null && echo Ninja || echo 'Unix Makefiles') \
     cmake -S . -B "$build" -DMPI_CXX_COMPILER="$(command -v "$mpicxx")" -DMPIEXEC_EXECUTABLE="$(command -v "$mpiexec")" \

@@ -5,7 +5,8 @@ function(mullion_summarize line)
   set_property(GLOBAL APPEND PROPERTY mullion_summary "${line}")
 endfunction()
 
-# Unless CMAKE_UNITY_BUILD is off, a folder's files are compiled as one, which takes a third of the time.
+# Unless CMAKE_UNITY_BUILD is off, a target's files in one top-level folder are compiled as one, which takes a quarter of
+# the time.
 function(mullion_group_by_folder target)
   get_target_property(sources ${target} SOURCES)
   if(NOT sources)
@@ -18,8 +19,7 @@ function(mullion_group_by_folder target)
   foreach(source IN LISTS sources)
     get_filename_component(source ${source} ABSOLUTE BASE_DIR ${home})
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
-    string(REGEX MATCH "^[a-z]+(/[a-z]+/)?" folder ${path})
-    string(MAKE_C_IDENTIFIER ${folder} group)
+    string(REGEX MATCH "^[a-z]+" group ${path})
     set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

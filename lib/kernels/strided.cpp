@@ -11,7 +11,7 @@ namespace mullion::detail {
 namespace {
 
 // A section's last dimension, with steps in bytes.
-struct Row {
+struct StridedRow {
   std::size_t count;
   std::size_t to_step;
   std::size_t from_step;
@@ -62,7 +62,7 @@ void copy_section(std::byte* to, const Section& to_section, const std::byte* fro
   const auto step = [&](const Section& section, std::size_t dimension) {
     return section.dimensions()[dimension].stride.value() * element_size;
   };
-  const Row row{count(3), step(to_section, 3), step(from_section, 3), element_size};
+  const StridedRow row{count(3), step(to_section, 3), step(from_section, 3), element_size};
   for (std::size_t i = 0; i < count(0); ++i) {
     for (std::size_t j = 0; j < count(1); ++j) {
       for (std::size_t k = 0; k < count(2); ++k) {

@@ -23,7 +23,7 @@ constexpr PoolGeometry network_pool{6, 256 * kibibyte};
 constexpr PoolGeometry small_pool{6, 32 * kibibyte};
 
 // Channels that have to be in /dev/shm take at most this share of what is free there.
-constexpr std::size_t headroom = 4;
+constexpr std::size_t channel_headroom = 4;
 
 std::size_t credits_for(std::size_t node_size) {
   constexpr std::size_t envelope_budget = 64 * kibibyte;
@@ -106,7 +106,7 @@ bool Channels::allocate(const Offsets& offsets, Sharing sharing) {
   std::optional<Segment> segment =
       sharing == Sharing::node ? Segment::on_demand(context_, offsets.bytes) : std::nullopt;
   const bool needs_pages = !segment || (context_.shape.nodes() > 1 && context_.may_make_windows);  // as a window does
-  if (!segment) segment = Segment::allocate(context_, offsets.bytes, sharing, headroom);
+  if (!segment) segment = Segment::allocate(context_, offsets.bytes, sharing, channel_headroom);
   if (!segment) return false;
   if (needs_pages && !on_all_ranks(context_, reserve_zeroed(segment->local()))) {
     segment->free();

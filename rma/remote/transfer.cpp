@@ -81,9 +81,9 @@ struct Route {
 
 // A put or get through MPI, which sees consecutive bytes on this side: only the target needs a datatype.
 template <class Byte>
-class Transfer final : public Operation {
+class PutOrGet final : public Operation {
  public:
-  Transfer(const Route<Byte>& route, const Local<Byte>& values, Mode mode) : route_(route) {
+  PutOrGet(const Route<Byte>& route, const Local<Byte>& values, Mode mode) : route_(route) {
     if (values.kind != Local<Byte>::Kind::value || mode == Mode::blocking) return;
     staging_.assign(route.local, route.local + route.bytes);
     route_.local = staging_.data();
@@ -114,7 +114,7 @@ class Transfer final : public Operation {
   bool started_ = false;
 };
 
-using Put = Transfer<const std::byte>;
+using Put = PutOrGet<const std::byte>;
 
 // The data is complete before the flag is sent: within one MPI_Put, a flag can overtake it.
 class PutSignal final : public Operation {
@@ -153,7 +153,7 @@ std::unique_ptr<Pending> transfer(std::string_view what, const Part& part, const
   return guarded(part, what, [&]() -> std::unique_ptr<Pending> {
     const Route<Byte> route{what, part, where, values};
     if (route.needs_mpi())
-      return perform(part, std::make_shared<Transfer<Byte>>(route, values, mode), mode, values.region);
+      return perform(part, std::make_shared<PutOrGet<Byte>>(route, values, mode), mode, values.region);
     route.copy_directly();
     return nullptr;
   });

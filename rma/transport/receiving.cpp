@@ -108,23 +108,23 @@ void TaggedTransport::poll_rings() {
 
 // If this throws, the packet can be delivered again.
 void TaggedTransport::deliver(int rank, const Packet& packet) {
-  using Kind = PacketHeader::Kind;
+  using PacketKind = PacketHeader::Kind;
   const PacketHeader& header = packet.header;
   Peer& peer = peer_at(rank);
   const auto has_serial = [&](const Shared& other) {
     return other->header.serial == header.serial && other->header.context_id == header.context_id;
   };
-  if (header.kind == Kind::fragment) return fill(peer, std::move(peer.filling), packet.payload);
-  if (header.kind == Kind::data) {
+  if (header.kind == PacketKind::fragment) return fill(peer, std::move(peer.filling), packet.payload);
+  if (header.kind == PacketKind::data) {
     const auto receive = std::ranges::find_if(peer.cleared, has_serial);
     fill(peer, std::move(*receive), packet.payload);
     peer.cleared.erase(receive);
     return;
   }
-  if (header.kind == Kind::clear_to_send) {
+  if (header.kind == PacketKind::clear_to_send) {
     const auto send = std::ranges::find_if(peer.uncleared, has_serial);
     if (send == peer.uncleared.end()) return;  // It was cancelled.
-    (*send)->header.kind = Kind::data;
+    (*send)->header.kind = PacketKind::data;
     peer.queued.splice(peer.queued.end(), peer.uncleared, send);
     return;
   }
@@ -141,12 +141,12 @@ void TaggedTransport::deliver(int rank, const Packet& packet) {
     fetch(transfer);
     if (is_expected) peer.posted.erase(posted);
   } else {
-    if (header.kind == Kind::eager) transfer->copy.resize(header.bytes);
+    if (header.kind == PacketKind::eager) transfer->copy.resize(header.bytes);
     transfer->bytes = transfer->copy;
     unexpected_.emplace(Envelope{header.context_id, header.tag, rank}, transfer);
     if (peer.reader) peer.reader->add_backlog(transfer->backlog = footprint_of(*transfer));
   }
-  if (header.kind == Kind::eager) fill(peer, std::move(transfer), packet.payload);
+  if (header.kind == PacketKind::eager) fill(peer, std::move(transfer), packet.payload);
 }
 
 void TaggedTransport::fill(Peer& peer, Shared transfer, std::span<const std::byte> payload) {

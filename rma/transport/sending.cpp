@@ -13,7 +13,7 @@ constexpr std::uint64_t sends_per_handshake = 251;
 }  // namespace
 
 TransportRequest TaggedTransport::send(const Envelope& to, const Outgoing& message) {
-  using Kind = PacketHeader::Kind;
+  using PacketKind = PacketHeader::Kind;
   const auto& [bytes, mode, label, owner] = message;
   const auto lock = guard();
   Peer& peer = peer_at(to.peer);
@@ -26,19 +26,19 @@ TransportRequest TaggedTransport::send(const Envelope& to, const Outgoing& messa
   RingWriter* const ring = to.tag == Tag::bootstrap ? nullptr : writer_to(to.peer);
   const bool is_borrowed = mode > SendMode::synchronous && (ring != nullptr || mode != SendMode::revocable);
   if (mode == SendMode::direct ? !bytes.empty() : ring == nullptr && bytes.size() > MpiLink::most_enclosed) {
-    header.kind = Kind::detached;
+    header.kind = PacketKind::detached;
   } else if (ring != nullptr && is_borrowed && ring->is_backlogged()) {
-    header.kind = Kind::request_to_send;
+    header.kind = PacketKind::request_to_send;
   }
-  if (header.kind != Kind::eager) header.serial = free_serial(to.peer);
+  if (header.kind != PacketKind::eager) header.serial = free_serial(to.peer);
 
   // Most messages go into the ring at once, and need no state.
   std::size_t done = 0;
-  while (ring != nullptr && peer.queued.empty() && header.kind <= Kind::fragment) {
+  while (ring != nullptr && peer.queued.empty() && header.kind <= PacketKind::fragment) {
     const std::optional<std::size_t> taken = ring->write({header, bytes.subspan(done)});
     if (!taken) break;
     if ((done += *taken) == bytes.size()) return {};
-    header.kind = Kind::fragment;
+    header.kind = PacketKind::fragment;
   }
 
   auto transfer = std::make_shared<Transfer>();
@@ -50,11 +50,11 @@ TransportRequest TaggedTransport::send(const Envelope& to, const Outgoing& messa
   transfer->done = done;
   transfer->owner = owner;
   if (mode == SendMode::revocable && !is_borrowed) transfer->mode = SendMode::buffered;
-  if (!is_borrowed && (ring != nullptr || header.kind == Kind::detached)) {
+  if (!is_borrowed && (ring != nullptr || header.kind == PacketKind::detached)) {
     transfer->copy.assign(bytes.begin(), bytes.end());
     transfer->bytes = transfer->copy;
   }
-  if (header.kind == Kind::detached) {
+  if (header.kind == PacketKind::detached) {
     hold_for_mpi(transfer);
     transfer->body = mpi_.send_body(to.peer, header.serial, transfer->bytes);
   }
@@ -122,18 +122,18 @@ void TaggedTransport::send_clearance(const Transfer& receive) {
 
 // Writes the queued packets to the peer's ring. False if some have no room yet.
 bool TaggedTransport::flush(Peer& peer) {
-  using Kind = PacketHeader::Kind;
+  using PacketKind = PacketHeader::Kind;
   while (!peer.queued.empty()) {
     Transfer& front = *peer.queued.front();
-    const Kind kind = front.header.kind;
-    const bool has_bytes = kind == Kind::eager || kind == Kind::fragment || kind == Kind::data;
+    const PacketKind kind = front.header.kind;
+    const bool has_bytes = kind == PacketKind::eager || kind == PacketKind::fragment || kind == PacketKind::data;
     const std::span rest = has_bytes ? front.bytes.subspan(front.done) : std::span<std::byte>{};
     const std::optional<std::size_t> taken = peer.writer->write({front.header, rest});
     if (!taken) return false;
     front.done += *taken;
     if (*taken < rest.size()) {
-      front.header.kind = Kind::fragment;
-    } else if (kind == Kind::request_to_send) {
+      front.header.kind = PacketKind::fragment;
+    } else if (kind == PacketKind::request_to_send) {
       peer.uncleared.splice(peer.uncleared.end(), peer.queued, peer.queued.begin());
     } else {
       front.stage = Transfer::Stage::moved;

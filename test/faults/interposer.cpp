@@ -16,7 +16,7 @@
 #include <tuple>
 #include <utility>
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's names
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier, readability-identifier-naming): the linker's names
 extern "C" const char __executable_start, etext;
 
 namespace mullion::test {
@@ -236,7 +236,7 @@ extern "C" int __wrap_memfd_create(const char* name, unsigned flags) {
 }
 
 }  // namespace mullion::test
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(clang-diagnostic-reserved-identifier, readability-identifier-naming)
 
 void* operator new(std::size_t bytes) { return mullion::test::allocate(bytes, alignof(std::max_align_t)); }
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
