@@ -108,7 +108,6 @@ TEST_F(Recovery, FromLengthsThatDifferOnANewCommunicator) {
 
 // The root's own call succeeds, and it hears of the others' errors only while it waits in the next.
 TEST_F(Recovery, OnTheNextCommunicatorOfARootThatHadNoError) {
-  if (ranks_in() < 3) GTEST_SKIP() << "needs three ranks";
   {
     const Comm comm;
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
