@@ -14,7 +14,7 @@ function(mullion_group_by_folder target)
   endif()
   get_target_property(home ${target} SOURCE_DIR)
   list(FILTER sources EXCLUDE REGEX "kernels/vector.cpp")  # Highway includes it once for each instruction set
-  list(FILTER sources EXCLUDE REGEX "(coll/call|pmpi/replacements).cpp")  # they inline all that they can see
+  list(FILTER sources EXCLUDE REGEX "(lib/type_map|coll/call|pmpi/replacements).cpp")  # they inline all that they can see
   list(FILTER sources INCLUDE REGEX "\\.(c|cpp|hip)$")
   foreach(source IN LISTS sources)
     get_filename_component(source ${source} ABSOLUTE BASE_DIR ${home})
