@@ -24,7 +24,7 @@ class OneSidedState final : public RegionState {
   }
   OneSidedState(const OneSidedState&) = delete;
   OneSidedState& operator=(const OneSidedState&) = delete;
-  ~OneSidedState() {
+  ~OneSidedState() {  // NOLINT(bugprone-exception-escape): as settle()
     settle();
     if (!team->is_forked()) team->one_sided_heap.release(range_, holder_, *this);
   }

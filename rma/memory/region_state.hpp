@@ -39,7 +39,7 @@ class RegionState : public RegionBase {
   }
 
   /// Returns once no operation of this process uses the region.
-  void settle() const noexcept {
+  void settle() const noexcept {  // NOLINT(bugprone-exception-escape): wait_out() heeds no team's failure
     if (borrowers.load() == 0 || team->is_forked()) return;
     if (departure_now() == Departure::by_exception) team->abandon_detached_calls();
     wait_out([&] {

@@ -15,7 +15,7 @@ class SharedState final : public RegionState {
   }
   SharedState(const SharedState&) = delete;
   SharedState& operator=(const SharedState&) = delete;
-  ~SharedState() {
+  ~SharedState() {  // NOLINT(bugprone-exception-escape): as settle()
     settle();
     team->heap.drop(lease_);
   }

@@ -16,7 +16,11 @@
 #include <tuple>
 #include <utility>
 
-// NOLINTBEGIN(clang-diagnostic-reserved-identifier, readability-identifier-naming): the linker's names
+// The linker chooses the names.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wreserved-identifier"
+#endif
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" const char __executable_start, etext;
 
 namespace mullion::test {
@@ -236,7 +240,7 @@ extern "C" int __wrap_memfd_create(const char* name, unsigned flags) {
 }
 
 }  // namespace mullion::test
-// NOLINTEND(clang-diagnostic-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)
 
 void* operator new(std::size_t bytes) { return mullion::test::allocate(bytes, alignof(std::max_align_t)); }
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
