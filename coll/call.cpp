@@ -240,7 +240,7 @@ template <Collective C>
     if (traits.counts != Counts::equal || (traits.reduces && CustomReduction::is_needed(arguments.particulars.op.op))) {
       return run_with_extras(C, state, arguments);
     }
-    const Call call = admit(C, state.context, arguments);
+    Call call = admit(C, state.context, arguments);  // GCC would keep a const one in memory
     Engine::of(state).run<C>(call);
   });
 }

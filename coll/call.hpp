@@ -26,7 +26,7 @@ struct Call {
   const TypeMap* output_map = nullptr;
 
   /// A copy for a rare branch. With a plain one, GCC stores the whole call before the branch.
-  [[nodiscard]] Call rebuilt() const { return {signature, input, output, in_place, input_map, output_map}; }
+  [[nodiscard]] Call rebuilt() const { return {signature.rebuilt(), input, output, in_place, input_map, output_map}; }
 };
 
 /// What a signature leaves out of a call of a v form, or of one with a custom reduction.

@@ -80,6 +80,11 @@ struct Signature {
     return size * 0x9e3779b97f4a7c15U + std::rotl(rest, 29) + last * 0xbf58476d1ce4e5b9U;
   }
 
+  /// A copy that GCC can keep in registers, which it does not with a plain one.
+  [[nodiscard]] Signature rebuilt() const {
+    return {bytes, root, action, collective, type, op, counts_hash, element_size, factor};
+  }
+
   /// Which call it is, without what is passed to it. Only the root stays.
   [[nodiscard]] Signature outline() const {
     const bool stands_for_collective = action == Action::refusal || action == Action::amounts;
@@ -103,9 +108,13 @@ struct CallId {
   std::uint64_t digest = 0;
   Signature signature;
 
+  static std::uint64_t digest_after(std::uint64_t earlier, std::uint64_t signature_hash) {
+    const std::uint64_t mixed = (earlier + signature_hash + 1) * 0xd6e8feb86659fd93U;
+    return mixed ^ (mixed >> 32U);
+  }
+
   [[nodiscard]] CallId next(const Signature& following) const {
-    const std::uint64_t mixed = (digest + following.hash() + 1) * 0xd6e8feb86659fd93U;
-    return {number + 1, mixed ^ (mixed >> 32U), following};
+    return {number + 1, digest_after(digest, following.hash()), following};
   }
 };
 

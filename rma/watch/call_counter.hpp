@@ -12,10 +12,9 @@ namespace mullion::detail {
 /// call adds its own arguments to it.
 struct CallCounter {
   CallId next(const Signature& signature) {
-    const CallId call = CallId{number, chain, {}}.next(calls_fail_alone ? signature.outline() : signature);
-    number = call.number;
-    chain = call.digest;
-    return calls_fail_alone ? CallId{number, chain + signature.hash(), signature} : call;
+    const std::uint64_t own = signature.hash();
+    chain = CallId::digest_after(chain, calls_fail_alone ? signature.outline().hash() : own);
+    return {++number, calls_fail_alone ? chain + own : chain, signature.rebuilt()};
   }
 
   /// What is the same on all ranks for a call, unless the team is broken.
