@@ -5,12 +5,26 @@
 #include <utility>
 
 #include "lib/kernels/kernels.hpp"
+#include "lib/system/cpu.hpp"
 
 namespace mullion::detail {
 namespace {
 
 std::ptrdiff_t times(std::size_t count, std::ptrdiff_t stride = 1) {
   return static_cast<std::ptrdiff_t>(count * static_cast<std::size_t>(stride));
+}
+
+// The processor's own prefetching falls behind at the gaps between runs. The packed side is left alone: it is usually a
+// slot, and asking for its lines early takes twice as long.
+void copy_runs_with_prefetch(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from, std::ptrdiff_t from_stride,
+                             std::size_t bytes, std::size_t count) {
+  constexpr std::size_t lookahead = 2048;
+  const bool is_packing = to_stride == times(bytes);
+  for (std::size_t i = 0, ahead = lookahead / bytes + 1; i < count; ++i, ++ahead) {
+    for (std::size_t line = 0; line < bytes && ahead < count; line += cache_line)
+      __builtin_prefetch((is_packing ? from + times(ahead, from_stride) : to + times(ahead, to_stride)) + line);
+    copy_bytes(to + times(i, to_stride), from + times(i, from_stride), bytes);
+  }
 }
 
 void copy_runs(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from, std::ptrdiff_t from_stride,
@@ -24,8 +38,10 @@ void copy_runs(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from, s
     case 4: return each(4);
     case 8: return each(8);
     case 16: return each(16);
-    default: return each(bytes);
+    default: break;
   }
+  const bool gains_by_prefetch = count > 1 && bytes >= 32 && bytes <= 16384;
+  gains_by_prefetch ? copy_runs_with_prefetch(to, to_stride, from, from_stride, bytes, count) : each(bytes);
 }
 
 }  // namespace
