@@ -51,19 +51,26 @@ enum class Leaks : std::uint8_t { counted, pooled, expected };
 
 template <class Scene>
 void fail_each_in_turn(Victims victims, Leaks leaks = Leaks::counted) {
-  // The first two rounds fail nothing: one fills the caches, and one finds the sites. All rounds start from one place,
+  // The first rounds fail nothing: one fills the caches, and the others find the sites. A site that depends on timing
+  // could fail on one rank alone, so for all ranks it must be passed in many rounds. All rounds start from one place,
   // since a site is known by its stack.
+  const std::size_t calm_rounds = victims == Victims::all ? 20 : 2;
   std::vector<Site> sites;
   sites.reserve(8192);
   Holdings before;
   Holdings after;
   for (std::size_t round = 0, passes = 0;; ++round) {
-    stage<Scene>(victims, round < 2 ? std::nullopt : std::optional{sites[(round - 2) % sites.size()]});
-    if (round == 1) std::ranges::copy(agree_on_sites(victims), std::back_inserter(sites));
-    if (round == 0 || (round - 1) % sites.size() != 0) continue;
+    const bool is_calm = round < calm_rounds;
+    stage<Scene>(victims, is_calm ? std::nullopt : std::optional{sites[(round - calm_rounds) % sites.size()]});
+    if (round > 0 && is_calm) {
+      const std::vector<Site> passed = agree_on_sites(victims);
+      if (round == 1) std::ranges::copy(passed, std::back_inserter(sites));
+      std::erase_if(sites, [&](Site site) { return std::ranges::count(passed, site) == 0; });
+    }
+    if (round + 1 < calm_rounds || (round + 1 - calm_rounds) % sites.size() != 0) continue;
     before = std::exchange(after, holdings_at_rest());
     const bool is_flat = allreduce(world(), after.allocations <= before.allocations, Op::logical_and);
-    if (round > 1 && (leaks != Leaks::pooled || is_flat || ++passes == 5)) break;
+    if (!is_calm && (leaks != Leaks::pooled || is_flat || ++passes == 5)) break;
   }
   EXPECT_GT(sites.size(), 5U);
   if (world().rank() == 0) std::printf("%zu sites\n", sites.size());
