@@ -82,7 +82,7 @@ Calls calls_without() {
           MULLION_MPIS_OWN(MPI_Reduce)};
 }
 
-void print_memory() {
+[[maybe_unused]] void print_memory() {
   constexpr std::size_t alive = 2000;
   std::vector<MPI_Comm> held;
   held.reserve(2 * alive);
