@@ -76,7 +76,7 @@ std::string speed_up_table(std::span<const Timing> timings) {
       rows.emplace_back(columns.size() + 1).front() = to_string(timing.collective);
     rows.back()[columns[timing.bytes]] = fixed(timing.speed_up(), 2);
   }
-  return table_text(rows, "l" + std::string(columns.size(), 'r'));
+  return table_text(rows, text("l", std::string(columns.size(), 'r')));
 }
 
 std::string csv_of(std::span<const Timing> timings) {

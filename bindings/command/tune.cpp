@@ -40,7 +40,7 @@ class TuningSections {
       return part.substr(0, part.find_last_not_of(" \t\r\n") + 1) + "\n";
     };
     std::string all = ended(preamble_);
-    for (const auto& [shape, section] : sections_) all += "\n" + ended(section);
+    for (const auto& [shape, section] : sections_) all += text("\n", ended(section));
     return all;
   }
 
