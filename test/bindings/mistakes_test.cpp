@@ -120,7 +120,12 @@ TEST_F(Recovery, OnTheNextCommunicatorOfARootThatHadNoError) {
 
 TEST_F(Recovery, FromAnArgumentThatMpiRefusesOnOneRank) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  for (int turn = 0; const Collective collective : {Collective::broadcast, Collective::allreduce, Collective::gather}) {
+#ifdef MPICH  // It crashes on a reduction's negative count.
+  constexpr Collective among_all = Collective::allgather;
+#else
+  constexpr Collective among_all = Collective::allreduce;
+#endif
+  for (int turn = 0; const Collective collective : {Collective::broadcast, among_all, Collective::gather}) {
     for (const int count : {1, 90000}) {
       const bool is_culprit = rank_in() == ++turn % ranks_in();
       const int status = call_with_count(MPI_COMM_WORLD, collective, is_culprit ? -1 : count);

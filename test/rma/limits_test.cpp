@@ -38,6 +38,14 @@ std::size_t address_space_in_use() {
   return pages * detail::page_size();
 }
 
+const char* why_address_space_cannot_be_limited() {
+  if (address_space_in_use() > std::size_t{1} << 40U) return "a sanitizer cannot work under such a limit";
+#ifdef MPICH
+  if (world().node().size() < world().size()) return "UCX aborts if it has no memory for a message from another host";
+#endif
+  return nullptr;
+}
+
 void expect_collectives_but_no_large_region() {
   const Team team{MPI_COMM_WORLD};
   for (const Collective collective : all_collectives) EXPECT_TRUE(gives_right_result(team, {collective, 9000}));
@@ -56,13 +64,13 @@ class LowLimits : public testing::Test {
 };
 
 TEST_F(LowLimits, OfAddressSpaceLeaveCollectivesWorking) {
-  if (address_space_in_use() > std::size_t{1} << 40U) GTEST_SKIP() << "a sanitizer cannot work under such a limit";
+  if (const char* const why = why_address_space_cannot_be_limited()) GTEST_SKIP() << why;
   const LowLimit limit{RLIMIT_AS, address_space_in_use() + (std::size_t{5} << 20U)};
   expect_collectives_but_no_large_region();
 }
 
 TEST_F(LowLimits, ThatLeaveNoMemoryAtAllFailATeamOnAllRanks) {
-  if (address_space_in_use() > std::size_t{1} << 40U) GTEST_SKIP() << "a sanitizer cannot work under such a limit";
+  if (const char* const why = why_address_space_cannot_be_limited()) GTEST_SKIP() << why;
   const LowLimit limit{RLIMIT_AS, address_space_in_use() + (std::size_t{600} << 10U)};
   expect_error(ErrorCode::out_of_memory, "rank " + std::to_string(world().size() - 1) + " ran out",
                [] { Team{MPI_COMM_WORLD}; });

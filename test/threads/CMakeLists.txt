@@ -18,4 +18,6 @@ target_link_libraries(test_threads PRIVATE mullion_code GTest::gtest_main)
 
 # Older sanitizers cannot find their shadow memory where addresses are widely randomised.
 add_test(NAME threads.sanitized COMMAND ${MULLION_SETARCH} --addr-no-randomize $<TARGET_FILE:test_threads> --gtest_brief=1)
-set_tests_properties(threads.sanitized PROPERTIES TIMEOUT 120 SKIP_REGULAR_EXPRESSION "failed to set personality")
+# MPICH brings in UCX, whose hook on madvise crashes the sanitizer as a thread ends.
+set_tests_properties(threads.sanitized PROPERTIES TIMEOUT 120 SKIP_REGULAR_EXPRESSION "failed to set personality"
+                                                  ENVIRONMENT UCX_MEM_EVENTS=no)
