@@ -68,6 +68,10 @@ mullion_status mullion_team_progress(mullion_team team) {
   return guarded([&] { team_of(team).progress(); });
 }
 
+mullion_status mullion_stop_progress_thread(void) {
+  return guarded([] { stop_progress_thread(); });
+}
+
 mullion_status mullion_team_quiet(mullion_team team) {
   return guarded([&] { team_of(team).quiet(); });
 }

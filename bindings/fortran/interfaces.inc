@@ -60,6 +60,9 @@ interface
     import
     type(c_ptr), value :: team
   end function
+  integer(c_int) function c_stop_progress_thread() bind(c, name='mullion_stop_progress_thread')
+    import
+  end function
   integer(c_int) function c_team_quiet(team) bind(c, name='mullion_team_quiet')
     import
     type(c_ptr), value :: team

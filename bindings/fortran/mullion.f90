@@ -20,7 +20,7 @@ module mullion
   public :: mullion_team_create, mullion_team_split, mullion_team_node, mullion_team_free, mullion_team_rank, &
             mullion_team_size, mullion_team_progress, mullion_team_quiet, mullion_team_fence, mullion_team_abort, &
             mullion_gpu_use_nearest_device, mullion_gpu_synchronize, mullion_wait, mullion_test, mullion_barrier, &
-            mullion_region_close, mullion_region_free
+            mullion_region_close, mullion_region_free, mullion_stop_progress_thread
   public :: mullion_broadcast, mullion_reduce, mullion_allreduce, mullion_reduce_scatter, mullion_scan, &
             mullion_exscan, mullion_allgather, mullion_alltoall, mullion_gather, mullion_scatter, &
             mullion_allgatherv, mullion_alltoallv, mullion_gatherv, mullion_scatterv, mullion_reduce_scatterv, &
@@ -76,6 +76,11 @@ contains
     type(mullion_team), intent(in) :: team
     integer, intent(out), optional :: status
     call finish(c_team_progress(team%handle), status)
+  end subroutine
+
+  subroutine mullion_stop_progress_thread(status)
+    integer, intent(out), optional :: status
+    call finish(c_stop_progress_thread(), status)
   end subroutine
 
   subroutine mullion_team_quiet(team, status)

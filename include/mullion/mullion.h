@@ -132,6 +132,8 @@ int mullion_team_size(mullion_team team);
 
 /** Advances pending work, without waiting. */
 mullion_status mullion_team_progress(mullion_team team);
+/** Ends this process's progress thread, if it has one. On MPICH, call this before MPI_Finalize. */
+mullion_status mullion_stop_progress_thread(void);
 /** Completes this rank's one-sided operations, and its detached sends and receives: all, or those with `rank`. The
  * first also completes the detached collectives. */
 mullion_status mullion_team_quiet(mullion_team team);

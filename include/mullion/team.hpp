@@ -19,6 +19,10 @@ struct TeamAccess;
 /// One line of text that stands for this process in Team::from_ids(). It is not collective, and is the same each time.
 [[nodiscard]] std::string member_id();
 
+/// Ends this process's progress thread, if it has one. It is not collective. The next team that asks for the thread
+/// starts it again. On MPICH, call this before MPI_Finalize, which may abort while another thread is inside MPI.
+void stop_progress_thread();
+
 /// The ranks that take part in collectives and share regions. Copies are handles to the same team. The last one may be
 /// dropped at any time, on any rank, even after MPI_Finalize: that waits only for this rank's detached calls.
 /// A member function is collective only where it says so.

@@ -94,11 +94,11 @@ void Registry::reclaim(TeamContext& context) {
 
 int Registry::end_all_teams(MPI_Comm /*communicator*/, int /*key*/, void* value, void* /*extra*/) {
   Registry& self = *static_cast<Registry*>(value);
+  self.stop_progress_thread();
   Teams teams;
   {
     const std::lock_guard lock{self.mutex_};
     self.finalized_ = true;
-    self.progress_thread_.reset();
     teams.swap(self.teams_);
   }
   // A peer may still wait in any of them, so leave all before waiting for the first.
@@ -122,6 +122,12 @@ int Registry::end_all_teams(MPI_Comm /*communicator*/, int /*key*/, void* value,
 void Registry::start_progress_thread() {
   const std::lock_guard lock{mutex_};
   if (!progress_thread_) progress_thread_ = std::make_unique<ProgressThread>();
+}
+
+void Registry::stop_progress_thread() {
+  std::unique_ptr<ProgressThread> stopped;  // joined without the mutex
+  const std::lock_guard lock{mutex_};
+  stopped.swap(progress_thread_);
 }
 
 bool Registry::has_progress_thread() {

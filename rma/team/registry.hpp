@@ -34,8 +34,9 @@ class Registry {
   /// Ends the dropped teams of one rank, for which nobody else is needed.
   void reclaim_teams_of_one();
 
-  /// Starts the thread that drives pending work and MPI, unless it runs already. It ends in MPI_Finalize.
+  /// The thread drives pending work and MPI. There is one at most, and MPI_Finalize stops it.
   void start_progress_thread();
+  void stop_progress_thread();
   [[nodiscard]] bool has_progress_thread();
 
   /// Whether some team found more ranks than cores on this node.

@@ -139,6 +139,8 @@ Team Team::split(int color, int key) const {
 
 Team Team::node() const { return split(TeamAccess::state_of(*this).context.shape.node_of(rank())); }
 
+void stop_progress_thread() { detail::registry().stop_progress_thread(); }
+
 void Team::progress() const {
   detail::admit_thread();
   TeamAccess::state_of(*this);

@@ -71,6 +71,9 @@ int main(int argc, char** argv) {
   const testing::UnitTest& tests = *testing::UnitTest::GetInstance();
   int all_skipped = tests.skipped_test_count() == tests.test_to_run_count() ? 1 : 0;
   PMPI_Allreduce(MPI_IN_PLACE, &all_skipped, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+#ifdef MPICH  // On other MPIs, the tests leave that to MPI_Finalize.
+  mullion::stop_progress_thread();
+#endif
   MPI_Finalize();
   constexpr int skipped = 77;
   return tests.test_to_run_count() == 0 ? 1 : all_skipped != 0 ? skipped : status;

@@ -22,6 +22,7 @@ program module_test
   call test_mistakes()
 
   call mullion_team_free(team)
+  call mullion_stop_progress_thread()
   call MPI_Finalize()
   if (.not. all_hold) error stop 1
 

@@ -1,5 +1,6 @@
 #include <array>
 #include <atomic>
+#include <filesystem>
 #include <mutex>
 #include <thread>
 
@@ -94,6 +95,25 @@ TEST(ProgressThread, ServesARankThatOnlyComputesAndAdvancesItsPendingWork) {
   compute_until(data.back(), team.size());
   team.quiet();
   EXPECT_EQ(std::ranges::count(data, team.size()), std::ssize(data));
+}
+
+TEST(ProgressThread, EndsWhenStoppedAndTheNextTeamStartsItAgain) {
+  if (!has_threads()) GTEST_SKIP() << "needs --threads";
+  const auto threads = [] { return std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/task"}); };
+  for (int round = 0; round < 2; ++round) {
+    const Team team{MPI_COMM_WORLD, {.progress_thread = true}};
+    int sum = 1;
+    allreduce(team, inplace(std::span{&sum, 1}), Op::sum, detached);
+    compute_until(sum, team.size());
+    team.quiet();
+
+    const auto before = threads();
+    stop_progress_thread();
+    stop_progress_thread();
+    while (threads() == before) std::this_thread::yield();  // Linux lists a thread for a moment after it is joined.
+    EXPECT_EQ(threads(), before - 1);
+    EXPECT_EQ(allreduce(team, 1, Op::sum), team.size());
+  }
 }
 
 }  // namespace
