@@ -7,8 +7,11 @@
 #include <cstdio>
 #include <memory>
 
+#include "bench/harness/bare_gpu.hpp"
 #include "bench/harness/contest.hpp"
-#include "coll/algorithms/catalogue.hpp"
+#include "bench/harness/device_array.hpp"
+#include "coll/check/single_pass.hpp"
+#include "coll/execute/plan_cache.hpp"
 #include "gpu/execute/launches.hpp"
 #include "gpu/execute/mailbox.hpp"
 #include "gpu/runtime/runtime.hpp"
@@ -21,29 +24,6 @@ namespace {
 using namespace detail;
 
 constexpr int calls_in_round = 20;
-
-template <class T>
-class Array {
- public:
-  Array(std::size_t count, float value)
-      : count_(count), memory_(gpu_runtime().take_on(current_device(), count * sizeof(T))) {
-    const std::vector<T> values(count, static_cast<T>(value));
-    gpu_runtime().copy(current_device(), bytes(), std::as_bytes(std::span{values}));
-  }
-
-  [[nodiscard]] std::byte* bytes() const { return memory_.get(); }
-  [[nodiscard]] std::span<T> elements() const { return {reinterpret_cast<T*>(bytes()), count_}; }
-
-  [[nodiscard]] bool holds(float value) const {
-    std::vector<T> values(count_);
-    gpu_runtime().copy(current_device(), reinterpret_cast<std::byte*>(values.data()), std::as_bytes(elements()));
-    return std::ranges::all_of(values, [value](T found) { return static_cast<float>(found) == value; });
-  }
-
- private:
-  std::size_t count_;
-  PooledMemory memory_;
-};
 
 Round round_of(std::function<void()> start_call) {
   return [start_call = std::move(start_call)] {
@@ -58,11 +38,11 @@ Round round_of(std::function<void()> start_call) {
 template <class T>
 Match sum_against_copy(std::size_t bytes, std::size_t skew) {
   const std::size_t count = bytes / sizeof(T);
-  const Array<T> a{count + skew, 1};
-  const Array<T> b{count, 2};
-  const Array<T> sum{count, 0};
-  const Array<T> original{count * 3 / 2, 3};
-  const Array<T> copy{count * 3 / 2, 3};
+  const DeviceArray<T> a{count + skew, 1};
+  const DeviceArray<T> b{count, 2};
+  const DeviceArray<T> sum{count, 0};
+  const DeviceArray<T> original{count * 3 / 2, 3};
+  const DeviceArray<T> copy{count * 3 / 2, 3};
   return {round_of([=] {
             gpu::combine<T>({a.elements().subspan(skew), b.elements()}, {sum.elements()}, Op::sum, gpu::on(nullptr));
           }),
@@ -73,12 +53,14 @@ Match sum_against_copy(std::size_t bytes, std::size_t skew) {
           [=] { return sum.holds(3); }};
 }
 
-// A ring allreduce by the library's executor, between ranks that are streams.
+// An allreduce by the library's kernels and default algorithm, between ranks that are streams.
 class StreamRanks {
  public:
   StreamRanks(int ranks, std::size_t count)
-      : input_(count, 1), alarm_(gpu_runtime().take_pinned(device_, sizeof(Alarm))) {
-    std::construct_at(reinterpret_cast<Alarm*>(alarm_.get()));
+      : shape_(Shape::blocked(ranks, ranks)),
+        call_{{.bytes = count * sizeof(float), .collective = Collective::allreduce, .type = DType::float32}},
+        alarm_(gpu_runtime().take_pinned(device_, sizeof(Alarm))) {
+    Alarm& alarm = *std::construct_at(reinterpret_cast<Alarm*>(alarm_.get()));
     const Mailbox mailbox{{nullptr, usual_gpu_blocks, usual_simple_slot_bytes}};
     for (int i = 0; i < ranks * ranks; ++i)
       mailboxes_.push_back(gpu_runtime().allocate_shareable(device_, mailbox.bytes()));
@@ -89,54 +71,74 @@ class StreamRanks {
             mailbox.join(mailboxes_[at(rank * ranks + peer)].get(), mailboxes_[at(peer * ranks + rank)].get()),
             std::back_inserter(fifos));
       }
-      Rank& added = ranks_.emplace_back(device_, count, std::as_bytes(std::span{fifos}));
+      Rank& added = ranks_.emplace_back(device_, alarm, count, std::as_bytes(std::span{fifos}));
       added.table = {reinterpret_cast<Fifo*>(added.fifos.get()), mailbox.table.blocks, mailbox.table.simple_slot_bytes};
     }
   }
 
-  std::function<void()> allreduce(GpuProtocol protocol) {
-    const auto ranks = static_cast<int>(ranks_.size());
-    const Arithmetic sum = Arithmetic::of(DType::float32, Op::sum, ranks);
-    const auto ring = std::ranges::find_if(catalogue(), [](const Algorithm& algorithm) {
-      return algorithm.collective == Collective::allreduce && algorithm.name == "ring";
-    });
+  // Through the FIFOs, or as if the buffers lay in regions.
+  enum class Memory : std::uint8_t { plain, region };
+
+  std::function<void()> allreduce(Memory memory, GpuProtocol protocol = GpuProtocol::automatic) {
+    const Arithmetic sum = arithmetic_of(call_.signature, shape_.size());
+    const Selection selection =
+        Selector{shape_, {}, MemoryKind::device}.select(Collective::allreduce, call_.signature.bytes);
+    const SinglePass pass{shape_, call_, selection, {}};
+    SinglePass::Buffers buffers{};
+    for (std::size_t i = 0; i < ranks_.size(); ++i) buffers[i] = {ranks_[i].input.bytes(), ranks_[i].output.bytes()};
     std::vector<std::shared_ptr<const Program>> programs;
-    for (const Rank& rank : ranks_) {
-      const Problem problem{Collective::allreduce, input_.elements().size()};
+    std::vector<SinglePassCode> passes;
+    for (int rank = 0; rank < shape_.size(); ++rank) {
       programs.push_back(std::make_shared<Program>(
-          device_,
-          Schedule::build(ring->recipe, Shape::blocked(ranks, ranks), static_cast<int>(programs.size()), problem), sum,
-          Slicing{FifoKind::lines, protocol, rank.table}));
+          device_, Schedule::build(selection.algorithm->recipe, shape_, rank, problem_of(call_, {}, selection)), sum,
+          Slicing{FifoKind::lines, protocol, ranks_[at(rank)].table}));
+      if (memory == Memory::plain || call_.signature.bytes < SinglePassCode::smallest) continue;
+      std::size_t done = 0;
+      pass.fill(passes.emplace_back(SinglePassCode{rank, shape_.size(), 1, {sum}}).folds, done,
+                SinglePass::Ranks{}.set(at(rank)), buffers);
     }
     const auto timeout = static_cast<std::uint64_t>(std::chrono::seconds{10} / tick_length(device_));
-    const Vigil vigil{reinterpret_cast<Alarm*>(alarm_.get()), failed_.elements().data(), timeout, timeout};
-    return [this, programs, sum, vigil] {
+    const Vigil vigil{reinterpret_cast<Alarm*>(alarm_.get()), failed_.data(), timeout, timeout};
+    return [this, programs, passes, sum, vigil] {
       for (std::size_t i = 0; i < programs.size(); ++i) {
         Rank& rank = ranks_[i];
         rank.launches.start(programs[i],
-                            {.input = input_.bytes(),
+                            {.input = rank.input.bytes(),
                              .output = rank.output.bytes(),
                              .arithmetic = sum,
                              .fifos = rank.table,
                              .vigil = vigil},
-                            {}, rank.stream);
+                            passes.empty() ? nullptr : &passes[i], {}, {rank.stream});
       }
     };
   }
 
-  // It clears the outputs, so that each round must write them anew.
+  std::function<void()> bare_allreduce() {
+    BareAllreduce bare{static_cast<unsigned>(ranks_.size()), call_.signature.bytes / sizeof(float)};
+    bare.arrivals = arrivals_.data();
+    for (std::size_t i = 0; i < ranks_.size(); ++i) {
+      bare.inputs[i] = ranks_[i].input.data();
+      bare.outputs[i] = ranks_[i].output.data();
+    }
+    return [this, bare]() mutable {
+      ++bare.calls;
+      for (unsigned rank = 0; rank < bare.ranks; ++rank) bare.start(rank, ranks_[rank].stream);
+    };
+  }
+
   [[nodiscard]] bool is_right() const {
     return failed_.holds(0) && std::ranges::all_of(ranks_, [&](const Rank& rank) {
-             const bool holds_sum = rank.output.holds(static_cast<float>(ranks_.size()));
-             gpu_runtime().zero(device_, std::as_writable_bytes(rank.output.elements()));
-             return holds_sum;
+             return rank.output.held(static_cast<float>(ranks_.size()));
            });
   }
 
  private:
   struct Rank {
-    Rank(Device device, std::size_t count, std::span<const std::byte> entries)
-        : output(count, 0), fifos(gpu_runtime().take_on(device, entries.size())), launches(device, std::nullopt) {
+    Rank(Device device, Alarm& alarm, std::size_t count, std::span<const std::byte> entries)
+        : input(count, 1),
+          output(count, 0),
+          fifos(gpu_runtime().take_on(device, entries.size())),
+          launches(device, alarm, std::nullopt) {
       gpu_runtime().copy(device, fifos.get(), entries);
       check_gpu(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking), "hipStreamCreateWithFlags");
     }
@@ -144,7 +146,8 @@ class StreamRanks {
     Rank& operator=(const Rank&) = delete;
     ~Rank() { succeeds(hipStreamDestroy(stream)); }
 
-    Array<float> output;
+    DeviceArray<float> input;
+    DeviceArray<float> output;
     PooledMemory fifos;
     FifoTable table;
     Launches launches;
@@ -152,18 +155,34 @@ class StreamRanks {
   };
 
   Device device_ = current_device();
-  Array<float> input_;
-  Array<std::uint32_t> failed_{1, 0};
+  Shape shape_;
+  Call call_;
+  DeviceArray<unsigned> arrivals_{std::size_t{BareAllreduce::most_blocks} * BareAllreduce::most_ranks, 0};
+  DeviceArray<std::uint32_t> failed_{1, 0};
   PooledMemory alarm_;
   std::vector<DeviceMemory> mailboxes_;
   std::deque<Rank> ranks_;
 };
 
-Match against_simple(GpuProtocol protocol, int ranks, std::size_t bytes) {
-  const auto team = std::make_shared<StreamRanks>(ranks, bytes / sizeof(float));
-  return {round_of(team->allreduce(protocol)), round_of(team->allreduce(GpuProtocol::simple)),
-          [team] { return team->is_right(); }};
+using Contestant = std::function<void()> (*)(StreamRanks&);
+
+void add_series(std::string_view name, Contestant ours, Contestant rival) {
+  for (const int ranks : {2, 4}) {
+    for (std::size_t kibibytes = 1; kibibytes <= 65536; kibibytes *= 4) {
+      add_cell(text(name, "/", ranks, "_ranks/", kibibytes, "k"), [=] {
+        const auto team = std::make_shared<StreamRanks>(ranks, (kibibytes << 10U) / sizeof(float));
+        return Match{round_of(ours(*team)), round_of(rival(*team)), [team] { return team->is_right(); }};
+      });
+    }
+  }
 }
+
+template <GpuProtocol Protocol>
+std::function<void()> by_fifos(StreamRanks& team) {
+  return team.allreduce(StreamRanks::Memory::plain, Protocol);
+}
+std::function<void()> on_regions(StreamRanks& team) { return team.allreduce(StreamRanks::Memory::region); }
+std::function<void()> bare(StreamRanks& team) { return team.bare_allreduce(); }
 
 void add_cells() {
   for (const std::size_t mebibytes : {1U, 64U, 512U}) {
@@ -172,14 +191,10 @@ void add_cells() {
     add_cell(text("sum/bfloat16/", mebibytes, "m"), [=] { return sum_against_copy<BFloat16>(bytes, 0); });
     add_cell(text("misaligned_sum/float32/", mebibytes, "m"), [=] { return sum_against_copy<float>(bytes, 1); });
   }
-  for (const GpuProtocol protocol : {GpuProtocol::ll, GpuProtocol::ll128}) {
-    for (const int ranks : {2, 4}) {
-      for (std::size_t kibibytes = 1; kibibytes <= 65536; kibibytes *= 4) {
-        add_cell(text(protocol == GpuProtocol::ll ? "ll/" : "ll128/", ranks, "_ranks/", kibibytes, "k"),
-                 [=] { return against_simple(protocol, ranks, kibibytes << 10U); });
-      }
-    }
-  }
+  add_series("region", on_regions, bare);
+  add_series("plain", by_fifos<GpuProtocol::automatic>, bare);
+  add_series("ll", by_fifos<GpuProtocol::ll>, by_fifos<GpuProtocol::simple>);
+  add_series("ll128", by_fifos<GpuProtocol::ll128>, by_fifos<GpuProtocol::simple>);
 }
 
 }  // namespace

@@ -4,8 +4,9 @@ target_sources(mullion_code PRIVATE
   ${algorithms}
   api/deferred.cpp api/exact_sum.cpp api/gpu_calls.cpp api/joined_blocks.cpp api/neighborhood.cpp
   api/selection.cpp api/unknown_counts.cpp
-  check/checker.cpp check/simulation.cpp
-  execute/audit.cpp execute/executor.cpp execute/executor_data.cpp execute/plan_cache.cpp execute/recorder.cpp
+  check/checker.cpp check/simulation.cpp check/single_pass.cpp
+  execute/audit.cpp execute/executor.cpp execute/executor_data.cpp execute/mapped_call.cpp
+  execute/plan_cache.cpp execute/recorder.cpp
   model/estimate.cpp
   schedule/graph.cpp schedule/knomial_pattern.cpp schedule/neighbors.cpp schedule/problem.cpp
   schedule/schedule.cpp schedule/tree.cpp

@@ -56,6 +56,7 @@ Engine::Engine(TeamState& team)
       selector_(team.context.shape, team.context.settings, MemoryKind::host, team.context.tuned),
       plans_(team.context.shape, rank_, team.channels.pool().slot_bytes(), selector_),
       executor_(team.channels, rank_, ranks_, recorder_ ? &*recorder_ : nullptr),
+      mapped_(team.context, selector_),
       audit_(team.context),
       count_exchange_(team.context) {
   for (std::size_t i = 0; team.channels.board() != nullptr && i < direct_limits_.size(); ++i) {
@@ -241,6 +242,8 @@ void Engine::begin_front() {
 void Engine::begin_moving_data() {
   Task& task = queue_[front_];
   has_posted_ = false;
+  is_mapped_ = task.plan && channels_.board() != nullptr && MappedCall::suits(task.call.signature);
+  if (is_mapped_) return;
   if (task.plan) return executor_.begin(task.call, task.id, *task.plan, task.custom.get());
   if (!task.driver && may_have_gpu()) task.call = stage_whole(task.call);
 }
@@ -272,12 +275,22 @@ bool Engine::work() {
     begin_moving_data();
   }
   const Task& task = queue_[front_];
-  const Progress progress = task.plan     ? executor_.advance()
+  const Progress progress = is_mapped_    ? advance_mapped(task)
+                            : task.plan   ? executor_.advance()
                             : task.driver ? task.driver->advance(executor_, task.id)
                                           : advance_on_board(task);
-  if (task.plan || task.driver) awaited_ = executor_.awaited();
+  if (task.plan || task.driver) awaited_ = is_mapped_ ? mapped_.awaited() : executor_.awaited();
   if (progress == Progress::finished) finish_front();
   return progress != Progress::none;
+}
+
+Progress Engine::advance_mapped(const Task& task) {
+  const MappedCall::Outcome outcome = mapped_.advance(*channels_.board(), task.call, task.id);
+  if (outcome != MappedCall::Outcome::declined)
+    return outcome == MappedCall::Outcome::finished ? Progress::finished : Progress::none;
+  is_mapped_ = false;
+  executor_.begin(task.call, task.id, *task.plan, task.custom.get());
+  return Progress::some;
 }
 
 Progress Engine::advance_on_board(const Task& task) {
@@ -324,7 +337,8 @@ void Engine::work_until(std::uint64_t number) {
 void Engine::finish_front() {
   if (const Task& task = queue_[front_]; recorder_) [[unlikely]] {
     recorder_->add_call(task.id,
-                        task.plan     ? task.plan->algorithm
+                        is_mapped_    ? "single pass"
+                        : task.plan   ? task.plan->algorithm
                         : task.driver ? "counts first"
                                       : on_the_board,
                         front_began_);
@@ -347,6 +361,7 @@ void Engine::finish_front() {
 bool Engine::recover() noexcept {
   const bool was_started = !queue_.empty() && queue_[front_].id.signature.action == Action::started_collective;
   if (was_started || !monitor_.may_fail_alone()) return false;
+  mapped_.abandon();
   try {
     monitor_.give_up_call();
     channels_.leave_failed_call(monitor_.current());
@@ -366,6 +381,7 @@ bool Engine::recover() noexcept {
 // Turns the exception being handled into the team's cause, and drops the calls from `number` on.
 void Engine::give_up(std::uint64_t number) noexcept {
   monitor_.break_off_for_exception(number);
+  mapped_.abandon();
   if (recorder_ && !queue_.empty()) recorder_->add_failure(queue_[front_].id, front_began_);
   audit_.abandon();
   channels_.abandon();

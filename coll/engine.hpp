@@ -11,6 +11,7 @@
 #include "coll/execute/audit.hpp"
 #include "coll/execute/count_exchange.hpp"
 #include "coll/execute/direct.hpp"
+#include "coll/execute/mapped_call.hpp"
 #include "coll/execute/plan_cache.hpp"
 #include "coll/execute/task.hpp"
 #include "rma/team/team_state.hpp"
@@ -106,6 +107,7 @@ class Engine final : public TeamWork {
   void begin_front();
   void begin_moving_data();
   bool work();
+  Progress advance_mapped(const Task& task);
   Progress advance_on_board(const Task& task);
   template <Collective C>
   Progress advance_directly(const Task& task);
@@ -134,11 +136,13 @@ class Engine final : public TeamWork {
 
   std::atomic<bool> busy_{false};  // held for all below, by a Turn
   Executor executor_;
+  MappedCall mapped_;
   Audit audit_;
   CountExchange count_exchange_;
   std::vector<Task> queue_;
   std::size_t front_ = 0;
   bool is_auditing_ = false;                 // the front
+  bool is_mapped_ = false;                   // the front, until it has declined
   bool has_posted_ = false;                  // for the front, if that has no plan
   Recorder::Clock::time_point front_began_;  // if it is traced
   int awaited_ = any_rank;

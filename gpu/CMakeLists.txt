@@ -3,7 +3,7 @@ add_library(mullion_gpu_code OBJECT
   api/combine.cpp api/devices.cpp api/registration.cpp api/streams.cpp
   execute/launches.cpp execute/program.cpp execute/timeline.cpp
   memory/device_heap.cpp memory/device_region.cpp memory/device_proxy.cpp
-  runtime/handles.cpp runtime/runtime.cpp runtime/vendor.cpp
+  runtime/handles.cpp runtime/peer_buffers.cpp runtime/runtime.cpp runtime/vendor.cpp runtime/waiting_kernels.cpp
   team/connections.cpp team/device_team.cpp team/relay.cpp team/watch.cpp)
 add_library(mullion_kernels STATIC)
 add_library(mullion_gpu_runtime INTERFACE)
@@ -37,7 +37,8 @@ if(mullion_platform STREQUAL hip)
 elseif(mullion_platform STREQUAL cuda)
   use_platform_header(mullion_gpu_runtime INTERFACE)
 else()
-  add_library(mullion_emulator SHARED emulator/devices.cpp emulator/kernels.cpp emulator/memory.cpp emulator/streams.cpp)
+  add_library(mullion_emulator SHARED
+    emulator/devices.cpp emulator/graphs.cpp emulator/kernels.cpp emulator/memory.cpp emulator/streams.cpp)
   mullion_configure_library(mullion_emulator)
   set_target_properties(mullion_emulator PROPERTIES EXPORT_NAME emulator)
   use_platform_header(mullion_emulator PUBLIC)

@@ -119,7 +119,7 @@ void mullion_lock_free(mullion_lock* lock) { free_handle(lock); }
 
 int mullion_gpu_device_count() {
   int count = 0;
-  guarded([&] { count = device_runtime() != nullptr ? device_runtime()->device_count() : 0; });
+  guarded([&] { count = visible_devices(); });
   return count;
 }
 

@@ -37,6 +37,7 @@ class Mirror {
     const std::optional<Device> device = device_of(reach.data());
     if (!device) return;
     device_ = *device;
+    device_runtime()->await_default_stream(device_);
     map_ = std::move(map);
     copy_.resize(reach.size());
     address_ = displaced(copy_.data(), static_cast<const std::byte*>(original_) - reach.data());

@@ -38,6 +38,11 @@ class Symbols {
   /// How many contributions it has.
   [[nodiscard]] std::size_t size(Symbol symbol) const { return nodes_.at(symbol).size; }
 
+  /// Of one that has more than one.
+  [[nodiscard]] std::pair<Symbol, Symbol> operands(Symbol symbol) const {
+    return {nodes_[symbol].left, nodes_[symbol].right};
+  }
+
   /// From left to right.
   [[nodiscard]] std::vector<Contribution> contributions(Symbol symbol) const {
     std::vector<Contribution> found;

@@ -1,15 +1,13 @@
 #include <mullion/gpu/combine.hpp>
 
-#include "gpu/kernels/launch.hpp"
 #include "gpu/runtime/runtime.hpp"
+#include "lib/device/folds.hpp"
 #include "lib/kernels/kernels.hpp"
 
 namespace mullion::gpu {
 namespace {
 
 using detail::fail;
-
-constexpr int blocks_per_multiprocessor = 4;
 
 std::span<const std::byte> bytes_of(const Buffer& buffer) {
   return {static_cast<const std::byte*>(buffer.data()), buffer.size() * size_of(buffer.type())};
@@ -25,7 +23,7 @@ void check_operands(const char* role, std::span<const Buffer> operands, const Bu
       fail(ErrorCode::invalid_argument, "combine: ", role, " ", i, " has ", operand.size(), " ", operand.type(),
            ", but source 0 has ", first.size(), " ", first.type());
     }
-    if (operand.size() > 0) detail::check_buffer(detail::text("combine: ", role, " ", i), operand.data(), device);
+    if (operand.size() > 0) detail::check_buffer(operand.data(), device, "combine: ", role, " ", i);
   }
 }
 
@@ -58,24 +56,20 @@ void combine(std::span<const Buffer> sources, std::span<const Buffer> destinatio
   const Buffer first = sources.empty() ? Buffer{nullptr, 0, DType::byte} : sources.front();
   check_operands("source", sources, first, device);
   check_operands("destination", destinations, first, device);
-  detail::Combination combination{.bytes = bytes_of(first).size(),
-                                  .arithmetic = arithmetic_for(first.type(), op, sources.size(), scaling)};
-  for (const Buffer& source : sources) combination.sources[combination.source_count++] = bytes_of(source).data();
+  detail::Folds folds{arithmetic_for(first.type(), op, sources.size(), scaling)};
   for (const Buffer& destination : destinations) {
     check_destination(destination, sources);
     check_destination(destination, destinations);
-    combination.destinations[combination.destination_count++] = const_cast<std::byte*>(bytes_of(destination).data());
   }
-  if (combination.bytes == 0) return;
+  if (first.size() == 0) return;
 
-  int multiprocessors = 0;
-  detail::check_gpu(
-      hipDeviceGetAttribute(&multiprocessors, hipDeviceAttributeMultiprocessorCount, static_cast<int>(device)),
-      "hipDeviceGetAttribute");
-  detail::check_gpu(
-      detail::launch_combination(combination, static_cast<unsigned>(multiprocessors * blocks_per_multiprocessor),
-                                 static_cast<hipStream_t>(how.stream.handle())),
-      "launching a kernel");
+  const auto address_of = [](const Buffer& buffer) { return const_cast<std::byte*>(bytes_of(buffer).data()); };
+  std::array<std::byte*, 2 * most_operands> operands{};
+  std::byte** const end =
+      std::ranges::transform(destinations, std::ranges::transform(sources, operands.data(), address_of).out, address_of)
+          .out;
+  folds.add(bytes_of(first).size(), {operands.data(), end}, sources.size());
+  detail::gpu_runtime().start_folds(device, folds, static_cast<hipStream_t>(how.stream.handle()));
 }
 
 }  // namespace mullion::gpu

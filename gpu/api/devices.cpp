@@ -61,7 +61,7 @@ int choice_of(const TeamContext& context, const std::vector<Candidates>& by_rank
 
 namespace mullion::gpu {
 
-int device_count() { return detail::device_runtime() != nullptr ? detail::gpu_runtime().device_count() : 0; }
+int device_count() { return detail::visible_devices(); }
 
 int use_nearest_device(const Team& team) {
   detail::TeamContext& context = detail::TeamAccess::state_of(team).context;

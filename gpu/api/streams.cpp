@@ -9,15 +9,16 @@
 namespace mullion::detail {
 namespace {
 
-hipStream_t uncaptured(gpu::Stream stream) {
+LaunchTarget target_of(gpu::Stream stream, bool crosses_nodes) {
   auto* const handle = static_cast<hipStream_t>(stream.handle());
   hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
   check_gpu(hipStreamIsCapturing(handle, &status), "hipStreamIsCapturing");
-  if (status != hipStreamCaptureStatusNone) fail(ErrorCode::unsupported, "a call cannot be captured in a graph");
-  return handle;
+  const bool is_captured = status != hipStreamCaptureStatusNone;
+  if (is_captured && crosses_nodes) fail(ErrorCode::unsupported, "a call across nodes cannot be captured in a graph");
+  return {handle, is_captured};
 }
 
-Arithmetic arithmetic_of(const Call& call, Op op, int ranks) {
+Arithmetic checked_arithmetic(const Call& call, Op op, int ranks) {
   const Signature& signature = call.signature;
   if (!traits_of(signature.collective).reduces) return {};
   if (signature.op == Op::Kind::function || signature.op == Op::Kind::commutative_function)
@@ -38,8 +39,8 @@ void check_buffers(const Call& call, const Extras& extras, const TeamContext& co
     if (blocks_in(extent, context.size(), context.rank() == signature.root) == 0) return false;
     return (traits.counts == Counts::equal ? signature.bytes : layout != nullptr ? layout->total() : extras.own) > 0;
   };
-  if (is_used(traits.input, extras.input)) check_buffer("the input", call.input, device);
-  if (is_used(traits.output, extras.output)) check_buffer("the output", call.output, device);
+  if (is_used(traits.input, extras.input)) check_buffer(call.input, device, "the input");
+  if (is_used(traits.output, extras.output)) check_buffer(call.output, device, "the output");
 }
 
 // A bad call takes a number too, as on the host.
@@ -48,20 +49,20 @@ void enqueue(TeamState& team, Call call, const Extras& extras, Op op, gpu::Strea
   if (context.monitor.is_broken()) context.monitor.check();
   call.signature.action = Action::stream_collective;
   Arithmetic arithmetic;
-  hipStream_t handle = nullptr;
+  LaunchTarget target;
   try {
     if (traits_of(call.signature.collective).is_neighborhood || is_w_form(call.signature.collective))
       fail(ErrorCode::unsupported, "it runs only on the host; leave out gpu::on");
-    arithmetic = arithmetic_of(call, op, context.size());
+    arithmetic = checked_arithmetic(call, op, context.size());
     check_buffers(call, extras, context, DeviceTeam::of(team).device());
-    handle = uncaptured(stream);
+    target = target_of(stream, context.shape.nodes() > 1);
   } catch (const Error& error) {
     context.monitor.refuse();
     fail(error.code(), call.signature.collective, " on a stream, on rank ", context.rank(), ": ", error.what());
   }
   const CallId id = context.monitor.enter(call.signature);
   if (context.settings.check == true) audit_now(team, call, extras, id);
-  DeviceTeam::of(team).run(call, extras, arithmetic, id, handle);
+  DeviceTeam::of(team).run(call, extras, arithmetic, id, target);
 }
 
 void enqueue(TeamState& team, const Exchange& exchange, gpu::Stream stream) {
@@ -69,19 +70,20 @@ void enqueue(TeamState& team, const Exchange& exchange, gpu::Stream stream) {
   const int rank = team.context.rank();
   const std::optional<MessageDescriptor>& send = exchange.send;
   const std::optional<MessageDescriptor>& receive = exchange.receive;
-  hipStream_t handle = nullptr;
+  LaunchTarget target;
   naming_rank(rank, [&] {
     const bool sends_to_itself = send && send->peer == rank;
     if (sends_to_itself != (receive && receive->peer == rank) || (sends_to_itself && send->label != receive->label)) {
       fail(ErrorCode::invalid_argument,
            "on a stream, a rank sends to itself only by a sendrecv with one count and type");
     }
-    if (send && send->label.bytes > 0) check_buffer("the input of a send on a stream", send->data, gpu.device());
+    if (send && send->label.bytes > 0) check_buffer(send->data, gpu.device(), "the input of a send on a stream");
     if (receive && receive->label.bytes > 0)
-      check_buffer("the output of a receive on a stream", receive->data, gpu.device());
-    handle = uncaptured(stream);
+      check_buffer(receive->data, gpu.device(), "the output of a receive on a stream");
+    const auto is_far = [&](const auto& half) { return half && !team.context.shape.same_node(half->peer, rank); };
+    target = target_of(stream, is_far(send) || is_far(receive));
   });
-  gpu.run(exchange, handle);
+  gpu.run(exchange, target);
 }
 
 }  // namespace
@@ -129,6 +131,7 @@ void synchronize(const Team& team, Stream stream) {
   auto* const gpu = static_cast<detail::DeviceTeam*>(state.on_device.get());
   auto* const handle = static_cast<hipStream_t>(stream.handle());
   detail::wait_out([&] {
+    const detail::BesideCapture beside_capture;
     const bool has_finished = detail::is_finished(hipStreamQuery(handle), "hipStreamQuery");
     if (gpu != nullptr) gpu->advance();
     return has_finished;

@@ -1,6 +1,7 @@
 // The emulated machine, and errors.
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -14,6 +15,7 @@ namespace {
 
 thread_local hipError_t last_error = hipSuccess;
 thread_local int current_device = 0;
+std::atomic<bool> is_started{false};
 
 // The position of a variable's value among its choices, of which the first is the default.
 int choice_of(const char* variable, std::initializer_list<std::string_view> choices) {
@@ -27,9 +29,13 @@ int choice_of(const char* variable, std::initializer_list<std::string_view> choi
   std::exit(EXIT_FAILURE);
 }
 
+// Of HIP_VISIBLE_DEVICES it knows only the value that hides all.
 Machine read_machine() {
+  is_started = true;
   const char* const seed = std::getenv("MULLION_EMULATOR_SEED");
-  return {(choice_of("MULLION_EMULATOR_DEVICES", {"1", "2", "3", "4", "0"}) + 1) % 5,
+  const char* const visible = std::getenv("HIP_VISIBLE_DEVICES");
+  const bool hides_all = visible != nullptr && std::string_view{visible} == "-1";
+  return {hides_all ? 0 : (choice_of("MULLION_EMULATOR_DEVICES", {"1", "2", "3", "4", "0"}) + 1) % 5,
           64U >> choice_of("MULLION_EMULATOR_WAVE", {"64", "32"}),
           static_cast<Interconnect>(choice_of("MULLION_EMULATOR_LINK", {"lines", "words", "none"})),
           seed != nullptr ? std::hash<std::string_view>{}(seed) : 0};
@@ -47,6 +53,8 @@ const Machine& machine() {
 hipError_t noted(hipError_t error) { return last_error = error; }
 
 bool delivers_whole_lines() { return machine().interconnect == Interconnect::lines; }
+bool sees_network_writes() { return delivers_whole_lines(); }
+bool has_started() { return is_started; }
 unsigned wave_size() { return machine().wave_size; }
 
 std::uint64_t nanoseconds() {
@@ -58,8 +66,16 @@ std::uint64_t nanoseconds() {
 using namespace mullion::emulator;
 
 const char* hipGetErrorString(hipError_t error) {
-  constexpr std::array texts{"no error",  "invalid argument",      "out of memory",  "invalid launch configuration",
-                             "no device", "invalid device number", "mapping failed", "not ready"};
+  constexpr std::array texts{"no error",
+                             "invalid argument",
+                             "out of memory",
+                             "invalid launch configuration",
+                             "no device",
+                             "invalid device number",
+                             "mapping failed",
+                             "not ready",
+                             "not allowed during a capture",
+                             "the capture has failed"};
   return texts[error];
 }
 

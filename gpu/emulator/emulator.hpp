@@ -26,6 +26,12 @@ hipError_t noted(hipError_t error);
 
 void enqueue(hipStream_t stream, std::function<void()> work);
 
+/// Takes the work, if the stream is being captured.
+bool capture(hipStream_t stream, std::function<void()>& work);
+
+/// For a call that allocates, frees or waits. If a capture forbids that, it fails too.
+hipError_t check_captures();
+
 /// Device memory faults on every access, unless one of these exists.
 class OpenMemory {
  public:

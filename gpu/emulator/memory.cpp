@@ -1,6 +1,7 @@
 // Emulated memory. A device's is a file in memory, mapped once for kernels and once for copies.
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstring>
 #include <map>
 #include <memory>
@@ -37,6 +38,7 @@ struct Allocation {
   File file;
   Mapping for_kernels;
   Mapping for_copies;
+  std::uint64_t id = 0;
 };
 
 // Where a copy finds some bytes.
@@ -56,6 +58,7 @@ class Memory {
     added.for_copies = map_file(added.file, bytes, open_access);
     if (!added.for_kernels || !added.for_copies) return noted(hipErrorOutOfMemory);
     *start = added.for_kernels.get();
+    added.id = ++last_id_;
     allocations_.emplace(*start, std::move(added));
     return hipSuccess;
   }
@@ -100,8 +103,11 @@ class Memory {
  private:
   std::mutex mutex_;
   std::map<const void*, Allocation> allocations_;
+  std::uint64_t last_id_ = 0;
   int kernels_ = 0;
 };
+
+std::atomic<std::size_t> copied_to_host{0};
 
 Memory& all_memory() {
   static detail::Immortal<Memory> instance;
@@ -110,6 +116,7 @@ Memory& all_memory() {
 
 hipError_t allocate(void** start, std::size_t bytes, hipMemoryType type) {
   *start = nullptr;
+  if (const hipError_t error = check_captures()) return error;
   if (bytes == 0) return hipSuccess;
   if (bytes > largest_allocation) return noted(hipErrorOutOfMemory);
   if (const hipError_t error = all_memory().add(start, File::in_memory(bytes), bytes, type)) return error;
@@ -130,6 +137,15 @@ void fill(Place place, int value, std::size_t bytes) {
 OpenMemory::OpenMemory() { all_memory().count_kernels(1); }
 OpenMemory::~OpenMemory() { all_memory().count_kernels(-1); }
 
+std::pair<std::byte*, std::uint64_t> allocation_around(const void* address) {
+  return all_memory().look_at(address, [](const Allocation* allocation, std::size_t /*offset*/) {
+    return allocation != nullptr ? std::pair{allocation->for_kernels.get(), allocation->id}
+                                 : std::pair<std::byte*, std::uint64_t>{};
+  });
+}
+
+std::size_t bytes_copied_to_host() { return copied_to_host; }
+
 }  // namespace mullion::emulator
 
 using namespace mullion::emulator;
@@ -149,6 +165,7 @@ hipError_t hipHostFree(void* memory) { return hipFree(memory); }
 hipError_t hipIpcCloseMemHandle(void* memory) { return hipFree(memory); }
 
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* address) {
+  if (machine().devices == 0) return noted(hipErrorNoDevice);
   *attributes = all_memory().look_at(address, [](const Allocation* allocation, std::size_t /*offset*/) {
     return allocation != nullptr ? allocation->attributes : hipPointerAttribute_t{hipMemoryTypeUnregistered, -1};
   });
@@ -175,14 +192,16 @@ hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemc
   const std::optional<Place> target = all_memory().locate(to, bytes);
   const std::optional<Place> source = all_memory().locate(from, bytes);
   if (!target || !source) return noted(hipErrorInvalidValue);
+  if (source->type == hipMemoryTypeDevice && target->type != hipMemoryTypeDevice) copied_to_host += bytes;
   enqueue(stream, [=] { std::memcpy(target->address, source->address, bytes); });
   const bool waits = target->type == hipMemoryTypeUnregistered || source->type == hipMemoryTypeUnregistered;
   return waits ? hipStreamSynchronize(stream) : hipSuccess;
 }
 
+// As on a GPU, a copy between devices returns before it has landed.
 hipError_t hipMemcpy(void* to, const void* from, std::size_t bytes, hipMemcpyKind kind) {
   const hipError_t error = hipMemcpyAsync(to, from, bytes, kind);
-  return error != hipSuccess ? error : hipStreamSynchronize(nullptr);
+  return error != hipSuccess || kind == hipMemcpyDeviceToDevice ? error : hipStreamSynchronize(nullptr);
 }
 
 hipError_t hipMemsetAsync(void* to, int value, std::size_t bytes, hipStream_t stream) {

@@ -91,11 +91,13 @@ class Streams {
   }
 
   hipError_t query(const Marks& marks) {
+    if (const hipError_t error = check_captures()) return error;
     const std::lock_guard lock{mutex_};
     return are_passed(marks) ? hipSuccess : hipErrorNotReady;
   }
 
   hipError_t await(const Marks& marks) {
+    if (const hipError_t error = check_captures()) return error;
     std::unique_lock lock{mutex_};
     has_moved_.wait(lock, [&] { return are_passed(marks); });
     return hipSuccess;
@@ -142,7 +144,9 @@ Streams& streams() {
 
 }  // namespace
 
-void enqueue(hipStream_t stream, std::function<void()> work) { streams().add(stream, {}, std::move(work)); }
+void enqueue(hipStream_t stream, std::function<void()> work) {
+  if (!capture(stream, work)) streams().add(stream, {}, std::move(work));
+}
 
 }  // namespace mullion::emulator
 
@@ -170,11 +174,6 @@ hipError_t hipStreamSynchronize(hipStream_t stream) { return streams().await(str
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*flags*/) {
   streams().add(stream, event->marks, [] {});
-  return hipSuccess;
-}
-
-hipError_t hipStreamIsCapturing(hipStream_t /*stream*/, hipStreamCaptureStatus* status) {
-  *status = hipStreamCaptureStatusNone;
   return hipSuccess;
 }
 

@@ -44,9 +44,10 @@ void Timeline::write(const Program& program, const CallId& call, const PooledMem
   for (std::size_t i = 0; i < all.size(); ++i) {
     const auto [begin, end, step] = all[i];
     if (end == 0) continue;
-    trace_->add(
-        {prefix + program.name_of(program.steps()[step]), static_cast<int>(i / timestamps_of_block(program.shape())),
-         at_tick_zero_ + static_cast<std::int64_t>(begin) * tick_, static_cast<std::int64_t>(end - begin) * tick_});
+    trace_->add({prefix + (step < program.steps().size() ? program.name_of(program.steps()[step]) : "single pass"),
+                 static_cast<int>(i / timestamps_of_block(program.shape())),
+                 at_tick_zero_ + static_cast<std::int64_t>(begin) * tick_,
+                 static_cast<std::int64_t>(end - begin) * tick_});
   }
   trace_->flush();
 }

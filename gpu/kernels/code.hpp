@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "lib/device/folds.hpp"
+
 // One rank's steps, as the executor's kernel reads them. The slices of a step are dealt out in turn to some blocks of
 // threads. Each block runs its rounds as the host's executor does, and needs nothing of the others.
 namespace mullion::detail {
@@ -85,7 +87,33 @@ struct ProgramShape {
 struct Timestamp {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
-  std::uint64_t step = 0;
+  std::uint64_t step = 0;  ///< one past the last for a single pass
+};
+
+/// What a team's kernels keep in device memory, to tell when one has ended and whether two overlap.
+struct Occupancy {
+  std::array<std::uint32_t, 2> blocks_out;  ///< of a kernel that is in no graph, and of one that is
+  std::uint32_t occupant;                   ///< 0 for none
+};
+
+/// A kernel's place among its team's.
+struct Turn {
+  Occupancy* occupancy = nullptr;
+  std::uint64_t* finished = nullptr;  ///< in pinned memory. The last block to end writes `number` there.
+  std::uint64_t number = 0;           ///< 0 in a graph
+  std::uint32_t name = 0;             ///< by which it occupies the team; 0 until the team has a call in a graph
+};
+
+/// A call's other way, where the ranks' buffers may all lie in regions. The kernels meet and compare their layouts. If
+/// all have the same one, they run their folds in place of the program.
+struct SinglePassCode {
+  static constexpr std::size_t smallest = std::size_t{8} << 10U;  ///< of a call's blocks
+  static constexpr std::uint64_t no_layout = 0;
+
+  int rank = 0;
+  int ranks = 0;                     ///< 0 if there is no meeting
+  std::uint64_t layout = no_layout;  ///< a hash of the call, and of where its buffers lie
+  Folds folds{};
 };
 
 /// The executor's arguments.
@@ -101,6 +129,7 @@ struct Execution {
   std::byte* workspace = nullptr;
   Timestamp* timestamps = nullptr;
   std::uint32_t timestamps_of_block = 0;
+  Turn turn{};
 };
 
 }  // namespace mullion::detail

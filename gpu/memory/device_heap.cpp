@@ -25,7 +25,13 @@ DeviceHeap::Allocation DeviceHeap::allocate(Count count, std::size_t element_siz
   const bool reaches_all =
       std::ranges::all_of(allocation.parts, [](DevicePart part) { return part.address != nullptr; });
   try {
-    if (!on_all_ranks(context_, reaches_all)) proxy_.schedule();
+    if (on_all_ranks(context_, reaches_all)) {
+      has_had_mapped_region_ = true;
+      const std::lock_guard lock{mutex_};
+      leases_.at(allocation.id).mapped_parts = allocation.parts;
+    } else {
+      proxy_.schedule();
+    }
   } catch (...) {
     drop(allocation.id);
     throw;
@@ -49,7 +55,7 @@ DeviceHeap::Allocation DeviceHeap::lease(Count count, std::size_t element_size, 
   on_each_gpu([&] {
     added.memory = gpu_runtime().allocate_shareable(device_, own.bytes);
     added.parts_on_device = gpu_runtime().take_on(device_, at(context_.size()) * sizeof(DevicePart));
-    own.ipc_handle = ipc_handle_of(added.memory);
+    own.ipc_handle = ipc_handle_of(added.memory.get());
   });
 
   const std::vector<Offer> offers = gather_all(context_, own);
@@ -66,6 +72,17 @@ DeviceHeap::Allocation DeviceHeap::lease(Count count, std::size_t element_size, 
   const std::lock_guard lock{mutex_};
   leases_.emplace(allocation.id, std::move(added));
   return allocation;
+}
+
+std::optional<DeviceHeap::Place> DeviceHeap::find(const std::byte* address) {
+  const std::lock_guard lock{mutex_};
+  for (const auto& [id, lease] : leases_) {
+    const std::size_t offset =
+        reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(lease.memory.get());
+    if (!lease.mapped_parts.empty() && offset < lease.mapped_parts[at(context_.rank())].bytes)
+      return Place{id, offset, lease.mapped_parts};
+  }
+  return std::nullopt;
 }
 
 void DeviceHeap::drop(std::uint64_t id) noexcept {

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "gpu/memory/device_proxy.hpp"
@@ -29,6 +30,19 @@ class DeviceHeap {
   /// Collective. The same for memory that only kernels use, and that lasts as long as the team.
   const DevicePart* allocate_for_kernels(std::size_t bytes);
 
+  /// Where an address lies in this rank's part of a region.
+  struct Place {
+    std::uint64_t id;
+    std::size_t offset;
+    std::span<const DevicePart> parts;
+  };
+
+  /// Empty unless all parts of that region are mapped.
+  std::optional<Place> find(const std::byte* address);
+
+  /// Whether the team has ever had such a region. The same on all ranks.
+  [[nodiscard]] bool has_had_mapped_region() const { return has_had_mapped_region_; }
+
   /// This rank has let go of a region.
   void drop(std::uint64_t id) noexcept;
 
@@ -50,6 +64,7 @@ class DeviceHeap {
     std::vector<PeerMemory> mappings;
     RegionBase* region = nullptr;
     bool is_dropped = false;
+    std::vector<DevicePart> mapped_parts{};  // empty unless all ranks map all
   };
 
   Allocation lease(Count count, std::size_t element_size, RegionBase* region);
@@ -62,6 +77,7 @@ class DeviceHeap {
   Device device_;
   DeviceProxy proxy_;
   std::uint64_t last_id_ = 0;
+  bool has_had_mapped_region_ = false;
 
   std::mutex mutex_;
   std::map<std::uint64_t, Lease> leases_;

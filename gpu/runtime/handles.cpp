@@ -22,7 +22,7 @@ bool is_finished(hipError_t status, std::string_view function) {
 }
 
 Device current_device() {
-  if (device_runtime() == nullptr) fail(ErrorCode::gpu, "this process has no GPU that it can use");
+  if (visible_devices() == 0) fail(ErrorCode::gpu, "this process has no GPU that it can use");
   int device = 0;
   check_gpu(hipGetDevice(&device), "hipGetDevice");
   return Device{device};
@@ -43,9 +43,9 @@ Event make_event() {
   return Event{event};
 }
 
-IpcHandle ipc_handle_of(const DeviceMemory& memory) {
+IpcHandle ipc_handle_of(std::byte* allocation) {
   IpcHandle ipc_handle;
-  ipc_handle.is_valid = memory && succeeds(hipIpcGetMemHandle(&ipc_handle.handle, memory.get()));
+  ipc_handle.is_valid = allocation != nullptr && succeeds(hipIpcGetMemHandle(&ipc_handle.handle, allocation));
   return ipc_handle;
 }
 

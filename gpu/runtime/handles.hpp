@@ -24,7 +24,20 @@ bool is_finished(hipError_t status, std::string_view function);
 /// The calling thread's. An Error if there is no GPU.
 Device current_device();
 
-/// Makes a device the thread's current one for a while.
+/// While the program captures a graph, on any thread, most calls of the runtime would make that fail. They do not while
+/// the calling thread has one of these.
+class BesideCapture {
+ public:
+  BesideCapture() { succeeds(hipThreadExchangeStreamCaptureMode(&mode_)); }
+  BesideCapture(const BesideCapture&) = delete;
+  BesideCapture& operator=(const BesideCapture&) = delete;
+  ~BesideCapture() { succeeds(hipThreadExchangeStreamCaptureMode(&mode_)); }
+
+ private:
+  hipStreamCaptureMode mode_ = hipStreamCaptureModeRelaxed;
+};
+
+/// Makes a device the thread's current one for a while, beside any capture.
 class UsingDevice {
  public:
   explicit UsingDevice(Device device);
@@ -33,6 +46,7 @@ class UsingDevice {
   ~UsingDevice();
 
  private:
+  BesideCapture beside_capture_;
   Device former_;
   Device device_;
 };
@@ -44,12 +58,16 @@ struct FreeOnDevice {
 struct UnmapFromDevice {
   void operator()(std::byte* memory) const { succeeds(hipIpcCloseMemHandle(memory)); }
 };
+struct DestroyStream {
+  void operator()(hipStream_t stream) const { succeeds(hipStreamDestroy(stream)); }
+};
 struct DestroyEvent {
   void operator()(hipEvent_t event) const { succeeds(hipEventDestroy(event)); }
 };
 
 using DeviceMemory = std::unique_ptr<std::byte, FreeOnDevice>;
 using PeerMemory = std::unique_ptr<std::byte, UnmapFromDevice>;
+using OwnedStream = std::unique_ptr<std::remove_pointer_t<hipStream_t>, DestroyStream>;
 using Event = std::unique_ptr<std::remove_pointer_t<hipEvent_t>, DestroyEvent>;
 
 /// On the current device, without timing.
@@ -61,7 +79,7 @@ struct IpcHandle {
   bool is_valid = false;
 };
 
-IpcHandle ipc_handle_of(const DeviceMemory& memory);
+IpcHandle ipc_handle_of(std::byte* allocation);
 
 /// For the current device. Null if that cannot reach it.
 PeerMemory map_peer_memory(const IpcHandle& ipc_handle);

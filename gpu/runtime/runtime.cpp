@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <thread>
 
-#include "gpu/runtime/vendor.hpp"
+#include "gpu/kernels/launch.hpp"
+#include "gpu/runtime/waiting_kernels.hpp"
 #include "lib/immortal.hpp"
 #include "lib/text.hpp"
 
@@ -32,17 +34,60 @@ int GpuRuntime::device_count() {
 }
 
 std::optional<Device> GpuRuntime::device_of(const void* address) {
+  if (!is_started_ && !has_runtime_started()) return std::nullopt;
+  if (!is_started_) is_started_ = true;
+  if (device_count() == 0) return std::nullopt;
   const auto [kind, device] = attributes_of(address);
   return kind == PointerAttributes::Kind::device_only ? std::optional{device} : std::nullopt;
 }
 
-hipStream_t GpuRuntime::stream_of(Device device) {
-  const std::lock_guard lock{mutex_};
-  hipStream_t& stream = streams_[device];
-  if (stream != nullptr) return stream;
+GpuRuntime::DeviceState::DeviceState(Device device)
+    : identity(std::hash<std::string_view>{}(bus_id_of(device).data())) {
   const UsingDevice in_use{device};
+  hipStream_t stream = nullptr;
   check_gpu(create_side_stream(&stream), "creating a stream");
-  return stream;
+  side_stream.reset(stream);
+  check_gpu(hipStreamCreateWithFlags(&stream, hipStreamDefault), "creating a stream");
+  following_stream.reset(stream);
+  marker = make_event();
+  check_gpu(hipDeviceGetAttribute(&multiprocessors, hipDeviceAttributeMultiprocessorCount, static_cast<int>(device)),
+            "hipDeviceGetAttribute");
+}
+
+const GpuRuntime::DeviceState& GpuRuntime::state_of(Device device) {
+  const std::lock_guard lock{mutex_};
+  return devices_.try_emplace(device, device).first->second;
+}
+
+// The host learns of the program's own kernels, and of those in graphs, only once they have waited long.
+void GpuRuntime::await_default_stream(Device device) {
+  if (WaitingKernels::any_counted_runs()) return;
+  const UsingDevice in_use{device};
+  const DeviceState& state = state_of(device);
+  check_gpu(hipEventRecord(state.marker.get(), state.following_stream.get()), "hipEventRecord");
+  while (!is_finished(hipStreamQuery(state.following_stream.get()), "hipStreamQuery") &&
+         !WaitingKernels::any_has_waited_long()) {
+    std::this_thread::yield();
+  }
+}
+
+bool GpuRuntime::makes_single_passes(std::optional<Switch> setting) const {
+  return setting == Switch::on || (setting != Switch::off && is_single_pass_proven());
+}
+
+std::optional<ExportedBuffer> GpuRuntime::export_buffer(Device device, const std::byte* buffer) {
+  if (device_of(buffer) != device || WaitingKernels::any_may_run()) return std::nullopt;
+  return peer_buffers_.export_buffer(device, buffer);
+}
+
+void GpuRuntime::start_folds(Device device, const Folds& folds, hipStream_t stream) {
+  check_gpu(launch_folds(folds, static_cast<unsigned>(state_of(device).multiprocessors), stream), "launching a kernel");
+}
+
+void GpuRuntime::fold(Device device, const Folds& folds) {
+  const UsingDevice in_use{device};
+  start_folds(device, folds, stream_of(device));
+  check_gpu(hipStreamSynchronize(stream_of(device)), "hipStreamSynchronize");
 }
 
 void GpuRuntime::start_copy(Device device, std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -111,15 +156,11 @@ PooledMemory GpuRuntime::take(Device device, Allocator allocate, std::size_t byt
 
 std::span<const char* const> GpuRuntime::mpi_queries() const { return mpi_support_queries(); }
 
-void check_buffer(std::string_view what, const void* buffer, Device device) {
+std::optional<std::string> unfit_for_kernel(const void* buffer, Device device) {
   const auto [kind, owner] = attributes_of(buffer);
-  if (kind == PointerAttributes::Kind::host_only) {
-    fail(ErrorCode::invalid_argument, what, " is in ordinary host memory, which a kernel cannot reach");
-  }
-  if (kind == PointerAttributes::Kind::device_only && owner != device) {
-    fail(ErrorCode::invalid_argument, what, " is on GPU ", static_cast<int>(owner), ", but the call runs on GPU ",
-         static_cast<int>(device));
-  }
+  if (kind == PointerAttributes::Kind::host_only) return "is in ordinary host memory, which a kernel cannot reach";
+  if (kind == PointerAttributes::Kind::both || owner == device) return std::nullopt;
+  return text("is on GPU ", static_cast<int>(owner), ", but the call runs on GPU ", static_cast<int>(device));
 }
 
 }  // namespace mullion::detail

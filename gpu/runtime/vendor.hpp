@@ -3,7 +3,9 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <thread>
 
 #include "gpu/runtime/handles.hpp"
 
@@ -19,6 +21,31 @@ struct PointerAttributes {
 };
 
 PointerAttributes attributes_of(const void* address);
+
+/// Whether the program has made a call of the runtime. Until then it has no GPU memory, and may still choose its GPUs.
+bool has_runtime_started();
+
+/// What one call of hipMalloc has given.
+struct GpuAllocation {
+  std::byte* start = nullptr;
+  std::uint64_t id = 0;  ///< which the process never uses again
+
+  friend bool operator==(const GpuAllocation&, const GpuAllocation&) = default;
+};
+
+/// Empty if there is none.
+std::optional<GpuAllocation> allocation_around(const void* address);
+
+/// One handle may stand for several streams: for each thread's default one, or for a destroyed one that is still at
+/// work.
+using StreamIdentity = std::pair<std::uint64_t, std::thread::id>;
+StreamIdentity identity_of(hipStream_t stream);
+
+/// Whether ci/on-gpu has passed on a GPU of this vendor's.
+bool is_single_pass_proven();
+
+/// Whether a running kernel sees what a network card has written to its GPU's memory, once MPI calls that complete.
+bool sees_network_writes(Device device);
 
 /// Memory on the current device in which a running kernel sees what other GPUs write.
 hipError_t allocate_coherent(void** memory, std::size_t bytes);

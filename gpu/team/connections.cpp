@@ -89,7 +89,7 @@ Connections::Peer& Connections::offer_to(int peer) {
     entry->second.own_mailbox = gpu_runtime().allocate_shareable(device_, Mailbox{table_}.bytes());
   } catch (const Error&) {  // Then the hosts relay.
   }
-  tell(peer, {context_.rank(), true, ipc_handle_of(entry->second.own_mailbox), bus_id_of(device_)});
+  tell(peer, {context_.rank(), true, ipc_handle_of(entry->second.own_mailbox.get()), bus_id_of(device_)});
   return entry->second;
 }
 

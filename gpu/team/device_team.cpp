@@ -47,29 +47,33 @@ DeviceTeam::DeviceTeam(TeamContext& context, Device device)
     : context_(context),
       device_(device),
       watch_(context, device),
-      launches_(device, timeline_for(context, device)),
+      launches_(device, watch_.alarm(), timeline_for(context, device)),
       heap_(context, device),
       connections_(context, device),
-      selector_(context.shape, context.settings, MemoryKind::device) {
+      selector_(context.shape, context.settings, MemoryKind::device),
+      single_passes_(context.shape, selector_) {
   watch_.begin();
 }
 
 DeviceTeam::~DeviceTeam() { withdraw(); }
 
 void DeviceTeam::run(const Call& call, const Extras& extras, const Arithmetic& arithmetic, const CallId& id,
-                     hipStream_t stream) {
+                     LaunchTarget target) {
   enqueue(id.number, [&] {
-    return launch(programs_.find(call, extras, [&] { return make_program(call, extras, arithmetic); }),
+    const auto& program = programs_.find(call, extras, [&] { return make_program(call, extras, arithmetic); });
+    const std::optional single_pass =
+        may_be_single_pass(call.signature) ? std::optional{single_pass_for(call, arithmetic, id)} : std::nullopt;
+    return launch(program,
                   {.input = call.input,
                    .output = call.output,
                    .arithmetic = arithmetic,
                    .stamp = static_cast<std::uint32_t>(id.digest),
                    .vigil = watch_.vigil(id.number)},
-                  id, stream);
+                  single_pass ? &*single_pass : nullptr, id, target);
   });
 }
 
-void DeviceTeam::run(const Exchange& exchange, hipStream_t stream) {
+void DeviceTeam::run(const Exchange& exchange, LaunchTarget target) {
   enqueue(context_.monitor.current().number + 1, [&] {
     const int to = exchange.send ? exchange.send->peer : context_.rank();
     const int from = exchange.receive ? exchange.receive->peer : context_.rank();
@@ -79,7 +83,7 @@ void DeviceTeam::run(const Exchange& exchange, hipStream_t stream) {
                   {.input = exchange.send ? exchange.send->data : nullptr,
                    .output = exchange.receive ? exchange.receive->data : nullptr,
                    .vigil = watch_.vigil(Vigil::message)},
-                  {}, stream);
+                  nullptr, {}, target);
   });
 }
 
@@ -92,6 +96,35 @@ std::shared_ptr<const Program> DeviceTeam::make_program(const Call& call, const 
                                                problem_of(call, extras, selection));
   connections_.connect(peers_of(schedule));
   return std::make_shared<const Program>(device_, std::move(schedule), arithmetic, slicing);
+}
+
+// All ranks get the same answer, since their kernels must meet. A rooted call's buffers differ too much between ranks.
+bool DeviceTeam::may_be_single_pass(const Signature& signature) {
+  const Slicing& slicing = connections_.connect_nodes().team;
+  return heap_.has_had_mapped_region() && signature.bytes >= SinglePassCode::smallest && SinglePass::suits(signature) &&
+         (!traits_of(signature.collective).rooted || signature.collective == Collective::broadcast) &&
+         context_.size() > 1 && context_.size() <= SinglePass::most_ranks && slicing.fifo_kind != FifoKind::relay &&
+         slicing.forced == GpuProtocol::automatic;
+}
+
+// It supposes that each peer's buffers lie in the same regions at the same offsets. The kernels find out if that is so.
+SinglePassCode DeviceTeam::single_pass_for(const Call& call, const Arithmetic& arithmetic, const CallId& id) {
+  SinglePassCode code{context_.rank(), context_.size(), SinglePassCode::no_layout, {arithmetic}};
+  if (!gpu_runtime().makes_single_passes(context_.settings.gpu_single_pass)) return code;
+  std::uint64_t layout = id.digest;
+  SinglePass::Buffers buffers{};
+  for (const Area area : {Area::input, Area::output}) {
+    const std::optional<DeviceHeap::Place> place = heap_.find(area == Area::input ? call.input : call.output);
+    if (!place) return code;
+    layout = CallId::digest_after(CallId::digest_after(layout, place->id), place->offset);
+    for (std::size_t rank = 0; rank < place->parts.size(); ++rank)
+      buffers[rank][static_cast<std::size_t>(area)] = place->parts[rank].address + place->offset;
+  }
+  const SinglePass& pass = single_passes_.find(call, call.in_place ? SinglePass::Ranks{}.set() : SinglePass::Ranks{});
+  std::size_t done = 0;
+  if (pass.is_possible() && pass.fill(code.folds, done, SinglePass::Ranks{}.set(at(context_.rank())), buffers))
+    code.layout = layout | 1U;
+  return code;
 }
 
 // `start` says whether the kernel needs the relay. Unless a thread drives that, the call has to.
@@ -111,11 +144,15 @@ void DeviceTeam::enqueue(std::uint64_t number, Start start) {
   if (monitor.is_broken()) monitor.check();
 }
 
-bool DeviceTeam::launch(const std::shared_ptr<const Program>& program, Execution execution, const CallId& id,
-                        hipStream_t stream) {
+bool DeviceTeam::launch(const std::shared_ptr<const Program>& program, Execution execution,
+                        const SinglePassCode* single_pass, const CallId& id, LaunchTarget target) {
   if (program->steps().empty()) return false;
+  if (target.is_captured && connections_.relay().serves(*program)) {
+    fail(ErrorCode::unsupported, "rank ", context_.rank(),
+         " cannot capture a call in a graph, since its GPU cannot map a peer's");
+  }
   execution.fifos = connections_.table();
-  launches_.start(program, execution, id, stream);
+  launches_.start(program, execution, single_pass, id, target);
   return connections_.relay().expect(*program);
 }
 
@@ -131,7 +168,7 @@ TeamOnDevice DeviceTeam::connect() {
   const FifoTable& table = connections_.table();
   lock.unlock();
   if (barrier_ == nullptr) barrier_ = heap_.allocate_for_kernels((at(context_.size()) + 1) * sizeof(std::uint64_t));
-  may_have_own_kernels_ = true;
+  launches_.has_uncounted() = true;
   schedule();
   return {context_.rank(),
           context_.size(),
@@ -146,7 +183,7 @@ void DeviceTeam::settle() noexcept {
   wait_out([&] { return !work(); });
 }
 
-bool DeviceTeam::advance() noexcept { return work() || (may_have_own_kernels_ && !context_.monitor.is_broken()); }
+bool DeviceTeam::advance() noexcept { return work() || (launches_.has_uncounted() && !context_.monitor.is_broken()); }
 
 // True while calls on streams are unfinished.
 bool DeviceTeam::work() noexcept {
@@ -171,11 +208,11 @@ void DeviceTeam::let_go_of_all(Departure how) noexcept {
                                context_.monitor.current().number + 1);
   }
   settle();
-  may_have_own_kernels_ = false;
+  launches_.has_uncounted() = false;
   watch_.stop();
 }
 
-bool DeviceTeam::may_end_now() const { return !Launches::any_in_flight(); }
+bool DeviceTeam::may_end_now() const { return !WaitingKernels::any_counted_runs(); }
 
 void DeviceTeam::disconnect() noexcept {
   withdraw();

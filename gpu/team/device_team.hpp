@@ -1,8 +1,8 @@
 #pragma once
 
-#include <atomic>
 #include <mutex>
 
+#include "coll/check/single_pass.hpp"
 #include "coll/execute/call_cache.hpp"
 #include "coll/select/selector.hpp"
 #include "gpu/execute/launches.hpp"
@@ -28,12 +28,12 @@ class DeviceTeam final : public TeamWork {
   ~DeviceTeam() override;
 
   [[nodiscard]] Device device() const { return device_; }
-  [[nodiscard]] const Alarm* alarm() const { return watch_.vigil(Vigil::own_kernel).alarm; }
+  [[nodiscard]] const Alarm* alarm() const { return &watch_.alarm(); }
   [[nodiscard]] DeviceHeap& heap() { return heap_; }
 
   /// These take calls that are known to be good. Any failure breaks the team.
-  void run(const Call& call, const Extras& extras, const Arithmetic& arithmetic, const CallId& id, hipStream_t stream);
-  void run(const Exchange& exchange, hipStream_t stream);
+  void run(const Call& call, const Extras& extras, const Arithmetic& arithmetic, const CallId& id, LaunchTarget target);
+  void run(const Exchange& exchange, LaunchTarget target);
 
   /// Collective.
   TeamOnDevice connect();
@@ -53,22 +53,25 @@ class DeviceTeam final : public TeamWork {
 
  private:
   std::shared_ptr<const Program> make_program(const Call& call, const Extras& extras, const Arithmetic& arithmetic);
+  [[nodiscard]] bool may_be_single_pass(const Signature& signature);
+  SinglePassCode single_pass_for(const Call& call, const Arithmetic& arithmetic, const CallId& id);
   bool work() noexcept;
   template <class Start>
   void enqueue(std::uint64_t number, Start start);
-  bool launch(const std::shared_ptr<const Program>& program, Execution execution, const CallId& id, hipStream_t stream);
+  bool launch(const std::shared_ptr<const Program>& program, Execution execution, const SinglePassCode* single_pass,
+              const CallId& id, LaunchTarget target);
 
   TeamContext& context_;
   Device device_;
   KernelWatch watch_;
   Launches launches_;
   DeviceHeap heap_;
-  std::atomic<bool> may_have_own_kernels_{false};
 
   std::mutex mutex_;  // for all below, but for the relay
   Connections connections_;
   Selector selector_;
   CallCache<Program> programs_;
+  SinglePassCache single_passes_;
   const DevicePart* barrier_ = nullptr;
 };
 

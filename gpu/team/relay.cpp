@@ -35,11 +35,13 @@ std::vector<Fifo> Relay::open(int peer) {
   Peer added{gpu_runtime().take_pinned(device_, 2 * count * sizeof(FifoControl)), {}, {}};
   auto* const controls = reinterpret_cast<FifoControl*>(added.controls.get());
   std::uninitialized_value_construct_n(controls, 2 * count);
-  const auto take_slots = [&] {
+  const bool sends_from_device = mpi_takes_device_memory(context_.settings);
+  const bool receives_on_device = sends_from_device && sees_network_writes(device_);
+  const auto take_slots = [&](bool is_on_device) {
     const std::size_t bytes = std::size_t{fifo_slots} * table_.simple_slot_bytes;
     return added.slots
-        .emplace_back(mpi_takes_device_memory(context_.settings) ? gpu_runtime().take_coherent(device_, bytes)
-                                                                 : gpu_runtime().take_pinned(device_, bytes))
+        .emplace_back(is_on_device ? gpu_runtime().take_coherent(device_, bytes)
+                                   : gpu_runtime().take_pinned(device_, bytes))
         .get();
   };
 
@@ -48,14 +50,23 @@ std::vector<Fifo> Relay::open(int peer) {
     Fifo& fifo = fifos[i / blocks_ * table_.blocks + i % blocks_];
     fifo = {.own = controls + 2 * i,
             .theirs = controls + 2 * i + 1,
-            .own_slots = take_slots(),
-            .their_slots = take_slots(),
+            .own_slots = take_slots(receives_on_device),
+            .their_slots = take_slots(sends_from_device),
             .is_relayed = true};
     added.lines.push_back({peer, first_fifo_tag + i, fifo});
   }
   const std::lock_guard lock{mutex_};
   peers_.insert_or_assign(peer, std::move(added));
   return fifos;
+}
+
+bool Relay::serves(const Program& program) {
+  const std::lock_guard lock{mutex_};
+  const auto is_relayed = [&](const EndCode& end) { return peers_.contains(end.peer); };
+  return std::ranges::any_of(program.steps(), [&](const StepCode& step) {
+    return std::ranges::any_of(program.sources_of(step), is_relayed) ||
+           std::ranges::any_of(program.receivers_of(step), is_relayed);
+  });
 }
 
 bool Relay::expect(const Program& program) {

@@ -23,6 +23,9 @@ class Relay {
   /// For a program that is to run after all earlier ones. False if it has nothing to relay.
   bool expect(const Program& program);
 
+  /// The same answer, without taking the program on.
+  bool serves(const Program& program);
+
   /// Does what it can without waiting. Gives a rank for which something is left.
   std::optional<int> advance();
 

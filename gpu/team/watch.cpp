@@ -65,6 +65,11 @@ void KernelWatch::look(std::optional<int> relayed_peer) {
 Cause KernelWatch::cause() const {
   const auto& [stop, raised, awaited, call, fault] = alarm();
   const std::uint64_t next_call = context_.monitor.current().number + 1;
+  if (fault.kind == Fault::Kind::overlap) {
+    return {{ErrorCode::invalid_argument, text("two of a team's calls ran at once on rank ", context_.rank(),
+                                               "; the program must order a call in a graph with the team's others")},
+            next_call};
+  }
   if (call == Vigil::own_kernel) return {error_of_own_kernel(fault), next_call};
   if (call == Vigil::message) return {error_of_message(fault), next_call};
   return {error_of_call(fault, context_.monitor.recall(call)), call};
@@ -126,6 +131,7 @@ Error KernelWatch::error_of_own_kernel(const Fault& fault) const {
       return error(ErrorCode::invalid_argument, "made a step in block ", count, " with ", found,
                    " threads; a step needs whole waves and at most 512 threads, and one with peers a block below ",
                    allowed, " (MULLION_GPU_BLOCKS)");
+    case Fault::Kind::overlap:
     case Fault::Kind::bad_step: break;
   }
   return error(

@@ -19,6 +19,7 @@ class KernelWatch final : public Watchdog {
   /// From now on it must last until the monitor is closed.
   void begin();
 
+  [[nodiscard]] Alarm& alarm() const { return *reinterpret_cast<Alarm*>(alarm_.get()); }
   [[nodiscard]] Vigil vigil(std::uint64_t call) const;
 
   /// Throws if a kernel, or else the host for `relayed_peer`, has waited long and may wait for ever. Any thread may
@@ -31,7 +32,6 @@ class KernelWatch final : public Watchdog {
  private:
   using Clock = std::chrono::steady_clock;
 
-  [[nodiscard]] Alarm& alarm() const { return *reinterpret_cast<Alarm*>(alarm_.get()); }
   [[nodiscard]] Error error_of_call(const Fault& fault, const CallId& call) const;
   [[nodiscard]] Error error_of_message(const Fault& fault) const;
   [[nodiscard]] Error error_of_own_kernel(const Fault& fault) const;

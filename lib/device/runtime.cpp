@@ -94,8 +94,8 @@ class GpuDetector {
       has_runtime |= version.has_value();
       if (version && runtime == nullptr) load_plugin(vendor, *version);
     }
-    if (runtime != nullptr && runtime.load()->device_count() > 0) return GpuPresence::usable;
-    return has_runtime && runtime == nullptr ? GpuPresence::foreign : GpuPresence::dormant;
+    if (runtime != nullptr) return GpuPresence::usable;
+    return has_runtime ? GpuPresence::foreign : GpuPresence::dormant;
   }
 
   std::mutex mutex_;

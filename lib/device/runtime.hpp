@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +19,20 @@ enum class Device : int {};
 /// Memory that goes back to its pool with the last handle.
 using PooledMemory = std::shared_ptr<std::byte>;
 
+/// A setting whose default depends on the GPU.
+enum class Switch : std::uint8_t { automatic, on, off };
+
+/// What another process of the node needs to map a buffer of the program's.
+struct ExportedBuffer {
+  std::uint64_t process = 0;
+  std::uint64_t generation = 0;  ///< grows once that process has freed something that it had exported
+  std::uint64_t allocation = 0;
+  std::size_t offset = 0;
+  std::array<std::byte, 64> handle{};
+};
+
+struct Folds;
+
 /// What the layers before gpu/ need of a GPU runtime. Any thread may call it.
 class DeviceRuntime {
  public:
@@ -26,10 +41,15 @@ class DeviceRuntime {
   DeviceRuntime& operator=(const DeviceRuntime&) = delete;
   virtual ~DeviceRuntime() = default;
 
+  /// It starts the runtime, which then reads once and for all which GPUs the process may see.
   [[nodiscard]] virtual int device_count() = 0;
 
-  /// Empty for memory that the host can touch, which managed memory is.
+  /// Empty for memory that the host can touch, which managed memory is. It does not start the runtime.
   [[nodiscard]] virtual std::optional<Device> device_of(const void* address) = 0;
+
+  /// Comes before any use of a program's buffer, since hipMemcpy and hipMemset may return before they have written it.
+  /// It gives up if a kernel is waiting for another rank.
+  virtual void await_default_stream(Device device) = 0;
 
   /// One device's copies run in order, and beside the program's streams. Either end may be any memory.
   virtual void start_copy(Device device, std::byte* to, const std::byte* from, std::size_t bytes) = 0;
@@ -37,6 +57,22 @@ class DeviceRuntime {
 
   [[nodiscard]] virtual PooledMemory take_pinned(Device device, std::size_t bytes) = 0;
   [[nodiscard]] virtual PooledMemory take_on(Device device, std::size_t bytes) = 0;
+
+  /// Whether it does under that setting.
+  [[nodiscard]] virtual bool makes_single_passes(std::optional<Switch> setting) const = 0;
+
+  /// The same for one GPU in all of a node's processes.
+  [[nodiscard]] virtual std::size_t identity_of(Device device) = 0;
+
+  /// Empty unless the buffer is on `device`, in memory that can be exported. Also empty while a kernel may be waiting
+  /// for another rank, since mapping and folding may wait for that kernel.
+  [[nodiscard]] virtual std::optional<ExportedBuffer> export_buffer(Device device, const std::byte* buffer) = 0;
+
+  /// Null if `device` cannot reach it.
+  [[nodiscard]] virtual PooledMemory map_buffer(Device device, const ExportedBuffer& buffer) = 0;
+
+  /// Complete on return, or on an Error.
+  virtual void fold(Device device, const Folds& folds) = 0;
 
   /// The functions by which an MPI says that it takes this runtime's pointers.
   [[nodiscard]] virtual std::span<const char* const> mpi_queries() const = 0;
@@ -53,8 +89,11 @@ enum class GpuPresence : std::uint8_t {
 /// Loads gpu/'s library once the program has loaded the runtime for which that was built, and never before.
 GpuPresence gpu_presence();
 
-/// Null unless a GPU is usable.
+/// Null unless the presence is `usable`. The process may still see no GPU.
 DeviceRuntime* device_runtime();
+
+/// How many it sees. This starts the runtime.
+inline int visible_devices() { return device_runtime() != nullptr ? device_runtime()->device_count() : 0; }
 
 /// For gpu/'s library, as it is loaded.
 void register_device_runtime(DeviceRuntime& runtime);

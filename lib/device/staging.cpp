@@ -20,7 +20,10 @@ MemoryKind Staging::find_kind(const StagedBuffer& buffer) {
   const std::optional<Device> device = device_of(
       buffer.map != nullptr ? TypeMap::Elements{buffer.map, buffer.address, 1}.reach().data() : buffer.address);
   if (!device) return MemoryKind::host;
-  if (!std::exchange(has_device_, true)) device_ = *device;
+  if (!std::exchange(has_device_, true)) {
+    device_ = *device;
+    device_runtime()->await_default_stream(device_);
+  }
   return MemoryKind::device;
 }
 

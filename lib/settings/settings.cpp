@@ -39,7 +39,7 @@ constexpr Row row(std::string_view variable, Scope scope, std::string_view fallb
 constexpr std::array<std::string_view, 3> transports{"auto", "rma", "message"};
 constexpr std::array<std::string_view, 3> drop_in_modes{"on", "always", "off"};
 constexpr std::array<std::string_view, 4> protocols{"auto", "ll", "ll128", "simple"};
-constexpr std::array<std::string_view, 3> awareness{"auto", "on", "off"};
+constexpr std::array<std::string_view, 3> switches{"auto", "on", "off"};
 
 constexpr std::array table{
     row<&Settings::transport, Choice<Transport, transports>>(
@@ -83,10 +83,14 @@ constexpr std::array table{
     row<&Settings::gpu_blocks, NumberBetween<1, most_gpu_blocks>>(
         "MULLION_GPU_BLOCKS", Scope::team, "16",
         "The most blocks of threads that a call on a stream uses, so that compute keeps the rest of the GPU."),
-    row<&Settings::gpu_aware_mpi, Choice<GpuAwareMpi, awareness>>(
+    row<&Settings::gpu_aware_mpi, Choice<GpuAwareMpi, switches>>(
         "MULLION_GPU_AWARE_MPI", Scope::team, "auto",
         "Whether MPI is given pointers to GPU memory, in place of copies in pinned memory. `auto`: if it says that it "
         "takes them."),
+    row<&AllSettings::gpu_single_pass, Choice<Switch, switches>>(
+        "MULLION_GPU_SINGLE_PASS", Scope::process, "auto",
+        "Whether a node's GPUs may work on each other's buffers in place, in [a single pass](gpu.md#the-single-pass). "
+        "`auto`: on NVIDIA's, but not on AMD's."),
     row<&Settings::trace, FileName>("MULLION_TRACE", Scope::team, "none",
                                     "Each rank writes [a timeline](tracing.md) of its calls and their steps, to this "
                                     "name with its rank and `.json` added."),

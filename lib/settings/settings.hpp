@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/device/runtime.hpp"
 #include "lib/mpi_function.hpp"
 #include "lib/settings/tuning_file.hpp"
 #include "lib/shape.hpp"
@@ -20,6 +21,7 @@ enum class DropInMode : std::uint8_t { on, always, off };
 
 /// Every setting: a team's, and those that only the environment gives.
 struct AllSettings : Settings {
+  std::optional<Switch> gpu_single_pass{};
   std::optional<DropInMode> pmpi{};
   std::optional<FunctionSet> pmpi_skip{};
   std::optional<bool> report{};

@@ -20,9 +20,9 @@ if(mullion_platform STREQUAL emulator)
     _Z14hipMemsetAsyncPvimP12ihipStream_t _Z18hipIpcGetMemHandleP17hipIpcMemHandle_tPv
     _Z19hipIpcOpenMemHandlePPv17hipIpcMemHandle_tj _Z20hipIpcCloseMemHandlePv
     _Z24hipStreamCreateWithFlagsPP12ihipStream_tj _Z14hipStreamQueryP12ihipStream_t
-    _Z20hipStreamSynchronizeP12ihipStream_t _Z18hipStreamWaitEventP12ihipStream_tP11ihipEvent_tj
+    _Z20hipStreamSynchronizeP12ihipStream_t
     _Z20hipStreamIsCapturingP12ihipStream_tP22hipStreamCaptureStatus _Z23hipEventCreateWithFlagsPP11ihipEvent_tj
-    _Z14hipEventRecordP11ihipEvent_tP12ihipStream_t _Z13hipEventQueryP11ihipEvent_t _Z15hipEventDestroyP11ihipEvent_t)
+    _Z14hipEventRecordP11ihipEvent_tP12ihipStream_t _Z15hipEventDestroyP11ihipEvent_t)
 endif()
 set(lines "")
 foreach(symbol IN LISTS symbols)

@@ -4,12 +4,14 @@
 
 #include <atomic>
 #include <cstdio>
+#include <type_traits>
 
 #include "gpu/emulator/emulator.hpp"
 
 namespace {
 
 std::atomic<long> device_pointers{0};
+std::atomic<long> written_pointers{0};
 
 template <auto& Function, class Address, class... Rest>
 int counted(const char* name, Address address, Rest... rest) {
@@ -17,10 +19,14 @@ int counted(const char* name, Address address, Rest... rest) {
   hipPointerAttribute_t attributes{};
   hipPointerGetAttributes(&attributes, address);
   if (attributes.type == hipMemoryTypeDevice) ++device_pointers;
+  if (attributes.type == hipMemoryTypeDevice && std::is_same_v<Address, void*>) ++written_pointers;
   return reinterpret_cast<decltype(&Function)>(dlsym(RTLD_NEXT, name))(address, rest...);
 }
 
-[[gnu::destructor]] void report() { std::printf("MPI was given %ld device pointers\n", device_pointers.load()); }
+[[gnu::destructor]] void report() {
+  std::printf("MPI was given %ld device pointers, %ld of them to write\n", device_pointers.load(),
+              written_pointers.load());
+}
 
 }  // namespace
 

@@ -74,6 +74,40 @@ TEST_F(DeviceBuffers, ServeSendAndReceive) {
   }
 }
 
+// hipMemcpy between devices returns at once. The long copies keep the last from landing soon.
+TEST_F(DeviceBuffers, HoldWhatACopyOnTheDefaultStreamHasNotWrittenYet) {
+  const OnDevice<char> ballast{std::size_t{32} << 20U};
+  const std::size_t half = ballast.local().size() / 2;
+  for (const std::size_t count : {10U, 5000U}) {
+    const OnDevice<int> ones{count, 1};
+    const OnDevice<int> data{count, 0};
+    allreduce(world(), inplace(data), Op::sum);  // The first call of a size takes long.
+    for (int copy = 0; copy < 20; ++copy)
+      EXPECT_GPU(hipMemcpy(ballast.data(), ballast.data() + half, half, hipMemcpyDeviceToDevice));
+    EXPECT_GPU(hipMemcpy(data.data(), ones.data(), ones.local().size_bytes(), hipMemcpyDeviceToDevice));
+    std::vector<int> sums(count);
+    count == 10 ? allreduce(world(), data, sums, Op::sum) : allreduce(world(), inplace(data), Op::sum);
+    EXPECT_THAT(count == 10 ? sums : data.values(), testing::Each(ranks));
+  }
+}
+
+// Rank 0's kernel ends only once rank 1 has the message, which therefore must not wait for the default stream.
+TEST_F(DeviceBuffers, DoNotWaitForAKernelThatWaitsForThem) {
+  if (ranks == 1 || !gpus_reach_each_other()) GTEST_SKIP() << "it needs two GPUs that reach each other";
+  const Team team{MPI_COMM_WORLD};
+  const OnDevice<int> asked{10, rank};
+  const OnDevice<int> answer{10};
+  barrier(team, on_stream());
+  sendrecv(team, asked, right, answer, left);  // so that no later call allocates
+  finish(team);
+  if (rank == 0) receive(team, answer, 1, gpu::on(nullptr));
+  if (rank == 0) send(team, asked, 1);
+  if (rank == 1) receive(team, asked, 0);
+  if (rank == 1) send(team, asked, 0, gpu::on(nullptr));
+  gpu::synchronize(team, nullptr);
+  EXPECT_THAT(answer.values(), testing::Each(rank == 0 ? 0 : left));
+}
+
 TEST_F(DeviceBuffers, ServeFunctionsExactSumsAndUnknownCounts) {
   const OnDevice<double> data{3 * detail::at(ranks), rank + 1.0};
   EXPECT_EQ(exact_sum(world(), data), 1.5 * ranks * ranks * (ranks + 1));

@@ -1,6 +1,6 @@
 #include <filesystem>
-#include <fstream>
 #include <set>
+#include <sstream>
 
 #include "coll/algorithms/catalogue.hpp"
 #include "test/gpu/support.hpp"
@@ -23,45 +23,18 @@ class StreamCollectives : public Gpu {
     });
   }
 
-  // With `skew` the device's buffers are misaligned by an element.
-  bool has_hosts_bits(const Team& team, Collective collective, DType type, Op op, std::size_t count, bool skew) const {
-    const std::size_t inputs = count * (collective == Collective::reduce_scatter ? detail::at(ranks) : 1);
-    const std::size_t start = skew ? size_of(type) : 0;
-    const std::vector<std::byte> input = random_elements(type, inputs + 1, static_cast<unsigned>(rank));
-    std::vector<std::byte> expected((count + 1) * size_of(type));
-    const OnDevice<std::byte> device_input{input};
-    const OnDevice<std::byte> device_output{expected};
-    const auto run = [&](const std::byte* from, std::byte* to, auto how) {
-      const Buffer in{from + start, inputs, type};
-      const Buffer out{to + start, count, type};
-      if (collective == Collective::allreduce) allreduce(team, in, out, op, how);
-      if (collective == Collective::reduce) reduce(team, in, out, op, ranks / 2, how);
-      if (collective == Collective::reduce_scatter) reduce_scatter(team, in, out, op, how);
-      if (collective == Collective::scan) scan(team, in, out, op, how);
-    };
-    run(device_input.data(), device_output.data(), on_stream());
-    run(input.data(), expected.data(), Blocking{});
-    finish(team);
-    return have_same_bits(type, device_output.values(), expected);
-  }
-
   // The names of the steps of an allreduce, and the blocks that ran them.
-  std::pair<std::string, std::set<std::string>> traced(Settings settings, std::size_t count) const {
-    static int files = 0;
-    settings.trace = testing::TempDir() + "mullion \"trace\" " + std::to_string(allreduce(world(), getpid(), Op::max)) +
-                     "-" + std::to_string(++files);
-    EXPECT_TRUE(is_right_on_stream(Team{MPI_COMM_WORLD, settings}, {Collective::allreduce, count}));
-    const std::string path = *settings.trace + "." + std::to_string(rank) + ".json";
-    std::ifstream file{path};
-    std::string all;
+  [[nodiscard]] std::pair<std::string, std::set<std::string>> traced(Settings settings, std::size_t count) const {
+    const std::string all = trace_of(std::move(settings), [&](const Team& team) {
+      EXPECT_TRUE(is_right_on_stream(team, {Collective::allreduce, count}));
+    });
+    std::istringstream lines{all};
     std::set<std::string> tracks;
-    for (std::string line; std::getline(file, line); all += line) {
+    for (std::string line; std::getline(lines, line);) {
       if (const std::size_t at = line.find("\"tid\":");
           at != std::string::npos && line.find("on a stream") != std::string::npos)
         tracks.insert(line.substr(at, line.find(',', at) - at));
     }
-    std::remove(path.c_str());
-    EXPECT_THAT(all, testing::AllOf(testing::StartsWith("{\"traceEvents\":["), testing::EndsWith("}]}")));
     return {all, tracks};
   }
 };
@@ -85,7 +58,7 @@ TEST_F(StreamCollectives, FillWholeSlotsForMoreRoundsThanThereAreSlots) {
     const Team team{MPI_COMM_WORLD, {.gpu_protocol = protocol, .gpu_blocks = 1}};
     const std::size_t count = protocol == GpuProtocol::ll ? 9001 : 90001;
     EXPECT_TRUE(is_right_on_stream(team, {Collective::broadcast, count, ranks - 1}));
-    EXPECT_TRUE(has_hosts_bits(team, Collective::allreduce, DType::bfloat16, Op::avg, count, true));
+    EXPECT_TRUE(has_hosts_bits(team, Collective::allreduce, DType::bfloat16, Op::avg, count, 1, on_stream()));
   }
 }
 
@@ -121,9 +94,9 @@ TEST_F(StreamCollectives, RunEveryAlgorithmWithTheHostsBits) {
       EXPECT_TRUE(is_right_on_stream(team, {collective, count, 1 % ranks, false}));
       EXPECT_TRUE(is_right_on_stream(team, {collective, 67, ranks - 1, true}));
       if (!detail::traits_of(collective).reduces) continue;
-      EXPECT_TRUE(has_hosts_bits(team, collective, DType::float32, Op::sum, 301, false));
+      EXPECT_TRUE(has_hosts_bits(team, collective, DType::float32, Op::sum, 301, 0, on_stream()));
       EXPECT_TRUE(has_hosts_bits(team, collective, DType::float16, detail::is_scan(collective) ? Op{Op::sum} : Op::avg,
-                                 count, true));
+                                 count, 1, on_stream()));
     }
   }
 }
@@ -132,7 +105,7 @@ TEST_F(StreamCollectives, GiveTheHostsBitsForEveryOperatorAndType) {
   std::size_t turn = 0;
   for (const DType type : device_types) {
     for (const Op op : operators_on(type)) {
-      EXPECT_TRUE(has_hosts_bits(world(), Collective::allreduce, type, op, 45, ++turn % 2 == 0))
+      EXPECT_TRUE(has_hosts_bits(world(), Collective::allreduce, type, op, 45, ++turn % 2, on_stream()))
           << to_string(op) << " on " << to_string(type);
     }
   }

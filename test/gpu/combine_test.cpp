@@ -1,7 +1,10 @@
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numeric>
 
+#include "gpu/runtime/runtime.hpp"
+#include "lib/device/folds.hpp"
 #include "lib/kernels/kernels.hpp"
 #include "test/gpu/support.hpp"
 
@@ -81,6 +84,28 @@ TEST_F(Combine, RoundsSixteenBitFloatsOnceAndKeepsNaNInAMaximum) {
   finish();
   EXPECT_EQ(static_cast<float>(large.values()[2]), 258);
   EXPECT_TRUE(std::isnan(static_cast<float>(one.values()[2])));
+}
+
+// (((0 1) (2 3)) ((4 5) (6 7))) (((8 9) (10 11)) ((12 13) (14 15))), as sixteen ranks have it.
+TEST_F(Combine, KeepsTheDeepestBrackets) {
+  constexpr std::size_t count = 501;
+  const Bytes bytes = random_elements(DType::float32, 16 * count, 1);
+  std::vector<float> sums(16 * count);
+  std::memcpy(sums.data(), bytes.data(), bytes.size());
+  const OnDevice<float> data{sums};
+  for (std::size_t apart = count; apart < sums.size(); apart *= 2) {
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      if (i % (2 * apart) < count) sums[i] += sums[i + apart];
+    }
+  }
+  std::array<std::byte*, 17> operands{};
+  for (std::size_t i = 0; i < operands.size(); ++i)
+    operands[i] = reinterpret_cast<std::byte*>(data.data() + i % 16 * count);
+  detail::Folds folds{{DType::float32, Op::Kind::sum}};
+  folds.add(count * sizeof(float), operands, 16,
+            {.closing = 1U << 6U | 2U << 14U | 1U << 22U | 3U << 30U, .opening = 0x5554});
+  detail::gpu_runtime().fold(detail::current_device(), folds);
+  EXPECT_TRUE(std::equal(sums.begin(), sums.begin() + count, data.values().begin()));
 }
 
 TEST_F(Combine, RefusesWhatItCannotDo) {

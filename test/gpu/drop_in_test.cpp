@@ -124,6 +124,15 @@ TEST_F(DropInOnDevice, ForwardsCopiesOnAnIntercommunicator) {
   MPI_Comm_free(&group);
 }
 
+// Run alone. A program may choose its GPU by its rank on the node, which it has from MPI.
+TEST(DropInBeforeTheRuntime, LeavesTheChoiceOfGpusToTheProgram) {
+  EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allreduce, 5}));
+  EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allgather, 5000}));
+  for (const char* const variable : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) setenv(variable, "-1", 1);
+  EXPECT_FALSE(has_gpu());
+  EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allreduce, 5}));
+}
+
 // Run where libmullion finds no library of its own for the runtime.
 TEST(DropInWithoutGpuSupport, ForwardsEverything) {
   EXPECT_EQ(forwarded_by([] { EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allreduce, 5})); }), 1);

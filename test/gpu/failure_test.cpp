@@ -126,7 +126,7 @@ TEST_F(StreamFailures, AnExceptionDoesNotWaitForKernels) {
     meet();
     expect_error(ErrorCode::aborted, "an exception took rank 0 out of the team", [&] { team.check(); });
   } catch (const std::range_error&) {
-    EXPECT_GPU(hipStreamQuery(stream()));
+    EXPECT_GPU(hipStreamSynchronize(stream()));  // before rank 1 has done anything
     meet();
   }
 }

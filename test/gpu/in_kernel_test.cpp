@@ -147,6 +147,19 @@ TEST_F(InKernels, AWaitEndsWhenAnotherRankAborts) {
   expect_error(ErrorCode::aborted, "enough", [&, &team = team] { team.check(); });
 }
 
+TEST_F(InKernels, AWaitOnTheDefaultStreamDoesNotHoldUpAnOrdinaryCall) {
+  const OnDevice<std::uint8_t> verdict{1};
+  const OnDevice<int> data{5000, 1};
+  auto [team, bytes, words, scene] = stage();
+  allreduce(team, inplace(data), Op::sum);  // so that the next allocates nothing
+  scene.stream = nullptr;
+  make_mistake(scene, Mistake::endless_wait, verdict.data());
+  allreduce(team, inplace(data), Op::sum);
+  meet();
+  team.abort("enough");
+  EXPECT_THAT(data.values(), Each(ranks * ranks));
+}
+
 TEST_F(InKernels, AWaitEndsWhenItsTeamIsDropped) {
   const OnDevice<std::uint8_t> verdict{1};
   make_mistake(stage().scene, Mistake::endless_wait, verdict.data());

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <fstream>
 
 namespace mullion::test {
 
@@ -38,6 +39,19 @@ std::vector<std::byte> random_elements(DType type, std::size_t count, unsigned s
     if (Op{Op::minloc}.fits(type)) write(int{few()}, 4);
   }
   return bytes;
+}
+
+std::string trace_of(Settings settings, const std::function<void(const Team&)>& work) {
+  static int files = 0;
+  settings.trace =
+      detail::text(testing::TempDir(), "mullion \"trace\" ", allreduce(world(), getpid(), Op::max), "-", ++files);
+  work(Team{MPI_COMM_WORLD, settings});
+  const std::string path = detail::text(*settings.trace, ".", world().rank(), ".json");
+  std::ifstream file{path};
+  std::string all{std::istreambuf_iterator<char>{file}, {}};
+  std::remove(path.c_str());
+  EXPECT_THAT(all, testing::AllOf(testing::StartsWith("{\"traceEvents\":["), testing::ContainsRegex("[}]\n*]}\n*$")));
+  return all;
 }
 
 }  // namespace mullion::test

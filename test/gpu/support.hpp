@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <functional>
 #include <random>
 
 #include "rma/team/team_state.hpp"
@@ -8,6 +9,15 @@
 #include "test/support/support.hpp"
 
 namespace mullion::test {
+
+/// Whether the elements are the same, but for their padding.
+bool have_same_bits(DType type, std::span<const std::byte> some, std::span<const std::byte> others);
+
+/// Finite numbers whose sums depend on their order, with some zeros and ties.
+std::vector<std::byte> random_elements(DType type, std::size_t count, unsigned seed);
+
+/// This rank's trace of what `work` does on a new team.
+std::string trace_of(Settings settings, const std::function<void(const Team&)>& work);
 
 class Gpu : public NeedsGpu {
  protected:
@@ -21,6 +31,31 @@ class Gpu : public NeedsGpu {
   [[nodiscard]] hipStream_t stream() const { return stream_->get(); }
   [[nodiscard]] gpu::OnStream on_stream() const { return gpu::on(stream()); }
   void finish(const Team& team = world()) const { gpu::synchronize(team, stream()); }
+
+  /// Whether a reduction on the device, made `how`, gives what it does on the host. The device's buffers are misaligned
+  /// by `skew` elements.
+  bool has_hosts_bits(const Team& team, Collective collective, DType type, Op op, std::size_t count, std::size_t skew,
+                      auto how) const {
+    const std::size_t inputs = count * (collective == Collective::reduce_scatter ? detail::at(ranks) : 1);
+    const std::size_t start = skew * size_of(type);
+    const std::vector<std::byte> input = random_elements(type, inputs + skew, static_cast<unsigned>(rank));
+    std::vector<std::byte> expected((count + skew) * size_of(type));
+    const OnDevice<std::byte> device_input{input};
+    const OnDevice<std::byte> device_output{expected};
+    const auto run = [&](const std::byte* from, std::byte* to, auto mode) {
+      const Buffer in{from + start, inputs, type};
+      const Buffer out{to + start, count, type};
+      if (collective == Collective::allreduce) allreduce(team, in, out, op, mode);
+      if (collective == Collective::reduce) reduce(team, in, out, op, ranks / 2, mode);
+      if (collective == Collective::reduce_scatter) reduce_scatter(team, in, out, op, mode);
+      if (collective == Collective::scan) scan(team, in, out, op, mode);
+      if (collective == Collective::exscan) exscan(team, in, out, op, mode);
+    };
+    run(device_input.data(), device_output.data(), how);
+    run(input.data(), expected.data(), Blocking{});
+    finish(team);
+    return have_same_bits(type, device_output.values(), expected);
+  }
 
   const int rank = world().rank();
   const int ranks = world().size();
@@ -58,11 +93,5 @@ inline std::vector<Op> operators_on(DType type) {
   std::erase_if(all, [type](Op op) { return !op.fits(type); });
   return all;
 }
-
-/// Whether the elements are the same, but for their padding.
-bool have_same_bits(DType type, std::span<const std::byte> some, std::span<const std::byte> others);
-
-/// Finite numbers whose sums depend on their order, with some zeros and ties.
-std::vector<std::byte> random_elements(DType type, std::size_t count, unsigned seed);
 
 }  // namespace mullion::test

@@ -19,6 +19,7 @@ struct Fault {
     bad_step,
     bad_operator,
     bad_launch,  ///< `found` threads, in block `count` of `allowed`
+    overlap,     ///< of two calls, one of which is in a graph
   };
 
   Kind kind = Kind::timeout;

@@ -35,7 +35,8 @@ constexpr bool is_header_of(FifoHeader header, std::uint64_t ticket) { return he
 /// Only the peer writes it.
 struct alignas(128) FifoControl {
   std::array<std::uint64_t, fifo_slots> headers;
-  std::uint64_t credit;  ///< how many of this rank's messages it has consumed
+  std::uint64_t credit;                   ///< how many of this rank's messages it has consumed
+  std::array<std::uint64_t, 2> meetings;  ///< its word at the last two meetings. It is never further ahead than one.
 };
 
 /// One end. All null if the peer is out of reach.
@@ -48,7 +49,9 @@ struct Fifo {
   std::uint64_t received = 0;
   Form form = Form::element;  ///< of the message that is being received
   bool is_relayed = false;    ///< whether the host plays the peer's part. Then it has only the simple slots.
+  std::uint8_t meetings = 0;  ///< how many the two blocks have had, as they do around a single pass
 };
+static_assert(sizeof(Fifo) == 56, "released programs' kernels index the table");
 
 /// All of one rank's FIFOs in one team.
 struct FifoTable {

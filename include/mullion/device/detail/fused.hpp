@@ -4,8 +4,8 @@
 
 #include <bit>
 
-// The one step that all GPU work is made of: it combines any number of messages and buffers, in registers, and delivers
-// the result to any number of buffers and peers.
+// The one step that all work on FIFOs is made of: it combines any number of messages and buffers, in registers, and
+// delivers the result to any number of buffers and peers.
 namespace mullion::detail::kernel {
 
 /// A peer, or else a buffer.
@@ -58,14 +58,6 @@ class FusedStep {
     count_messages();
     __syncthreads();
     return true;
-  }
-
-  /// For a step without peers, which all blocks of the grid share.
-  __device__ __forceinline__ void run_on_grid() {
-    choose_form();
-    copies_ = copies_ && how_.after == 1;
-    Pass pass{GpuProtocol::simple, terms_.bytes};
-    for (pass.advance(blockIdx.x); pass.is_due(); pass.advance(gridDim.x)) make_pass(pass, true);
   }
 
  private:

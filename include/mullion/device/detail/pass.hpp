@@ -30,7 +30,7 @@ struct Pass {
   }
 
   [[nodiscard]] __device__ __forceinline__ bool is_due() const { return start < bytes; }
-  __device__ __forceinline__ void advance(std::size_t passes = 1) { start += passes * width * sizeof(Vector); }
+  __device__ __forceinline__ void advance() { start += width * sizeof(Vector); }
 
   /// Of the elements in this pass.
   [[nodiscard]] __device__ __forceinline__ unsigned length() const {
@@ -53,10 +53,8 @@ __device__ __forceinline__ Vector* shared_vectors() {
   return vectors;
 }
 
-/// The 16 bytes that start `skew` bytes into `vectors`, for a skew from 1 to 15.
-__device__ __forceinline__ Vector shifted(const Vector* vectors, unsigned skew) {
-  const Vector left = vectors[0];
-  const Vector right = vectors[1];
+/// The 16 bytes that start `skew` bytes into `left`, for a skew from 1 to 15.
+__device__ __forceinline__ Vector shifted(Vector left, Vector right, unsigned skew) {
   const std::uint64_t x = skew < 8 ? left.low : left.high;
   const std::uint64_t y = skew < 8 ? left.high : right.low;
   const std::uint64_t z = skew < 8 ? right.low : right.high;
@@ -64,14 +62,21 @@ __device__ __forceinline__ Vector shifted(const Vector* vectors, unsigned skew) 
   return bits == 0 ? Vector{x, y} : Vector{x >> bits | y << (64 - bits), y >> bits | z << (64 - bits)};
 }
 
-/// Stores only the bytes from `begin` to `end`, which may lie beyond the vector.
+__device__ __forceinline__ Vector shifted(const Vector* vectors, unsigned skew) {
+  return shifted(vectors[0], vectors[1], skew);
+}
+
+/// These store only the bytes from `begin` to `end`, which may lie beyond the vector.
+__device__ __forceinline__ void store_bytes(void* to, Vector value, unsigned begin, unsigned end) {
+  for (unsigned i = begin; i < end && i < sizeof(Vector); ++i) {
+    static_cast<std::uint8_t*>(to)[i] = static_cast<std::uint8_t>((i < 8 ? value.low : value.high) >> (i % 8 * 8));
+  }
+}
 __device__ __forceinline__ void store_part(Vector* to, Vector value, unsigned begin, unsigned end) {
   if (begin == 0 && end >= sizeof(Vector)) {
     *to = value;
-    return;
-  }
-  for (unsigned i = begin; i < end && i < sizeof(Vector); ++i) {
-    reinterpret_cast<std::uint8_t*>(to)[i] = static_cast<std::uint8_t>((i < 8 ? value.low : value.high) >> (i % 8 * 8));
+  } else {
+    store_bytes(to, value, begin, end);
   }
 }
 

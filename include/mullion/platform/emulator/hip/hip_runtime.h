@@ -33,6 +33,8 @@ enum hipError_t {
   hipErrorInvalidDevice,
   hipErrorMapFailed,
   hipErrorNotReady,
+  hipErrorStreamCaptureUnsupported,
+  hipErrorStreamCaptureInvalidated,
 };
 enum hipMemcpyKind {
   hipMemcpyHostToHost,
@@ -43,7 +45,8 @@ enum hipMemcpyKind {
 };
 enum hipMemoryType { hipMemoryTypeUnregistered, hipMemoryTypeHost, hipMemoryTypeDevice, hipMemoryTypeManaged };
 enum hipDeviceAttribute_t { hipDeviceAttributeMultiprocessorCount, hipDeviceAttributeWarpSize };
-enum hipStreamCaptureStatus { hipStreamCaptureStatusNone };
+enum hipStreamCaptureStatus { hipStreamCaptureStatusNone, hipStreamCaptureStatusActive };
+enum hipStreamCaptureMode { hipStreamCaptureModeGlobal, hipStreamCaptureModeRelaxed };
 enum : unsigned { hipStreamDefault, hipStreamNonBlocking };
 enum : unsigned { hipEventDefault, hipEventDisableTiming };
 enum : unsigned { hipHostMallocDefault, hipHostMallocPortable, hipHostMallocMapped };
@@ -51,6 +54,8 @@ enum : unsigned { hipIpcMemLazyEnablePeerAccess };
 
 using hipStream_t = struct ihipStream_t*;
 using hipEvent_t = struct ihipEvent_t*;
+using hipGraph_t = struct ihipGraph*;
+using hipGraphExec_t = hipGraph_t;
 
 struct hipPointerAttribute_t {
   hipMemoryType type;
@@ -94,7 +99,16 @@ hipError_t hipStreamDestroy(hipStream_t stream);
 hipError_t hipStreamQuery(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags);
+
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status);
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode);
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph);
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode);
+hipError_t hipGraphInstantiate(hipGraphExec_t* made, hipGraph_t graph, void* failed_node, char* log,
+                               std::size_t log_bytes);
+hipError_t hipGraphLaunch(hipGraphExec_t graph, hipStream_t stream);
+hipError_t hipGraphDestroy(hipGraph_t graph);
+hipError_t hipGraphExecDestroy(hipGraphExec_t graph);
 
 hipError_t hipEventCreate(hipEvent_t* event);
 hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags);
@@ -125,6 +139,16 @@ hipError_t launch(dim3 grid, dim3 block, std::size_t shared_bytes, hipStream_t s
 
 /// Whether the links between the devices claim to.
 bool delivers_whole_lines();
+bool sees_network_writes();
+
+/// Whether the process has made a call that needs the devices.
+bool has_started();
+
+/// Its start, which is null if there is none, and its number.
+std::pair<std::byte*, std::uint64_t> allocation_around(const void* address);
+
+/// By hipMemcpy and hipMemcpyAsync, from device memory.
+std::size_t bytes_copied_to_host();
 
 unsigned wave_size();
 std::uint64_t nanoseconds();

@@ -1,0 +1,188 @@
+// Calls in which the GPUs work on each other's buffers in place.
+#include <functional>
+
+#include "coll/algorithms/catalogue.hpp"
+#include "gpu/runtime/runtime.hpp"
+#include "test/gpu/support.hpp"
+#include "test/support/api_calls.hpp"
+
+namespace mullion::test {
+namespace {
+
+using testing::Each;
+
+class SinglePasses : public Gpu {
+ protected:
+  void SetUp() override {
+    Gpu::SetUp();
+    if (IsSkipped()) return;
+    if (ranks == 1 || !gpus_reach_each_other()) GTEST_SKIP() << "it needs two GPUs that reach each other";
+    if (!detail::gpu_runtime().makes_single_passes(
+            detail::TeamAccess::state_of(world()).context.settings.gpu_single_pass))
+      GTEST_SKIP() << "MULLION_GPU_SINGLE_PASS does not allow them";
+  }
+
+  // How many of the calls that `work` makes are single passes.
+  static std::size_t count_in(const std::function<void(const Team&)>& work, Settings settings = {.gpu_blocks = 2}) {
+    const std::string trace = trace_of(std::move(settings), work);
+    std::size_t count = 0;
+    for (std::size_t at = 0; (at = trace.find("single pass", at)) != std::string::npos; ++at) ++count;
+    return count;
+  }
+
+  static constexpr std::array even_collectives{Collective::broadcast,      Collective::reduce,    Collective::allreduce,
+                                               Collective::reduce_scatter, Collective::allgather, Collective::alltoall,
+                                               Collective::gather,         Collective::scatter,   Collective::scan,
+                                               Collective::exscan};
+};
+
+TEST_F(SinglePasses, ServeEveryCollectiveOfEqualBlocksUnlessItWouldOverwriteItsInput) {
+  int turn = 0;
+  for (const Collective collective : even_collectives) {
+    for (const bool in_place : {false, true}) {
+      const Case call{collective, 3001, detail::traits_of(collective).rooted ? ++turn % ranks : 0, in_place};
+      const std::size_t passes = count_in([&](const Team& team) {
+        Model model{call, rank, ranks};
+        EXPECT_TRUE(is_right_on_device(model, [&] { call_api(team, call, model); }));
+        Model again{call, rank, ranks};
+        EXPECT_TRUE(is_right_on_device(again, [&] { call_api(team, call, again, nonblocking).wait(); }));
+      });
+      const bool may_race =
+          detail::is_scan(collective) || collective == Collective::alltoall || collective == Collective::reduce_scatter;
+      EXPECT_TRUE(passes == 2 || (in_place && may_race)) << to_string(collective) << (in_place ? " in place" : "");
+    }
+  }
+}
+
+// The buffers are misaligned by a different number of elements on each rank.
+TEST_F(SinglePasses, GiveTheBitsOfWhicheverAlgorithmTheHostWouldRun) {
+  constexpr std::size_t count = 2203;
+  for (const detail::Algorithm& algorithm : detail::catalogue()) {
+    const Collective collective = algorithm.collective;
+    if (!algorithm.serves(ranks) || algorithm.abilities.is_one_sided || !detail::traits_of(collective).reduces ||
+        collective == Collective::reduce_scatterv)
+      continue;
+    const auto compare = [&](const Team& team) {
+      EXPECT_TRUE(has_hosts_bits(team, collective, DType::float32, Op::sum, count, detail::at(rank), Blocking{}));
+      EXPECT_TRUE(has_hosts_bits(team, collective, DType::float16, detail::is_scan(collective) ? Op{Op::sum} : Op::avg,
+                                 count, 1, Blocking{}));
+    };
+    SCOPED_TRACE(detail::text(collective, " by ", algorithm.name));
+    EXPECT_EQ(count_in(compare, {.tune = detail::text(collective, ":@", algorithm.name, ":radix=2")}), 2U);
+  }
+}
+
+TEST_F(SinglePasses, GiveTheHostsBitsForEveryOperatorAndType) {
+  for (const DType type : device_types) {
+    for (const Op op : operators_on(type)) {
+      EXPECT_TRUE(has_hosts_bits(world(), Collective::allreduce, type, op, 4200 / size_of(type), 0, Blocking{}))
+          << to_string(op) << " on " << to_string(type);
+    }
+  }
+}
+
+// The runtime hands out the same addresses again. On odd rounds only rank 0 has a new buffer.
+TEST_F(SinglePasses, StayRightWhenABufferIsFreedAndItsAddressUsedAgain) {
+  EXPECT_EQ(count_in([&](const Team& team) {
+              std::optional<OnDevice<int>> data;
+              for (int round = 0; round < 6; ++round) {
+                const std::vector<int> values(round < 4 ? 5000 : 600000, round);
+                if (round % 2 == 0 || rank == 0) data.emplace(values.size());
+                EXPECT_GPU(hipMemcpy(data->data(), values.data(), values.size() * sizeof(int), hipMemcpyHostToDevice));
+                allreduce(team, inplace(*data), Op::sum);
+                EXPECT_TRUE(data->values() == std::vector(values.size(), round * ranks)) << round;
+              }
+            }),
+            6U);
+}
+
+TEST_F(SinglePasses, GiveWayWhenOneRankHasHostMemory) {
+  EXPECT_EQ(count_in([&](const Team& team) {
+              const OnDevice<int> device{5000, 1};
+              std::vector<int> host(5000, 1);
+              allreduce(team, inplace(rank == ranks - 1 ? std::span{host} : device.local()), Op::sum);
+              EXPECT_THAT(rank == ranks - 1 ? host : device.values(), Each(ranks));
+            }),
+            0U);
+}
+
+TEST_F(SinglePasses, CopyNothingToTheHost) {
+#if defined(MULLION_EMULATOR)
+  const OnDevice<int> data{100000, 1};
+  const Plan plan = allreduce(world(), inplace(data), Op::sum, persistent);
+  const std::size_t before = emulator::bytes_copied_to_host();
+  allreduce(world(), inplace(data), Op::sum);
+  plan.start().wait();
+  EXPECT_EQ(emulator::bytes_copied_to_host(), before);
+  EXPECT_THAT(data.values(), Each(ranks * ranks));
+#else
+  GTEST_SKIP() << "only the emulator counts copies";
+#endif
+}
+
+// Rank 0 has offered its buffer, and has its Error before the others come.
+TEST_F(SinglePasses, LeaveAloneTheBufferOfARankThatHasGivenUp) {
+  const Team team{MPI_COMM_WORLD, {.timeout = std::chrono::seconds{1}}};
+  const OnDevice<int> data{5000, 1};
+  if (rank != 0) meet();
+  expect_error(ErrorCode::timeout, "rank 0 waited", [&] { allreduce(team, inplace(data), Op::sum); });
+  if (rank == 0) meet();
+  meet();
+  EXPECT_THAT(data.values(), Each(1));
+}
+
+TEST_F(SinglePasses, ServeCallsOnAStreamWhoseBuffersLieAlikeInRegions) {
+  for (const Collective collective : even_collectives) {
+    for (const bool in_place : {false, true}) {
+      const Case call{collective, 3001, detail::traits_of(collective).rooted ? ranks - 1 : 0, in_place};
+      const std::size_t passes = count_in([&](const Team& team) {
+        Model model{call, rank, ranks};
+        const gpu::DeviceRegion<Word> region{team, model.memory().size()};
+        region.on(rank).put(0, model.memory());
+        model.point_to(region.local().data());
+        call_api(team, call, model, on_stream());
+        finish(team);
+        region.on(rank).get(0, model.memory());
+        EXPECT_TRUE(model.is_right());
+      });
+      const bool must_be =
+          collective == Collective::allreduce || collective == Collective::allgather ||
+          (!in_place && (collective == Collective::alltoall || collective == Collective::reduce_scatter));
+      EXPECT_TRUE(passes == 1 || !must_be) << to_string(collective) << (in_place ? " in place" : "");
+    }
+  }
+}
+
+TEST_F(SinglePasses, GiveWayOnAStreamWhenOneRanksBufferLiesElsewhere) {
+  constexpr std::size_t count = 3000;
+  EXPECT_EQ(count_in([&](const Team& team) {
+              const gpu::DeviceRegion<int> region{team, count + 4};
+              const OnDevice<int> plain{count, 1};
+              const std::span<int> usual = region.local().first(count);
+              for (const std::span<int> last : {region.local().last(count), plain.local(), usual}) {
+                region.on(rank).put(0, std::vector(count + 4, 1));
+                const std::span<int> data = rank == ranks - 1 ? last : usual;
+                allreduce(team, inplace(data), Op::sum, on_stream());
+                finish(team);
+                std::vector<int> found(count);
+                EXPECT_GPU(hipMemcpy(found.data(), data.data(), data.size_bytes(), hipMemcpyDeviceToHost));
+                EXPECT_THAT(found, Each(ranks));
+              }
+            }),
+            1U);
+}
+
+// The count of meetings comes round after 128 calls.
+TEST_F(SinglePasses, OutlastTheCountOfTheirMeetings) {
+  if (ranks > 2) GTEST_SKIP() << "two ranks show it";
+  const Team team{MPI_COMM_WORLD, {.gpu_blocks = 1}};
+  const gpu::DeviceRegion<std::uint64_t> data{team, 1100};
+  data.on(rank).put(0, std::vector<std::uint64_t>(1100, detail::at(rank)));
+  for (int call = 0; call < 130; ++call)
+    allreduce(team, inplace(data), call < 100 ? Op{Op::max} : Op::sum, on_stream());
+  finish(team);
+  EXPECT_THAT(data.on(rank).get(0, 1100), Each(std::uint64_t{1} << 30U));
+}
+
+}  // namespace
+}  // namespace mullion::test
