@@ -242,7 +242,7 @@ void Engine::begin_front() {
 void Engine::begin_moving_data() {
   Task& task = queue_[front_];
   has_posted_ = false;
-  is_mapped_ = task.plan && channels_.board() != nullptr && MappedCall::suits(task.call.signature);
+  is_mapped_ = mapped_.suits(task.call.signature) && task.plan && channels_.board() != nullptr;
   if (is_mapped_) return;
   if (task.plan) return executor_.begin(task.call, task.id, *task.plan, task.custom.get());
   if (!task.driver && may_have_gpu()) task.call = stage_whole(task.call);

@@ -10,8 +10,6 @@ MPI_Status* one_of(MPI_Status* statuses, std::size_t index) {
   return statuses != MPI_STATUSES_IGNORE ? statuses + index : nullptr;
 }
 
-MPI_Status* unless_ignored(MPI_Status* status) { return status != MPI_STATUS_IGNORE ? status : nullptr; }
-
 // Calls `look` until it is true, or only once for a function that does not wait.
 bool look_as(Asks asks, const auto& look) {
   if (asks == Asks::to_wait) return wait_for_any(look), true;

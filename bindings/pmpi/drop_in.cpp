@@ -47,7 +47,8 @@ void DropIn::set_up() {
     verdict_on_messages_ = judge_messages(state.context);
   }
   if (verdict_on_messages_ == Verdict::handled) {
-    claimed.emplace(messages.emplace(*communicators, datatypes, *packer));
+    const auto scope = settings.pmpi == DropInMode::always ? MessageRouter::Scope::any : MessageRouter::Scope::one_node;
+    claimed.emplace(messages.emplace(*communicators, datatypes, *packer, scope));
   }
 
   report.start(state.context);
@@ -88,7 +89,6 @@ bool DropIn::start_background_thread(TeamContext& world) {
 // Each ring is mapped now, while all ranks can still hear of a failure. It gets its pages when it is used.
 Verdict DropIn::judge_messages(TeamContext& world) {
   if (skipped_[messages_in_set]) return Verdict::skipped;
-  if (settings_->pmpi != DropInMode::always) return Verdict::not_by_default;
   const bool may_pass_device_memory =
       gpu_presence() != GpuPresence::none && settings_->gpu_aware_mpi != GpuAwareMpi::off;
   if (!on_all_ranks(world, !may_pass_device_memory)) return Verdict::gpu_messages;

@@ -19,9 +19,7 @@ class RequestWork {
   [[nodiscard]] bool is_persistent() const { return is_persistent_; }
 
   /// Where its errors go.
-  [[nodiscard]] MPI_Comm communicator() const {
-    return communicator_.handle != MPI_COMM_NULL ? communicator_.handle : MPI_COMM_WORLD;
-  }
+  [[nodiscard]] MPI_Comm communicator() const { return communicator_.handle_for_errors(); }
 
   virtual void start() = 0;
 

@@ -4,11 +4,7 @@
 
 namespace mullion::detail {
 
-Requests::Requests(Packer& packer) : packer_(packer), table_(nullptr) {
-  table_ = &tables_.emplace_back(64);
-  MPI_Request none = MPI_REQUEST_NULL;
-  PMPI_Wait(&none, &empty_status_);
-}
+Requests::Requests(Packer& packer) : packer_(packer), table_(nullptr) { table_ = &tables_.emplace_back(64); }
 
 // A request that the program still holds stays a valid handle, for it to free.
 void Requests::close() noexcept {
@@ -36,7 +32,7 @@ int Requests::start(Entry& entry) {
 }
 
 int Requests::finish(Entry& entry, MPI_Status* status) const {
-  if (status != nullptr) status->MPI_ERROR = std::exchange(*status, empty_status_).MPI_ERROR;
+  replace_all_but_error(status, empty_status_);
   try {
     return entry.work->finish(status);
   } catch (const Error& failure) {

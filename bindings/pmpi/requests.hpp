@@ -101,7 +101,7 @@ class Requests {
   std::atomic<std::int64_t> existing_{0};
   std::atomic<const Table*> table_;  // open addressing, at most a quarter full
   const bool has_threads_ = mpi_allows_threads();
-  MPI_Status empty_status_{};
+  const MPI_Status empty_status_ = empty_status();
 
   std::mutex mutex_;  // for all below
   std::deque<Entry> entries_;

@@ -22,6 +22,9 @@ struct PooledTeam;
 struct CommunicatorState {
   [[nodiscard]] bool is_left_to_mpi() const { return verdict != Verdict::handled; }
 
+  /// Where its errors go, also once the program has freed it.
+  [[nodiscard]] MPI_Comm handle_for_errors() const { return handle != MPI_COMM_NULL ? handle : MPI_COMM_WORLD; }
+
   /// The id of the next thing that all its ranks make from it.
   std::uint64_t next_child_id() { return derived_id(id, ++children); }
 

@@ -56,7 +56,9 @@ constexpr Cause cause_of(Verdict verdict) {
     case Verdict::mpis_request:
       return {"mpis_request", "since Open MPI 5's Fortran layer needs a request of its own for them",
               "The nonblocking form would be taken."};
-    case Verdict::not_by_default: return {"not_by_default", "since messages need MULLION_PMPI=always", force};
+    case Verdict::spans_nodes:
+      return {"spans_nodes", "on a communicator that spans nodes",
+              "MULLION_PMPI=always takes those within a node, but read about their progress in the manual first."};
     case Verdict::gpu_messages:
       return {"gpu_messages", "since some rank has a GPU, whose memory MPI may take",
               "If it does not, set MULLION_GPU_AWARE_MPI=off."};

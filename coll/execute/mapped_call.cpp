@@ -32,7 +32,7 @@ MappedCall::Outcome MappedCall::advance(Board& board, const Call& call, const Ca
 }
 
 MappedCall::Stage MappedCall::offer(Board& board, const Call& call, const CallId& id) {
-  if (!may_have_gpu() || call.input_map != nullptr || call.output_map != nullptr) return Stage::declined;
+  if (call.input_map != nullptr || call.output_map != nullptr) return Stage::declined;
   const CollectiveTraits& traits = traits_of(call.signature.collective);
   const auto is_used = [&](Extent extent) {
     return blocks_in(extent, context_.size(), context_.rank() == call.signature.root) > 0;

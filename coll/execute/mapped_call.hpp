@@ -25,7 +25,9 @@ class MappedCall {
       : context_(context), passes_(context.shape, selector) {}
 
   /// Whether all ranks begin such a call here, if their team has a board.
-  static bool suits(const Signature& signature) { return signature.bytes > smallest && SinglePass::suits(signature); }
+  [[nodiscard]] bool suits(const Signature& signature) const {
+    return context_.may_have_gpus && signature.bytes > smallest && SinglePass::suits(signature);
+  }
 
   /// Does what can be done without waiting for a rank. Once it has declined, on all ranks alike, the call must run by
   /// its plan. A rank with buffers in host memory declines at once, and waits for nobody.

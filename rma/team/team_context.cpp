@@ -49,7 +49,9 @@ AllSettings agree_on_settings(TeamContext& context, const Settings& given) {
   const std::vector<std::optional<std::string>> own = settings_as_text(settings);
   std::vector<std::uint64_t> first_with(own.size());
   for (std::size_t i = 0; i < own.size(); ++i) first_with[i] = own[i] ? at(context.rank()) : no_value;
+  first_with.push_back(gpu_presence() != GpuPresence::none ? at(context.rank()) : no_value);  // to save a round
   minimum(context, first_with);
+  context.may_have_gpus = first_with.back() != no_value;
   std::vector<std::optional<SettingValue>> own_values(own.size());
   for (std::size_t i = 0; i < own.size(); ++i) {
     const auto rank = static_cast<int>(first_with[i]);
@@ -127,6 +129,7 @@ void TeamContext::convene(const AllSettings& given, const std::vector<int>& mach
 
 TeamContext::TeamContext(const TeamContext& parent, std::span<const int> members, std::uint64_t context_id)
     : can_share_windows(parent.can_share_windows),
+      may_have_gpus(parent.may_have_gpus),
       can_map_neighbours(parent.can_map_neighbours),
       endpoint(parent.endpoint, members, context_id),
       monitor(rank(), wait_policy_of(parent.settings)),

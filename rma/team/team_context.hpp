@@ -49,6 +49,7 @@ struct TeamContext {
 
   bool can_share_windows = true;           ///< unless containers keep a machine's ranks apart
   bool may_make_windows = true;            ///< unless it must make no MPI object
+  bool may_have_gpus = false;              ///< if some rank's machine has one, in this team or its parent
   std::optional<bool> can_map_neighbours;  ///< once the team or its parent has tried
   Tag agreement_tag = Tag::agreement;
   Endpoint endpoint;

@@ -162,10 +162,9 @@ void TaggedTransport::poll_rings() {
 
 // A look serves the transfer's own peer, and one other in turn.
 void TaggedTransport::poll_for(Transfer& transfer) {
-  constexpr std::uint8_t turns_after_a_test = 1;
   const Envelope envelope = transfer.envelope;
   const auto is_done = [&] { return transfer.stage >= Transfer::Stage::moved; };
-  if (envelope.tag == Tag::program) turns_left_to_program_ = turns_after_a_test;
+  if (envelope.tag == Tag::program) is_tested_by_program_ = true;
   if (envelope.peer == any_rank) return poll_rings(is_done);
 
   Peer& peer = *peers_[at(envelope.peer)];
@@ -241,12 +240,14 @@ void TaggedTransport::hear_message(Peer& peer, const Packet& packet) {
     const auto give_back = [this](Transfer* unused) { release(*unused); };
     std::unique_ptr<Transfer, decltype(give_back)> message{&make_transfer(envelope), give_back};
     describe(*message);
-    const bool is_wanted = closed_[header.context_id % closed_.size()] != header.context_id;
-    if (is_wanted && has_bytes) message->use_copy();
-    if (!is_wanted) ask_for(peer, *message, peer.handshakes_heard + 1);
-    if (!is_wanted && header.tag == Tag::program) ++open_receives_;
-    if (is_wanted) matcher_.keep(*message);
-    if (is_wanted && peer.reader) peer.reader->add_backlog(footprint_of(*message));
+    if (closed_[header.context_id % closed_.size()] == header.context_id) {
+      ask_for(peer, *message, peer.handshakes_heard + 1);
+      if (header.tag == Tag::program) ++open_receives_;
+    } else {
+      if (has_bytes) message->use_copy();
+      matcher_.keep(*message);
+      if (peer.reader) peer.reader->add_backlog(footprint_of(*message));
+    }
     transfer = message.release();
   }
   if (is_handshake) transfer->number = ++peer.handshakes_heard;

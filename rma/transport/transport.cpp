@@ -153,7 +153,7 @@ bool TaggedTransport::advance() noexcept {
   if (!lock) return true;
 
   // What the program keeps testing is best left to it, or the background thread would keep taking its core.
-  if (is_barred_from_mpi() && turns_left_to_program_ > 0) return --turns_left_to_program_, true;
+  if (is_barred_from_mpi() && std::exchange(is_tested_by_program_, false)) return true;
   try {
     poll_rings();
     take_pacing();

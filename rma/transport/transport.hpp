@@ -249,8 +249,8 @@ class TaggedTransport final : public PendingWork {
   // For all below. Recursive, since MPI's progress may run ROMIO, which starts nonblocking collectives.
   RecursiveSpinLock lock_;
   std::atomic<bool> is_scheduled_{false};
-  std::uint8_t turns_left_to_program_ = 0;  // of the background thread's
-  std::int64_t open_receives_ = 0;          // with Tag::program
+  bool is_tested_by_program_ = false;  // since the background thread's last turn
+  std::int64_t open_receives_ = 0;     // with Tag::program
   std::vector<std::unique_ptr<Peer>> peers_;
   std::vector<Peer*> writing_peers_;  // those with a reader
   std::size_t next_turn_ = 0;         // among those

@@ -33,7 +33,7 @@ class Messages : public testing::Test {
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows neither persistent requests nor freed ones
 TEST_F(Messages, AreTakenWithinANode) {
-  if (!takes_all_it_can() || spans_nodes()) GTEST_SKIP() << "needs one node and MULLION_PMPI=always";
+  if (spans_nodes()) GTEST_SKIP() << "needs one node";
   int value = rank;
   EXPECT_EQ(forwarded_by([&] { MPI_Sendrecv_replace(&value, 1, MPI_INT, next, 0, previous, 0, comm, &status); }), 0);
   EXPECT_EQ(value, previous);
@@ -41,7 +41,7 @@ TEST_F(Messages, AreTakenWithinANode) {
 }
 
 TEST_F(Messages, ThatAreTooLongFillTheirReceiveAndNoMore) {
-  if (!takes_all_it_can() || spans_nodes()) GTEST_SKIP() << "the MPIs differ in what they write";
+  if (spans_nodes()) GTEST_SKIP() << "the MPIs differ in what they write";
   for (const int count : {3, 30'000, 300'000}) {
     const std::vector<int> sent(static_cast<std::size_t>(count), rank);
     std::vector<int> received(sent.size(), -1);
@@ -121,6 +121,89 @@ TEST_F(Messages, GoOnWhileEitherEndIsBlockedInMpi) {
     MPI_Wait(&request, &status);
     EXPECT_EQ(values.back(), rank == 1 ? 0 : rank);
   }
+}
+
+// By default such a receive is MPI's, which serves it in any of its calls.
+TEST_F(Messages, OneFromAnotherNodeMeetsAReceiveFromAnySourceWhoseRankIsBlockedInMpi) {
+  if (takes_all_it_can() && spans_nodes()) GTEST_SKIP() << "docs/messages.md says why this would hang";
+  int value = -1;
+  if (rank == 0) MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, &request);
+  if (next == 0) MPI_Ssend(&rank, 1, MPI_INT, 0, 0, comm);
+  const Comm made_by_mpi;
+  MPI_Wait(&request, &status);
+  EXPECT_EQ(value, rank == 0 ? previous : -1);
+}
+
+TEST_F(Messages, AReceiveFromAnySourceIsServedDuringAProbeThatIsMpis) {
+  MPI_Comm ends = MPI_COMM_NULL;  // whose two ranks are alone on their nodes, if there are several
+  MPI_Comm_split(comm, rank == 0 || next == 0 ? 0 : MPI_UNDEFINED, 0, &ends);
+  int value = -1;
+  if (rank == 0) {
+    MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, &request);
+    MPI_Send(nullptr, 0, MPI_INT, 1, 0, ends);
+    MPI_Probe(1, 0, ends, &status);
+    MPI_Recv(nullptr, 0, MPI_INT, 1, 0, ends, &status);
+  } else if (next == 0) {
+    MPI_Recv(nullptr, 0, MPI_INT, 0, 0, ends, &status);
+    std::this_thread::sleep_for(std::chrono::milliseconds{20});
+    MPI_Ssend(&rank, 1, MPI_INT, 0, 0, comm);
+    MPI_Send(nullptr, 0, MPI_INT, 0, 0, ends);
+  }
+  MPI_Wait(&request, &status);
+  EXPECT_EQ(value, rank == 0 ? previous : -1);
+  if (ends != MPI_COMM_NULL) MPI_Comm_free(&ends);
+}
+
+// Either the cancellation succeeds, or the message arrives: never both, and never neither.
+TEST_F(Messages, ACancelledSendEitherArrivesOrSaysThatItDoesNot) {
+  if (spans_nodes()) GTEST_SKIP() << "the MPIs cannot cancel a send";
+  constexpr int messages = 200;
+  std::vector<std::vector<int>> sent;
+  std::vector<MPI_Request> requests(messages);
+  sent.reserve(messages);
+  for (int i = 0; i < messages; ++i) {
+    sent.emplace_back(i % 10 == 9 ? 100'000 : 5'000, i);
+    MPI_Isend(sent.back().data(), static_cast<int>(sent.back().size()), MPI_INT, next, 0, comm,
+              &requests[sent.size() - 1]);
+  }
+  std::vector<int> not_cancelled;
+  for (int i = messages - 1; i >= 0; --i) {
+    int is_cancelled = 0;
+    MPI_Cancel(&requests[static_cast<std::size_t>(i)]);
+    MPI_Wait(&requests[static_cast<std::size_t>(i)], &status);  // which the standard says is local
+    MPI_Test_cancelled(&status, &is_cancelled);
+    if (is_cancelled == 0) not_cancelled.insert(not_cancelled.begin(), i);
+    sent.pop_back();
+  }
+  MPI_Isend(not_cancelled.data(), static_cast<int>(not_cancelled.size()), MPI_INT, next, 1, comm, &request);
+  std::vector<int> arrived;
+  std::vector<int> received(100'000);
+  while (MPI_Recv(received.data(), 100'000, MPI_INT, previous, MPI_ANY_TAG, comm, &status), status.MPI_TAG == 0)
+    arrived.push_back(received[static_cast<std::size_t>(count_in(status) - 1)]);
+  received.resize(static_cast<std::size_t>(count_in(status)));
+  EXPECT_EQ(arrived, received);
+  MPI_Wait(&request, &status);
+}
+
+TEST_F(Messages, AnExchangeMayBeNonblocking) {
+#if MPI_VERSION >= 4
+  if (spans_nodes()) GTEST_SKIP() << "MPICH 4.0's own gives no status";
+  for (const int count : {1, 300'000}) {
+    std::vector<int> own(static_cast<std::size_t>(count), rank);
+    std::vector<int> received(own.size() + 1, -1);
+    MPI_Isendrecv(own.data(), count, MPI_INT, next, 3, received.data(), count + 1, MPI_INT, MPI_ANY_SOURCE, 3, comm,
+                  &request);
+    MPI_Wait(&request, &status);
+    EXPECT_EQ(std::ranges::count(received, previous), count);
+    EXPECT_EQ(std::tuple(status.MPI_SOURCE, status.MPI_TAG, count_in(status)), std::tuple(previous, 3, count));
+    MPI_Isendrecv_replace(own.data(), count, MPI_INT, previous, 4, next, MPI_ANY_TAG, comm, &request);
+    MPI_Wait(&request, &status);
+    EXPECT_EQ(std::ranges::count(own, next), count);
+    EXPECT_EQ(status.MPI_TAG, 4);
+  }
+#else
+  GTEST_SKIP() << "needs MPI-4";
+#endif
 }
 
 TEST_F(Messages, ASynchronousSendFinishesOnlyOnceItIsReceived) {

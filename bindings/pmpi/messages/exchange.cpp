@@ -7,9 +7,9 @@ namespace {
 struct ExchangeRoutes {
   ExchangeRoutes(MessageRouter& router, const ExchangeCall& call)
       : send(router.route(call.send, Direction::send)), receive(router.route(call.receive, Direction::receive)) {
-    const auto is_refused = [&](const MessageCall& part, MessageRoute route) {
+    const auto is_refused = [&](const MessageCall& part, const MessageRoute& route) {
       return route.verdict == Verdict::refused ||
-             (route.distance == Distance::far && !router.describe(part.buffer, route));
+             (route.distance == Distance::far && router.would_mpi_refuse(part.buffer));
     };
     is_left_to_mpi = send.verdict == Verdict::refused || receive.verdict == Verdict::refused;
     if (send.distance == Distance::far && receive.distance == Distance::far && may_block_in_mpi(router, send))
@@ -47,7 +47,7 @@ struct ExchangeRoutes {
   receive.wait();
   send.wait();
   const int of_send = send.conclude(nullptr);
-  const int result = receive.conclude(status_or_null(status));
+  const int result = receive.conclude(unless_ignored(status));
   return routes.outcome(result != MPI_SUCCESS ? result : of_send);
 }
 

@@ -14,8 +14,6 @@ struct MessageOutcome {
   std::size_t bytes = 0;
 };
 
-inline MPI_Status* status_or_null(MPI_Status* status) { return status != MPI_STATUS_IGNORE ? status : nullptr; }
-
 /// Whether a blocking call that is MPI's may just be forwarded. If not, it must wait by tests.
 inline bool may_block_in_mpi(const MessageRouter& router, const MessageRoute& route) {
   return route.verdict == Verdict::refused || route.verdict == Verdict::unseen || !router.is_busy();
@@ -25,7 +23,7 @@ inline MessageOutcome transfer(MessageRouter& router, const MessageCall& call, R
   const MessageRoute route = router.route(call, direction_of(role));
   if (route.distance == Distance::far && may_block_in_mpi(router, route))
     return MessageOutcome::forwarded(route.verdict);
-  if (MessageRoute checked; route.distance == Distance::far && !router.describe(call.buffer, checked))
+  if (route.distance == Distance::far && router.would_mpi_refuse(call.buffer))
     return MessageOutcome::forwarded(Verdict::refused);
   ProgramMessage message{router, call, route, role};
   message.start();
@@ -43,8 +41,7 @@ inline MessageOutcome start_transfer(DropIn& drop_in, const MessageCall& call, R
     const bool may_be_held = role == Role::receive && route.communicator != nullptr &&
                              (is_persistent || router.held.any_on(call.communicator));
     if (!may_be_held) return MessageOutcome::forwarded(route.verdict);
-    if (MessageRoute checked; !router.describe(call.buffer, checked))
-      return MessageOutcome::forwarded(Verdict::refused);
+    if (router.would_mpi_refuse(call.buffer)) return MessageOutcome::forwarded(Verdict::refused);
   }
   *request = drop_in.requests->make<MessageRequest>(router, call, route, role, is_persistent);
   return {MPI_SUCCESS, route.verdict, route.bytes};
@@ -111,7 +108,7 @@ struct BlockingReceive {
     const MessageCall call{{data, count, type}, peer, tag, communicator};
     return take_message_or(
         drop_in, MessageFunction::recv, communicator,
-        [&] { return transfer(*drop_in.messages, call, Role::receive, status_or_null(status)); },
+        [&] { return transfer(*drop_in.messages, call, Role::receive, unless_ignored(status)); },
         [&] { return next(data, count, type, peer, tag, communicator, status); });
   }
 };
@@ -166,9 +163,9 @@ struct Probe {
     constexpr bool waits = F == MessageFunction::probe || F == MessageFunction::mprobe;
     constexpr bool matches = F == MessageFunction::mprobe || F == MessageFunction::improbe;
     const std::tuple all{outputs...};
-    ProbeCall call{source, tag, communicator, nullptr, nullptr, status_or_null(std::get<sizeof...(Outputs) - 1>(all))};
+    ProbeCall call{source, tag, communicator, nullptr, nullptr, unless_ignored(std::get<sizeof...(Outputs) - 1>(all))};
     if constexpr (!waits) call.is_there = std::get<0>(all);
-    if constexpr (matches) call.message = std::get < waits ? 0 : 1 > (all);
+    if constexpr (matches) call.message = std::get<sizeof...(Outputs) - 2>(all);
     const bool is_good = waits == (call.is_there == nullptr) && matches == (call.message != nullptr);
     return take_message_or(
         drop_in, F, communicator,

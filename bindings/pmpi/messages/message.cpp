@@ -15,10 +15,6 @@ using MessageCount = MPI_Count;
 using MessageCount = int;
 #endif
 
-void replace_all_but_error(MPI_Status* status, const MPI_Status& by) {
-  if (status != nullptr) status->MPI_ERROR = std::exchange(*status, by).MPI_ERROR;
-}
-
 }  // namespace
 
 void ProgramMessage::prepare() {
@@ -126,8 +122,7 @@ int ProgramMessage::conclude_truncated(MPI_Status* status) const {
   const auto [label, bytes] = request_.receipt();
   router_.describe(status, MessageRoute::source_in(label), MessageRoute::tag_in(label),
                    is_open_mpi() ? bytes : route_.bytes);
-  MPI_Comm communicator = route_.communicator->handle;
-  return DropIn::refuse(communicator != MPI_COMM_NULL ? communicator : MPI_COMM_WORLD, MPI_ERR_TRUNCATE);
+  return DropIn::refuse(route_.communicator->handle_for_errors(), MPI_ERR_TRUNCATE);
 }
 
 int ProgramMessage::conclude_rare(MPI_Status* status) {

@@ -26,8 +26,22 @@ bool probe_near(DropIn& drop_in, const ProbeCall& call, const MessageRoute& rout
 bool probe_far(MessageRouter& router, const ProbeCall& call) {
   MPI_Status status;
   if (!router.held.probe(call.communicator, call.source, call.tag, status, call.message)) return false;
-  if (call.status != nullptr) call.status->MPI_ERROR = std::exchange(*call.status, status).MPI_ERROR;
+  replace_all_but_error(call.status, status);
   return true;
+}
+
+// On a communicator whose messages are all MPI's: serves the others until a probe would not block. Returns MPI's code.
+int await_message_of_mpis(MessageRouter& router, const ProbeCall& call) {
+  if (router.held.any()) router.held.advance();
+  if (call.is_there != nullptr) return MPI_SUCCESS;
+  int result = MPI_SUCCESS;
+  wait_for_any([&] {
+    const MessageRouter::Bypass bypass;
+    int is_there = 0;
+    result = PMPI_Iprobe(call.source, call.tag, call.communicator, &is_there, MPI_STATUS_IGNORE);
+    return result != MPI_SUCCESS || is_there != 0;
+  });
+  return result;
 }
 
 // Hands the claim of a message to `receive`, unless it is MPI's or the buffer is bad.
@@ -37,7 +51,7 @@ MessageOutcome with_claim(DropIn& drop_in, const MpiBuffer& buffer, MPI_Message*
   if (claim == nullptr) return MessageOutcome::forwarded(Verdict::other_node);
   MessageRoute route = claim->route;
   route.distance = Distance::near;
-  MPI_Comm communicator = route.communicator->handle != MPI_COMM_NULL ? route.communicator->handle : MPI_COMM_WORLD;
+  MPI_Comm communicator = route.communicator->handle_for_errors();
   if (!drop_in.messages->describe(buffer, route)) {
     const bool has_type = drop_in.datatypes.describe(buffer.datatype).has_value();
     return {DropIn::refuse(communicator, buffer.count < 0 ? MPI_ERR_COUNT : has_type ? MPI_ERR_BUFFER : MPI_ERR_TYPE)};
@@ -54,9 +68,11 @@ MessageOutcome probe(DropIn& drop_in, const ProbeCall& call) {
   MessageRouter& router = *drop_in.messages;
   const MessageRoute route = router.route(call.communicator, call.source, call.tag, Direction::receive);
   const bool is_far = route.distance == Distance::far;
-  if (route.distance == Distance::nobody || (is_far && (route.communicator == nullptr || !router.is_busy()))) {
-    if (route.verdict != Verdict::unseen && router.held.any()) router.held.advance();
+  if (route.distance == Distance::nobody || (is_far && may_block_in_mpi(router, route)))
     return MessageOutcome::forwarded(route.verdict);
+  if (route.communicator == nullptr) {
+    const int result = await_message_of_mpis(router, call);
+    return result != MPI_SUCCESS ? MessageOutcome{result, route.verdict} : MessageOutcome::forwarded(route.verdict);
   }
 
   // A stream of near messages must not hide the far ones.
@@ -84,7 +100,7 @@ MessageOutcome receive_claimed(DropIn& drop_in, const MpiBuffer& buffer, MPI_Mes
                       ProgramMessage receive{*drop_in.messages, call, route, Role::receive};
                       receive.resume(std::move(claimed));
                       receive.wait();
-                      return receive.conclude(status_or_null(status));
+                      return receive.conclude(unless_ignored(status));
                     });
 }
 

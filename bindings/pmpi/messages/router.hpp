@@ -7,6 +7,7 @@
 #include "bindings/pmpi/flatten.hpp"
 #include "bindings/pmpi/messages/held_receives.hpp"
 #include "bindings/pmpi/packer.hpp"
+#include "bindings/pmpi/status.hpp"
 
 namespace mullion::detail {
 
@@ -70,7 +71,10 @@ class MessageRouter {
     bool was_on_;
   };
 
-  MessageRouter(Communicators& all, const Datatypes& datatypes, Packer& own_packer);
+  /// Which communicators' messages it takes. On one that spans nodes, HeldReceives are served only inside the drop-in.
+  enum class Scope : std::uint8_t { one_node, any };
+
+  MessageRouter(Communicators& all, const Datatypes& datatypes, Packer& own_packer, Scope scope);
 
   /// For a probe, which has no buffer.
   MessageRoute route(MPI_Comm communicator, int peer, int tag, Direction direction) {
@@ -80,6 +84,7 @@ class MessageRouter {
       return {.verdict = state->is_left_to_mpi() ? state->verdict : Verdict::unseen};
     const Members::Places& places = state->members->places(communicators.teams().world_group(), world_.shape, rank_);
     if (places.is_alone) return {.verdict = Verdict::other_node};
+    if (!places.are_on_one_node && scope_ == Scope::one_node) return {.verdict = Verdict::spans_nodes};
 
     const bool receives = direction == Direction::receive;
     if ((tag < 0 || tag > largest_tag_) && !(receives && tag == MPI_ANY_TAG)) return {.verdict = Verdict::refused};
@@ -119,6 +124,11 @@ class MessageRouter {
     return buffer.address != nullptr || route.bytes == 0 || is_displaced(buffer.datatype);
   }
 
+  [[nodiscard]] bool would_mpi_refuse(const MpiBuffer& buffer) const {
+    MessageRoute unused;
+    return !describe(buffer, unused);
+  }
+
   /// Whether a rank that is to wait for MPI had better do so by tests, since messages need its attention.
   [[nodiscard]] bool is_busy() const { return transport.is_scheduled() || held.any(); }
 
@@ -145,10 +155,9 @@ class MessageRouter {
   /// Fills in all of a status but its error. `status` may be null.
   void describe(MPI_Status* status, int source, int tag, std::size_t bytes) const {
     if (status == nullptr) return;
-    const int error = std::exchange(*status, empty_status_).MPI_ERROR;
+    replace_all_but_error(status, empty_status_);
     status->MPI_SOURCE = source;
     status->MPI_TAG = tag;
-    status->MPI_ERROR = error;
     PMPI_Status_set_elements_x(status, MPI_BYTE, static_cast<MPI_Count>(bytes));
   }
 
@@ -161,10 +170,11 @@ class MessageRouter {
   using Clock = std::chrono::steady_clock;
 
   const Datatypes& datatypes_;
+  const Scope scope_;
   TeamContext& world_;
   const int rank_ = world_.rank();
   const int largest_tag_ = largest_tag();
-  MPI_Status empty_status_{};
+  const MPI_Status empty_status_ = empty_status();
   Monitor unhurried_{0, {.polls_mpi = false}};
   std::atomic<Clock::time_point> next_warning_{};
 };
