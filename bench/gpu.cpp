@@ -60,7 +60,7 @@ class StreamRanks {
       : shape_(Shape::blocked(ranks, ranks)),
         call_{{.bytes = count * sizeof(float), .collective = Collective::allreduce, .type = DType::float32}},
         alarm_(gpu_runtime().take_pinned(device_, sizeof(Alarm))) {
-    Alarm& alarm = *std::construct_at(reinterpret_cast<Alarm*>(alarm_.get()));
+    std::construct_at(reinterpret_cast<Alarm*>(alarm_.get()));
     const Mailbox mailbox{{nullptr, usual_gpu_blocks, usual_simple_slot_bytes}};
     for (int i = 0; i < ranks * ranks; ++i)
       mailboxes_.push_back(gpu_runtime().allocate_shareable(device_, mailbox.bytes()));
@@ -71,7 +71,7 @@ class StreamRanks {
             mailbox.join(mailboxes_[at(rank * ranks + peer)].get(), mailboxes_[at(peer * ranks + rank)].get()),
             std::back_inserter(fifos));
       }
-      Rank& added = ranks_.emplace_back(device_, alarm, count, std::as_bytes(std::span{fifos}));
+      Rank& added = ranks_.emplace_back(device_, count, std::as_bytes(std::span{fifos}));
       added.table = {reinterpret_cast<Fifo*>(added.fifos.get()), mailbox.table.blocks, mailbox.table.simple_slot_bytes};
     }
   }
@@ -134,11 +134,11 @@ class StreamRanks {
 
  private:
   struct Rank {
-    Rank(Device device, Alarm& alarm, std::size_t count, std::span<const std::byte> entries)
+    Rank(Device device, std::size_t count, std::span<const std::byte> entries)
         : input(count, 1),
           output(count, 0),
           fifos(gpu_runtime().take_on(device, entries.size())),
-          launches(device, alarm, std::nullopt) {
+          launches(device, std::nullopt) {
       gpu_runtime().copy(device, fifos.get(), entries);
       check_gpu(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking), "hipStreamCreateWithFlags");
     }

@@ -37,7 +37,7 @@ class Mirror {
     const std::optional<Device> device = device_of(reach.data());
     if (!device) return;
     device_ = *device;
-    device_runtime()->await_default_stream(device_);
+    device_runtime()->await_programs_copies(device_, reach.data());
     map_ = std::move(map);
     copy_.resize(reach.size());
     address_ = displaced(copy_.data(), static_cast<const std::byte*>(original_) - reach.data());

@@ -57,11 +57,11 @@ constexpr Cause cause_of(Verdict verdict) {
       return {"mpis_request", "since Open MPI 5's Fortran layer needs a request of its own for them",
               "The nonblocking form would be taken."};
     case Verdict::spans_nodes:
-      return {"spans_nodes", "on a communicator that spans nodes",
+      return {"spans_nodes", "since the job spans nodes",
               "MULLION_PMPI=always takes those within a node, but read about their progress in the manual first."};
     case Verdict::gpu_messages:
       return {"gpu_messages", "since some rank has a GPU, whose memory MPI may take",
-              "If it does not, set MULLION_GPU_AWARE_MPI=off."};
+              "If no message is in GPU memory, set MULLION_GPU_AWARE_MPI=off and MULLION_PMPI=always."};
     case Verdict::no_ring:
       return {"no_ring", "since some ranks of a node share no ring",
               "Unset MULLION_TRANSPORT, or raise the limit on memory or files (ulimit -v, ulimit -n)."};

@@ -51,8 +51,8 @@ MappedCall::Stage MappedCall::offer(Board& board, const Call& call, const CallId
     if (own[area] == nullptr) continue;
     made.buffers[area] = device_runtime()->export_buffer(device_, own[area]);
     if (!made.buffers[area]) return Stage::declined;
+    device_runtime()->await_programs_copies(device_, own[area]);
   }
-  device_runtime()->await_default_stream(device_);
   std::construct_at(reinterpret_cast<Offer*>(board.draft(id, sizeof(Offer))), made);
   return Stage::offered;
 }

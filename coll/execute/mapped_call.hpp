@@ -16,9 +16,6 @@ namespace mullion::detail {
 /// there.
 class MappedCall {
  public:
-  /// Below this, copies through the host are faster.
-  static constexpr std::size_t smallest = std::size_t{4} << 10U;
-
   enum class Outcome : std::uint8_t { waiting, finished, declined };
 
   MappedCall(const TeamContext& context, const Selector& selector)
@@ -26,7 +23,9 @@ class MappedCall {
 
   /// Whether all ranks begin such a call here, if their team has a board.
   [[nodiscard]] bool suits(const Signature& signature) const {
-    return context_.may_have_gpus && signature.bytes > smallest && SinglePass::suits(signature);
+    const bool has_ranks_that_only_send = traits_of(signature.collective).rooted || is_scan(signature.collective);
+    return context_.may_have_gpus && signature.bytes > (has_ranks_that_only_send ? most_sent_ahead : most_by_host) &&
+           SinglePass::suits(signature);
   }
 
   /// Does what can be done without waiting for a rank. Once it has declined, on all ranks alike, the call must run by
@@ -39,6 +38,12 @@ class MappedCall {
   void abandon() noexcept;
 
  private:
+  static constexpr std::size_t most_by_host = Board::capacity;
+
+  // In a single pass each rank waits for all. But a program may rely on a rank sending what its slots hold without
+  // that.
+  static constexpr std::size_t most_sent_ahead = std::size_t{2} << 20U;
+
   /// How far a rank has come. It shows that beside the flag of its cell on the board.
   enum class Stage : std::uint8_t { declined, withdrawn, offered, mapped, running, finished };
 

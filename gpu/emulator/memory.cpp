@@ -39,6 +39,7 @@ struct Allocation {
   Mapping for_kernels;
   Mapping for_copies;
   std::uint64_t id = 0;
+  mutable bool has_synchronous_copies = false;
 };
 
 // Where a copy finds some bytes.
@@ -108,6 +109,7 @@ class Memory {
 };
 
 std::atomic<std::size_t> copied_to_host{0};
+std::atomic<std::size_t> mapped_of_others{0};
 
 Memory& all_memory() {
   static detail::Immortal<Memory> instance;
@@ -144,6 +146,19 @@ std::pair<std::byte*, std::uint64_t> allocation_around(const void* address) {
   });
 }
 
+bool are_copies_synchronous(const void* address) {
+  return all_memory().look_at(address, [](const Allocation* allocation, std::size_t /*offset*/) {
+    return allocation != nullptr && allocation->has_synchronous_copies;
+  });
+}
+
+void make_copies_synchronous(const void* address) {
+  all_memory().look_at(address, [](const Allocation* allocation, std::size_t /*offset*/) {
+    if (allocation != nullptr) allocation->has_synchronous_copies = true;
+  });
+}
+
+std::size_t bytes_mapped() { return mapped_of_others; }
 std::size_t bytes_copied_to_host() { return copied_to_host; }
 
 }  // namespace mullion::emulator
@@ -162,7 +177,13 @@ hipError_t hipFree(void* memory) {
   return all_memory().remove(memory);
 }
 hipError_t hipHostFree(void* memory) { return hipFree(memory); }
-hipError_t hipIpcCloseMemHandle(void* memory) { return hipFree(memory); }
+
+hipError_t hipIpcCloseMemHandle(void* memory) {
+  mapped_of_others -= all_memory().look_at(memory, [](const Allocation* allocation, std::size_t /*offset*/) {
+    return allocation != nullptr ? allocation->bytes : 0;
+  });
+  return hipFree(memory);
+}
 
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* address) {
   if (machine().devices == 0) return noted(hipErrorNoDevice);
@@ -183,7 +204,9 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* memory) {
 hipError_t hipIpcOpenMemHandle(void** memory, hipIpcMemHandle_t handle, unsigned /*flags*/) {
   if (machine().interconnect == Interconnect::none || handle.process == getpid()) return noted(hipErrorMapFailed);
   File file = File::in_memory_of(handle.process, handle.descriptor);
-  return file ? all_memory().add(memory, std::move(file), handle.bytes, hipMemoryTypeDevice) : noted(hipErrorMapFailed);
+  if (!file) return noted(hipErrorMapFailed);
+  mapped_of_others += handle.bytes;
+  return all_memory().add(memory, std::move(file), handle.bytes, hipMemoryTypeDevice);
 }
 
 // As on a GPU, it waits if either end is ordinary memory.
@@ -201,7 +224,9 @@ hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemc
 // As on a GPU, a copy between devices returns before it has landed.
 hipError_t hipMemcpy(void* to, const void* from, std::size_t bytes, hipMemcpyKind kind) {
   const hipError_t error = hipMemcpyAsync(to, from, bytes, kind);
-  return error != hipSuccess || kind == hipMemcpyDeviceToDevice ? error : hipStreamSynchronize(nullptr);
+  const bool returns_early =
+      kind == hipMemcpyDeviceToDevice && !are_copies_synchronous(to) && !are_copies_synchronous(from);
+  return error != hipSuccess || returns_early ? error : hipStreamSynchronize(nullptr);
 }
 
 hipError_t hipMemsetAsync(void* to, int value, std::size_t bytes, hipStream_t stream) {
@@ -212,4 +237,7 @@ hipError_t hipMemsetAsync(void* to, int value, std::size_t bytes, hipStream_t st
   return hipSuccess;
 }
 
-hipError_t hipMemset(void* to, int value, std::size_t bytes) { return hipMemsetAsync(to, value, bytes); }
+hipError_t hipMemset(void* to, int value, std::size_t bytes) {
+  const hipError_t error = hipMemsetAsync(to, value, bytes);
+  return error == hipSuccess && are_copies_synchronous(to) ? hipStreamSynchronize(nullptr) : error;
+}

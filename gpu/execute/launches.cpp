@@ -7,10 +7,10 @@
 
 namespace mullion::detail {
 
-Launches::Launches(Device device, Alarm& alarm, std::optional<Timeline> timeline)
+Launches::Launches(Device device, std::optional<Timeline> timeline)
     : device_(device),
       timeline_(timeline),
-      kernels_(device, alarm),
+      kernels_(device),
       occupancy_(gpu_runtime().take_on(device, sizeof(Occupancy))) {
   const UsingDevice in_use{device};
   check_gpu(load_kernels(), "loading Mullion's kernels, which must have been built for this GPU's architecture,");

@@ -24,7 +24,7 @@ struct LaunchTarget {
 /// can order those in its graphs.
 class Launches {
  public:
-  Launches(Device device, Alarm& alarm, std::optional<Timeline> timeline);
+  Launches(Device device, std::optional<Timeline> timeline);
 
   /// `execution` lacks only what follows from the program. `single_pass` may be null. One thread at a time calls it.
   void start(const std::shared_ptr<const Program>& program, Execution execution, const SinglePassCode* single_pass,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <mullion/device/detail/patience.hpp>
+#include <mullion/device/detail/fused.hpp>
 
 #include "gpu/kernels/code.hpp"
 #include "gpu/kernels/fold.hpp"
@@ -22,9 +22,13 @@ __device__ __forceinline__ Meeting meet_peers(const Execution& execution, const 
     std::uint64_t heard = 0;
     __threadfence_system();  // pairs with the peer's fence below
     store_fresh(&fifo.theirs->meetings[number % 2], said);
-    is_whole = spin_until(execution.vigil, peer,
-                          [&] { return ((heard = load_fresh(&fifo.own->meetings[number % 2])) & 0xffU) == number; });
+    const auto has_come = [&] { return ((heard = load_fresh(&fifo.own->meetings[number % 2])) & 0xffU) == number; };
+    is_whole = spin_until(execution.vigil, peer, [&] { return has_come() || has_message(fifo); });
     __threadfence_system();
+    if (is_whole && (heard & 0xffU) != number) {  // A peer that sends without having come is in another call.
+      is_whole = has_come() || raise_alarm(execution.vigil, {Fault::Kind::mismatch, peer});
+      __threadfence_system();
+    }
     agrees = agrees && heard == said;
   }
   if (!block_any(!is_whole || !agrees)) return Meeting::agreed;

@@ -2,6 +2,7 @@
 
 #include <hip/hip_runtime.h>
 
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <string_view>
@@ -50,6 +51,9 @@ class UsingDevice {
   Device former_;
   Device device_;
 };
+
+/// For work of the program's, which may in turn be waiting for the call that waits for it.
+inline constexpr std::chrono::milliseconds longest_wait_for_program{500};
 
 // Freeing and unmapping wait for all of the device's kernels.
 struct FreeOnDevice {

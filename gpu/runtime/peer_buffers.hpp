@@ -16,8 +16,8 @@ namespace mullion::detail {
 /// used again.
 class PeerBuffers {
  public:
-  // See DeviceRuntime.
-  std::optional<ExportedBuffer> export_buffer(Device device, const std::byte* buffer);
+  // See DeviceRuntime. The first is for the current device.
+  std::optional<ExportedBuffer> export_buffer(const std::byte* buffer);
   PooledMemory map_buffer(Device device, const ExportedBuffer& buffer);
 
  private:
@@ -32,11 +32,14 @@ class PeerBuffers {
     PooledMemory start;
   };
 
+  static void unmap(std::list<Mapping> mappings);
+
   // The ids of processes in different containers may be the same.
   std::uint64_t process_ = std::uint64_t{std::random_device{}()} << 32U | std::random_device{}();
 
   std::mutex mutex_;
   std::vector<Export> exports_;
+  std::size_t exports_made_ = 0;
   std::uint64_t generation_ = 0;
   std::list<Mapping> mappings_;  // the last used first
 };

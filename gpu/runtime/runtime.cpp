@@ -59,14 +59,18 @@ const GpuRuntime::DeviceState& GpuRuntime::state_of(Device device) {
   return devices_.try_emplace(device, device).first->second;
 }
 
-// The host learns of the program's own kernels, and of those in graphs, only once they have waited long.
-void GpuRuntime::await_default_stream(Device device) {
-  if (WaitingKernels::any_counted_runs()) return;
+// Copies that the program makes later wait by themselves, so only an allocation's first use waits for the default
+// stream. That gives up after a while, since a kernel there may be waiting for what follows this call.
+void GpuRuntime::await_programs_copies(Device device, const void* buffer) {
+  if (are_copies_synchronous(buffer)) return;
   const UsingDevice in_use{device};
+  make_copies_synchronous(buffer);
+  if (WaitingKernels::any_counted_runs()) return;
   const DeviceState& state = state_of(device);
+  const auto latest = std::chrono::steady_clock::now() + longest_wait_for_program;
   check_gpu(hipEventRecord(state.marker.get(), state.following_stream.get()), "hipEventRecord");
   while (!is_finished(hipStreamQuery(state.following_stream.get()), "hipStreamQuery") &&
-         !WaitingKernels::any_has_waited_long()) {
+         std::chrono::steady_clock::now() < latest) {
     std::this_thread::yield();
   }
 }
@@ -77,7 +81,10 @@ bool GpuRuntime::makes_single_passes(std::optional<Switch> setting) const {
 
 std::optional<ExportedBuffer> GpuRuntime::export_buffer(Device device, const std::byte* buffer) {
   if (device_of(buffer) != device || WaitingKernels::any_may_run()) return std::nullopt;
-  return peer_buffers_.export_buffer(device, buffer);
+  const UsingDevice in_use{device};
+  std::atomic<std::optional<bool>>& has_kernels = state_of(device).has_kernels;
+  if (!has_kernels.load()) has_kernels = succeeds(load_kernels());
+  return has_kernels.load() == true ? peer_buffers_.export_buffer(buffer) : std::nullopt;
 }
 
 void GpuRuntime::start_folds(Device device, const Folds& folds, hipStream_t stream) {

@@ -16,7 +16,7 @@ class GpuRuntime final : public DeviceRuntime {
  public:
   int device_count() override;
   std::optional<Device> device_of(const void* address) override;
-  void await_default_stream(Device device) override;
+  void await_programs_copies(Device device, const void* buffer) override;
   void start_copy(Device device, std::byte* to, const std::byte* from, std::size_t bytes) override;
   void finish_copies(Device device) override;
   PooledMemory take_pinned(Device device, std::size_t bytes) override;
@@ -60,6 +60,7 @@ class GpuRuntime final : public DeviceRuntime {
     Event marker;
     std::size_t identity;
     int multiprocessors = 0;
+    mutable std::atomic<std::optional<bool>> has_kernels{};  // It has none unless they were built for its architecture.
   };
 
   const DeviceState& state_of(Device device);

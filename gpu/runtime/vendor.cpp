@@ -56,6 +56,17 @@ bool has_runtime_started() {
   return ask_driver<1>(&type, {CU_POINTER_ATTRIBUTE_MEMORY_TYPE}, {&type}) != CUDA_ERROR_NOT_INITIALIZED;
 }
 
+bool are_copies_synchronous(const void* address) {
+  unsigned are_so = 0;
+  return ask_driver<1>(address, {CU_POINTER_ATTRIBUTE_SYNC_MEMOPS}, {&are_so}) == CUDA_SUCCESS && are_so != 0;
+}
+
+void make_copies_synchronous(const void* address) {
+  static auto* const set = function_in<decltype(cuPointerSetAttribute)>("libcuda.so.1", "cuPointerSetAttribute");
+  const unsigned yes = 1;
+  set(&yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, reinterpret_cast<CUdeviceptr>(address));
+}
+
 std::optional<GpuAllocation> allocation_around(const void* address) {
   GpuAllocation found;
   const CUresult status = ask_driver<2>(
@@ -120,6 +131,9 @@ bool delivers_whole_lines(Device /*device*/, const BusId& /*other*/) { return em
 bool sees_network_writes(Device /*device*/) { return emulator::sees_network_writes(); }
 
 bool has_runtime_started() { return emulator::has_started(); }
+
+bool are_copies_synchronous(const void* address) { return emulator::are_copies_synchronous(address); }
+void make_copies_synchronous(const void* address) { emulator::make_copies_synchronous(address); }
 
 std::optional<GpuAllocation> allocation_around(const void* address) {
   const auto [start, id] = emulator::allocation_around(address);
@@ -204,6 +218,10 @@ bool delivers_whole_lines(Device /*device*/, const BusId& /*other*/) { return fa
 bool sees_network_writes(Device /*device*/) { return false; }
 
 bool is_single_pass_proven() { return false; }
+
+// HIP 5.2 has no such attribute, so each call waits for the default stream.
+bool are_copies_synchronous(const void* /*address*/) { return false; }
+void make_copies_synchronous(const void* /*address*/) {}
 
 // Every function of HIP's would start it, so this asks the layer below.
 bool has_runtime_started() {

@@ -25,6 +25,11 @@ PointerAttributes attributes_of(const void* address);
 /// Whether the program has made a call of the runtime. Until then it has no GPU memory, and may still choose its GPUs.
 bool has_runtime_started();
 
+/// Whether hipMemcpy and hipMemset return only once they have done with the allocation around `address`. Not all
+/// allocations can be made so.
+bool are_copies_synchronous(const void* address);
+void make_copies_synchronous(const void* address);
+
 /// What one call of hipMalloc has given.
 struct GpuAllocation {
   std::byte* start = nullptr;

@@ -28,8 +28,7 @@ bool any_team(Test test) {
 
 }  // namespace
 
-WaitingKernels::WaitingKernels(Device device, Alarm& alarm)
-    : finished_(gpu_runtime().take_pinned(device, sizeof(std::uint64_t))), alarm_(alarm) {
+WaitingKernels::WaitingKernels(Device device) : finished_(gpu_runtime().take_pinned(device, sizeof(std::uint64_t))) {
   finished_word() = 0;
   const std::lock_guard lock{all_waiting_kernels().mutex};
   all_waiting_kernels().teams.push_back(this);
@@ -41,11 +40,6 @@ WaitingKernels::~WaitingKernels() {
 }
 
 bool WaitingKernels::any_counted_runs() { return any_team(&WaitingKernels::are_running); }
-
-bool WaitingKernels::any_has_waited_long() {
-  return any_team(
-      [](const WaitingKernels* team) { return std::atomic_ref{team->alarm_.awaited}.load() != Alarm::nobody; });
-}
 
 bool WaitingKernels::any_may_run() {
   return any_team([](const WaitingKernels* team) { return team->has_uncounted || team->are_running(); });

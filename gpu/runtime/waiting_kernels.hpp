@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mullion/detail/alarm.hpp>
-
 #include <atomic>
 #include <cstdint>
 
@@ -13,8 +11,7 @@ namespace mullion::detail {
 /// streams, since the kernel may be waiting for what the host has yet to do.
 class WaitingKernels {
  public:
-  /// `alarm` must outlive it.
-  WaitingKernels(Device device, Alarm& alarm);
+  explicit WaitingKernels(Device device);
   WaitingKernels(const WaitingKernels&) = delete;
   WaitingKernels& operator=(const WaitingKernels&) = delete;
   ~WaitingKernels();
@@ -29,7 +26,6 @@ class WaitingKernels {
   // Of all the process's teams.
   static bool any_counted_runs();
   static bool any_may_run();
-  static bool any_has_waited_long();
 
   std::atomic<std::uint64_t> started{0};
   std::atomic<bool> has_uncounted{false};  ///< the program's own, or those in its graphs
@@ -37,7 +33,6 @@ class WaitingKernels {
 
  private:
   PooledMemory finished_;
-  Alarm& alarm_;
 };
 
 }  // namespace mullion::detail

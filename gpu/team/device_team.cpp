@@ -47,7 +47,7 @@ DeviceTeam::DeviceTeam(TeamContext& context, Device device)
     : context_(context),
       device_(device),
       watch_(context, device),
-      launches_(device, watch_.alarm(), timeline_for(context, device)),
+      launches_(device, timeline_for(context, device)),
       heap_(context, device),
       connections_(context, device),
       selector_(context.shape, context.settings, MemoryKind::device),

@@ -48,8 +48,7 @@ class DeviceRuntime {
   [[nodiscard]] virtual std::optional<Device> device_of(const void* address) = 0;
 
   /// Comes before any use of a program's buffer, since hipMemcpy and hipMemset may return before they have written it.
-  /// It gives up if a kernel is waiting for another rank.
-  virtual void await_default_stream(Device device) = 0;
+  virtual void await_programs_copies(Device device, const void* buffer) = 0;
 
   /// One device's copies run in order, and beside the program's streams. Either end may be any memory.
   virtual void start_copy(Device device, std::byte* to, const std::byte* from, std::size_t bytes) = 0;

@@ -17,13 +17,12 @@ void for_each_run_of(const StagedBuffer& buffer, std::size_t offset, std::size_t
 }  // namespace
 
 MemoryKind Staging::find_kind(const StagedBuffer& buffer) {
-  const std::optional<Device> device = device_of(
-      buffer.map != nullptr ? TypeMap::Elements{buffer.map, buffer.address, 1}.reach().data() : buffer.address);
+  const std::byte* const start =
+      buffer.map != nullptr ? TypeMap::Elements{buffer.map, buffer.address, 1}.reach().data() : buffer.address;
+  const std::optional<Device> device = device_of(start);
   if (!device) return MemoryKind::host;
-  if (!std::exchange(has_device_, true)) {
-    device_ = *device;
-    device_runtime()->await_default_stream(device_);
-  }
+  device_runtime()->await_programs_copies(*device, start);
+  if (!std::exchange(has_device_, true)) device_ = *device;
   return MemoryKind::device;
 }
 

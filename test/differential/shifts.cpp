@@ -37,8 +37,8 @@ class Shift {
     static constexpr std::array ways{&Shift::at_once, &Shift::after_posting, &Shift::after_probing, &Shift::ready};
     (this->*(call_.in_place ? &Shift::at_once : call_.shared.pick(ways)))();
     const bool may_be_forwarded = call_.comm.size == 1 || world_spans_nodes;
-    if (from_ != MPI_PROC_NULL || !must_avoid(Fault::status_of_null_receive, may_be_forwarded)) expect_status();
     call_.finish();
+    if (from_ != MPI_PROC_NULL || !must_avoid(Fault::status_of_null_receive, may_be_forwarded)) expect_status();
     MPI_Barrier(comm_);  // so that no wildcard meets a later step's message
   }
 

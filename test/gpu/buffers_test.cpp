@@ -74,20 +74,28 @@ TEST_F(DeviceBuffers, ServeSendAndReceive) {
   }
 }
 
+#if defined(MULLION_EMULATOR)
+constexpr std::size_t ballast_bytes = std::size_t{4} << 20U;
+#else
+constexpr std::size_t ballast_bytes = std::size_t{256} << 20U;
+#endif
+
 // hipMemcpy between devices returns at once. The long copies keep the last from landing soon.
 TEST_F(DeviceBuffers, HoldWhatACopyOnTheDefaultStreamHasNotWrittenYet) {
-  const OnDevice<char> ballast{std::size_t{32} << 20U};
+  const OnDevice<char> ballast{ballast_bytes};
   const std::size_t half = ballast.local().size() / 2;
   for (const std::size_t count : {10U, 5000U}) {
+    const OnDevice<int> other{count};
+    allreduce(world(), inplace(other), Op::sum);  // The first call of a size takes long.
     const OnDevice<int> ones{count, 1};
     const OnDevice<int> data{count, 0};
-    allreduce(world(), inplace(data), Op::sum);  // The first call of a size takes long.
-    for (int copy = 0; copy < 20; ++copy)
-      EXPECT_GPU(hipMemcpy(ballast.data(), ballast.data() + half, half, hipMemcpyDeviceToDevice));
-    EXPECT_GPU(hipMemcpy(data.data(), ones.data(), ones.local().size_bytes(), hipMemcpyDeviceToDevice));
-    std::vector<int> sums(count);
-    count == 10 ? allreduce(world(), data, sums, Op::sum) : allreduce(world(), inplace(data), Op::sum);
-    EXPECT_THAT(count == 10 ? sums : data.values(), testing::Each(ranks));
+    for (const char* const use : {"first", "second"}) {
+      for (int copy = 0; copy < 20; ++copy)
+        EXPECT_GPU(hipMemcpy(ballast.data(), ballast.data() + half, half, hipMemcpyDeviceToDevice));
+      EXPECT_GPU(hipMemcpy(data.data(), ones.data(), ones.local().size_bytes(), hipMemcpyDeviceToDevice));
+      allreduce(world(), inplace(data), Op::sum);
+      EXPECT_THAT(data.values(), testing::Each(ranks)) << "at the buffer's " << use << " use";
+    }
   }
 }
 

@@ -150,14 +150,15 @@ TEST_F(InKernels, AWaitEndsWhenAnotherRankAborts) {
 TEST_F(InKernels, AWaitOnTheDefaultStreamDoesNotHoldUpAnOrdinaryCall) {
   const OnDevice<std::uint8_t> verdict{1};
   const OnDevice<int> data{5000, 1};
+  const OnDevice<int> unused_so_far{5000};
   auto [team, bytes, words, scene] = stage();
-  allreduce(team, inplace(data), Op::sum);  // so that the next allocates nothing
+  allreduce(team, inplace(data), Op::sum);  // so that the next allocate nothing
   scene.stream = nullptr;
   make_mistake(scene, Mistake::endless_wait, verdict.data());
-  allreduce(team, inplace(data), Op::sum);
+  allreduce(team, data, unused_so_far, Op::sum);
   meet();
   team.abort("enough");
-  EXPECT_THAT(data.values(), Each(ranks * ranks));
+  EXPECT_THAT(unused_so_far.values(), Each(ranks * ranks));
 }
 
 TEST_F(InKernels, AWaitEndsWhenItsTeamIsDropped) {

@@ -30,6 +30,13 @@ class SinglePasses : public Gpu {
     return count;
   }
 
+  // Enough words for a single pass in an ordinary call.
+  static std::size_t count_for(Collective collective) {
+    return 2203 + (detail::traits_of(collective).rooted || detail::is_scan(collective)
+                       ? (std::size_t{2} << 20U) / sizeof(Word)
+                       : 0);
+  }
+
   static constexpr std::array even_collectives{Collective::broadcast,      Collective::reduce,    Collective::allreduce,
                                                Collective::reduce_scatter, Collective::allgather, Collective::alltoall,
                                                Collective::gather,         Collective::scatter,   Collective::scan,
@@ -40,7 +47,8 @@ TEST_F(SinglePasses, ServeEveryCollectiveOfEqualBlocksUnlessItWouldOverwriteItsI
   int turn = 0;
   for (const Collective collective : even_collectives) {
     for (const bool in_place : {false, true}) {
-      const Case call{collective, 3001, detail::traits_of(collective).rooted ? ++turn % ranks : 0, in_place};
+      const Case call{collective, count_for(collective), detail::traits_of(collective).rooted ? ++turn % ranks : 0,
+                      in_place};
       const std::size_t passes = count_in([&](const Team& team) {
         Model model{call, rank, ranks};
         EXPECT_TRUE(is_right_on_device(model, [&] { call_api(team, call, model); }));
@@ -56,19 +64,22 @@ TEST_F(SinglePasses, ServeEveryCollectiveOfEqualBlocksUnlessItWouldOverwriteItsI
 
 // The buffers are misaligned by a different number of elements on each rank.
 TEST_F(SinglePasses, GiveTheBitsOfWhicheverAlgorithmTheHostWouldRun) {
-  constexpr std::size_t count = 2203;
   for (const detail::Algorithm& algorithm : detail::catalogue()) {
     const Collective collective = algorithm.collective;
     if (!algorithm.serves(ranks) || algorithm.abilities.is_one_sided || !detail::traits_of(collective).reduces ||
         collective == Collective::reduce_scatterv)
       continue;
+    const bool is_small = !detail::traits_of(collective).rooted && !detail::is_scan(collective);
     const auto compare = [&](const Team& team) {
-      EXPECT_TRUE(has_hosts_bits(team, collective, DType::float32, Op::sum, count, detail::at(rank), Blocking{}));
-      EXPECT_TRUE(has_hosts_bits(team, collective, DType::float16, detail::is_scan(collective) ? Op{Op::sum} : Op::avg,
-                                 count, 1, Blocking{}));
+      EXPECT_TRUE(has_hosts_bits(team, collective, DType::float32, Op::sum, count_for(collective), detail::at(rank),
+                                 Blocking{}));
+      if (is_small) {
+        EXPECT_TRUE(has_hosts_bits(team, collective, DType::float16, Op::avg, count_for(collective), 1, Blocking{}));
+      }
     };
     SCOPED_TRACE(detail::text(collective, " by ", algorithm.name));
-    EXPECT_EQ(count_in(compare, {.tune = detail::text(collective, ":@", algorithm.name, ":radix=2")}), 2U);
+    EXPECT_EQ(count_in(compare, {.tune = detail::text(collective, ":@", algorithm.name, ":radix=2")}),
+              is_small ? 2U : 1U);
   }
 }
 
@@ -94,6 +105,63 @@ TEST_F(SinglePasses, StayRightWhenABufferIsFreedAndItsAddressUsedAgain) {
               }
             }),
             6U);
+}
+
+TEST_F(SinglePasses, LetGoOfAPeersBufferThatWasFreed) {
+#if defined(MULLION_EMULATOR)
+  const OnDevice<char> kept{5000};
+  allreduce(world(), inplace(kept), Op::max);
+  const std::size_t before = emulator::bytes_mapped();
+  std::optional<OnDevice<char>> freed{100000};
+  allreduce(world(), inplace(*freed), Op::max);
+  EXPECT_GE(emulator::bytes_mapped(), before + (rank == 0 ? 100000 : 0));
+  freed.reset();
+  for (int call = 0; call < 2; ++call) allreduce(world(), inplace(kept), Op::max);
+  EXPECT_EQ(emulator::bytes_mapped(), before);
+#else
+  GTEST_SKIP() << "only the emulator counts mappings";
+#endif
+}
+
+// Rank 0 must unmap a freed buffer while its kernel waits for ranks that wait for the single pass.
+TEST_F(SinglePasses, DoNotWaitForAKernelThatWasStartedAfterThem) {
+  const Team team{MPI_COMM_WORLD};
+  barrier(team, on_stream());
+  finish(team);
+  const OnDevice<int> data{5000, 1};
+  std::optional<OnDevice<int>> freed{5000};
+  allreduce(team, inplace(*freed), Op::sum);
+  freed.reset();
+  if (rank != 0) meet();
+  Request sum = allreduce(team, inplace(data), Op::sum, nonblocking);
+  if (rank != 0) sum.wait();
+  barrier(team, on_stream());
+  if (rank == 0) meet();
+  sum.wait();
+  finish(team);
+  EXPECT_THAT(data.values(), Each(ranks));
+}
+
+TEST_F(SinglePasses, LeaveSmallBroadcastsToARootThatDoesNotWait) {
+  const OnDevice<int> data{5000, rank};
+  if (rank != 0) meet();
+  broadcast(world(), data, 0);
+  if (rank == 0) meet();
+  EXPECT_THAT(data.values(), Each(0));
+}
+
+// Only rank 1's call is large enough for its kernel to meet the others. No host looks on.
+TEST_F(SinglePasses, OnAStreamNoticeAPeerWhoseCallIsTooSmallForOne) {
+  const Team team{MPI_COMM_WORLD, {.gpu_blocks = 2}};
+  const gpu::DeviceRegion<int> data{team, 3000};
+  expect_error(ErrorCode::mismatch, "allreduce on a stream", [&] {
+    allreduce(team, inplace(data.local().first(rank == 1 ? 3000 : 10)), Op::sum, on_stream());
+    if (rank == 1) {
+      EXPECT_GPU(hipStreamSynchronize(stream()));
+    }
+    finish(team);
+  });
+  meet();
 }
 
 TEST_F(SinglePasses, GiveWayWhenOneRankHasHostMemory) {

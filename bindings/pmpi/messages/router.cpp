@@ -19,12 +19,11 @@ std::string list_of(const std::vector<Receipt>& unmatched, std::size_t most) {
 
 }  // namespace
 
-MessageRouter::MessageRouter(Communicators& all, const Datatypes& datatypes, Packer& own_packer, Scope scope)
+MessageRouter::MessageRouter(Communicators& all, const Datatypes& datatypes, Packer& own_packer)
     : communicators(all),
       transport(all.teams().world().context.endpoint.transport()),
       packer(own_packer),
       datatypes_(datatypes),
-      scope_(scope),
       world_(all.teams().world().context) {
   transport.admit_background_thread();
   transport.schedule();  // It may have been listed before the background thread had a part in it.

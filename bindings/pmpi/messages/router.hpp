@@ -71,10 +71,7 @@ class MessageRouter {
     bool was_on_;
   };
 
-  /// Which communicators' messages it takes. On one that spans nodes, HeldReceives are served only inside the drop-in.
-  enum class Scope : std::uint8_t { one_node, any };
-
-  MessageRouter(Communicators& all, const Datatypes& datatypes, Packer& own_packer, Scope scope);
+  MessageRouter(Communicators& all, const Datatypes& datatypes, Packer& own_packer);
 
   /// For a probe, which has no buffer.
   MessageRoute route(MPI_Comm communicator, int peer, int tag, Direction direction) {
@@ -84,7 +81,6 @@ class MessageRouter {
       return {.verdict = state->is_left_to_mpi() ? state->verdict : Verdict::unseen};
     const Members::Places& places = state->members->places(communicators.teams().world_group(), world_.shape, rank_);
     if (places.is_alone) return {.verdict = Verdict::other_node};
-    if (!places.are_on_one_node && scope_ == Scope::one_node) return {.verdict = Verdict::spans_nodes};
 
     const bool receives = direction == Direction::receive;
     if ((tag < 0 || tag > largest_tag_) && !(receives && tag == MPI_ANY_TAG)) return {.verdict = Verdict::refused};
@@ -170,7 +166,6 @@ class MessageRouter {
   using Clock = std::chrono::steady_clock;
 
   const Datatypes& datatypes_;
-  const Scope scope_;
   TeamContext& world_;
   const int rank_ = world_.rank();
   const int largest_tag_ = largest_tag();

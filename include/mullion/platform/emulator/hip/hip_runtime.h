@@ -147,6 +147,13 @@ bool has_started();
 /// Its start, which is null if there is none, and its number.
 std::pair<std::byte*, std::uint64_t> allocation_around(const void* address);
 
+/// As CUDA's attribute SYNC_MEMOPS, of the allocation around `address`.
+bool are_copies_synchronous(const void* address);
+void make_copies_synchronous(const void* address);
+
+/// Of other processes' allocations.
+std::size_t bytes_mapped();
+
 /// By hipMemcpy and hipMemcpyAsync, from device memory.
 std::size_t bytes_copied_to_host();
 
