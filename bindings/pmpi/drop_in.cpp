@@ -37,6 +37,10 @@ void DropIn::set_up() {
     reason_to_skip_ = Verdict::foreign_gpu;
   }
   has_gpu_aware_mpi_ = !on_all_ranks(state.context, gpu != GpuPresence::usable || !mpi_takes_device_memory(settings));
+  if (has_gpu_aware_mpi_) {
+    reduces_on_gpus_ = on_all_ranks(
+        state.context, gpu != GpuPresence::usable || device_runtime()->makes_single_passes(settings.gpu_single_pass));
+  }
   if (!skipped_.all()) {
     state.channels.open();
     state.open_window_if_tuned_for();

@@ -43,8 +43,11 @@ class DropIn {
   /// For the report. It leaves out calls on the communicators that MPI and Mullion have made for themselves.
   void count_message(MessageFunction function, MPI_Comm communicator, Outcome outcome, Report::Clock::time_point start);
 
-  /// Whether some rank began with a GPU in use, and an MPI that takes its memory. The same on all ranks.
+  /// Whether some rank began with a GPU's runtime loaded, and an MPI that takes its memory. The same on all ranks.
   [[nodiscard]] bool has_gpu_aware_mpi() const { return has_gpu_aware_mpi_; }
+
+  /// With such an MPI: whether all ranks make single passes. The same on all ranks.
+  [[nodiscard]] bool reduces_on_gpus() const { return reduces_on_gpus_; }
 
   /// Whether MPI must get copies of this rank's device buffers.
   [[nodiscard]] bool hides_device_memory() const;
@@ -76,6 +79,7 @@ class DropIn {
   DropInMode mode_ = DropInMode::on;
   const AllSettings* settings_ = nullptr;
   bool has_gpu_aware_mpi_ = false;
+  bool reduces_on_gpus_ = false;
 };
 
 }  // namespace mullion::detail

@@ -87,9 +87,14 @@ void run_taken(DropIn& drop_in, TeamState& team, const Operands& operands, RunTa
 void run_taken(DropIn& drop_in, TeamState& team, MpiCall mpi, Signature signature, RunTaken run);
 
 /// Why MPI is as fast, or Verdict::handled if it is not. A GPU-aware MPI moves large blocks between GPUs without the
-/// host.
+/// host. But it reduces them on the host, which a single pass does not.
 inline Verdict verdict_on_speed(const DropIn& drop_in, TeamState& team, const Signature& signature) {
-  if (may_be_large(signature) && drop_in.has_gpu_aware_mpi()) return Verdict::gpu_aware_mpi;
+  if (may_be_large(signature) && drop_in.has_gpu_aware_mpi()) {
+    const bool is_faster = drop_in.reduces_on_gpus() && traits_of(signature.collective).reduces &&
+                           SinglePass::suits(signature) && team.context.shape.nodes() == 1 &&
+                           team.context.size() <= SinglePass::most_ranks;
+    if (!is_faster) return Verdict::gpu_aware_mpi;
+  }
   if (team.context.tuned != nullptr) [[unlikely]] {
     const std::optional<bool> measured = Engine::of(team).selector().prefers_mpi(signature);
     if (measured) return *measured ? Verdict::tuned : Verdict::handled;

@@ -25,13 +25,13 @@ DeviceHeap::Allocation DeviceHeap::allocate(Count count, std::size_t element_siz
   const bool reaches_all =
       std::ranges::all_of(allocation.parts, [](DevicePart part) { return part.address != nullptr; });
   try {
-    if (on_all_ranks(context_, reaches_all)) {
-      has_had_mapped_region_ = true;
-      const std::lock_guard lock{mutex_};
-      leases_.at(allocation.id).mapped_parts = allocation.parts;
-    } else {
-      proxy_.schedule();
-    }
+    const bool is_willing = gpu_runtime().makes_single_passes(context_.settings.gpu_single_pass);
+    std::array<std::uint64_t, 2> votes{reaches_all ? 1U : 0U, reaches_all && is_willing ? 1U : 0U};
+    minimum(context_, votes);
+    if (votes[0] == 0) proxy_.schedule();
+    const std::lock_guard lock{mutex_};
+    if (votes[1] != 0) leases_.at(allocation.id).mapped_parts = allocation.parts;
+    has_had_mapped_region_ |= votes[1] != 0;
   } catch (...) {
     drop(allocation.id);
     throw;

@@ -37,7 +37,7 @@ class DeviceHeap {
     std::span<const DevicePart> parts;
   };
 
-  /// Empty unless all parts of that region are mapped.
+  /// Empty unless all ranks map all parts of that region, and make single passes.
   std::optional<Place> find(const std::byte* address);
 
   /// Whether the team has ever had such a region. The same on all ranks.
@@ -64,7 +64,7 @@ class DeviceHeap {
     std::vector<PeerMemory> mappings;
     RegionBase* region = nullptr;
     bool is_dropped = false;
-    std::vector<DevicePart> mapped_parts{};  // empty unless all ranks map all
+    std::vector<DevicePart> mapped_parts{};  // empty unless it can serve a single pass
   };
 
   Allocation lease(Count count, std::size_t element_size, RegionBase* region);

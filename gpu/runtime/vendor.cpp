@@ -120,8 +120,6 @@ hipError_t create_side_stream(hipStream_t* stream) { return hipStreamCreateWithF
 
 std::chrono::nanoseconds tick_length(Device /*device*/) { return 1ns; }
 
-bool is_single_pass_proven() { return true; }
-
 #endif
 
 #if defined(MULLION_EMULATOR)
@@ -129,6 +127,8 @@ bool is_single_pass_proven() { return true; }
 bool delivers_whole_lines(Device /*device*/, const BusId& /*other*/) { return emulator::delivers_whole_lines(); }
 
 bool sees_network_writes(Device /*device*/) { return emulator::sees_network_writes(); }
+
+bool is_single_pass_proven() { return true; }
 
 bool has_runtime_started() { return emulator::has_started(); }
 
@@ -152,6 +152,8 @@ StreamIdentity identity_of(hipStream_t stream) {
   check_gpu(cudaStreamGetId(stream, &id), "cudaStreamGetId");
   return {id, {}};
 }
+
+bool is_single_pass_proven() { return false; }
 
 // From Hopper on. Before that, the host would have to flush each message.
 bool sees_network_writes(Device device) {

@@ -46,7 +46,7 @@ std::optional<GpuAllocation> allocation_around(const void* address);
 using StreamIdentity = std::pair<std::uint64_t, std::thread::id>;
 StreamIdentity identity_of(hipStream_t stream);
 
-/// Whether ci/on-gpu has passed on a GPU of this vendor's.
+/// Whether the single pass has passed ci/on-gpu on a GPU of this vendor's.
 bool is_single_pass_proven();
 
 /// Whether a running kernel sees what a network card has written to its GPU's memory, once MPI calls that complete.

@@ -110,7 +110,6 @@ bool DeviceTeam::may_be_single_pass(const Signature& signature) {
 // It supposes that each peer's buffers lie in the same regions at the same offsets. The kernels find out if that is so.
 SinglePassCode DeviceTeam::single_pass_for(const Call& call, const Arithmetic& arithmetic, const CallId& id) {
   SinglePassCode code{context_.rank(), context_.size(), SinglePassCode::no_layout, {arithmetic}};
-  if (!gpu_runtime().makes_single_passes(context_.settings.gpu_single_pass)) return code;
   std::uint64_t layout = id.digest;
   SinglePass::Buffers buffers{};
   for (const Area area : {Area::input, Area::output}) {

@@ -90,7 +90,7 @@ constexpr std::array table{
     row<&AllSettings::gpu_single_pass, Choice<Switch, switches>>(
         "MULLION_GPU_SINGLE_PASS", Scope::process, "auto",
         "Whether a node's GPUs may work on each other's buffers in place, in [a single pass](gpu.md#the-single-pass). "
-        "`auto`: on NVIDIA's, but not on AMD's."),
+        "`auto`: only on the emulator, since it has run on no GPU."),
     row<&Settings::trace, FileName>("MULLION_TRACE", Scope::team, "none",
                                     "Each rank writes [a timeline](tracing.md) of its calls and their steps, to this "
                                     "name with its rank and `.json` added."),

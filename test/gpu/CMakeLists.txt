@@ -65,6 +65,8 @@ mullion_add_mpi_test(gpu.three_devices.4 RANKS 4 ENVIRONMENT MULLION_EMULATOR_DE
   COMMAND test_gpu --gtest_filter=SinglePasses.*-*EveryOperator*:*Stream*)
 mullion_add_mpi_test(gpu.no_single_pass.2 RANKS 2 ENVIRONMENT MULLION_GPU_SINGLE_PASS=off
   COMMAND test_gpu --gtest_filter=DeviceBuffers.*:Graphs.*)
+mullion_add_mpi_test(gpu.drop_in.aware.2 RANKS 2 ENVIRONMENT MULLION_GPU_AWARE_MPI=on
+  COMMAND test_gpu_pmpi --gtest_filter=DropInOverAnAwareMpi.*)
 mullion_add_mpi_test(gpu.hosts_2,1 HOSTS 2,1 COMMAND ${a_few})
 mullion_add_mpi_test(gpu.nearest.5 RANKS 5
   ENVIRONMENT MULLION_EMULATOR_DEVICES=4 HWLOC_XMLFILE=${CMAKE_CURRENT_SOURCE_DIR}/two_sockets.xml

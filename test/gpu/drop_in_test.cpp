@@ -124,6 +124,18 @@ TEST_F(DropInOnDevice, ForwardsCopiesOnAnIntercommunicator) {
   MPI_Comm_free(&group);
 }
 
+// Run with MULLION_GPU_AWARE_MPI=on.
+TEST(DropInOverAnAwareMpi, KeepsLargeReductionsForTheSinglePassAndForwardsOtherLargeCalls) {
+  constexpr int count = 100000;
+  if (!has_gpu()) GTEST_SKIP() << "this machine has no GPU";
+  const OnDevice<int> data{count, 1};
+  EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, data.data(), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD); }),
+            0);
+  std::vector<int> sums = data.values();
+  EXPECT_EQ(forwarded_by([&] { MPI_Bcast(sums.data(), count, MPI_INT, 0, MPI_COMM_WORLD); }), 1);
+  EXPECT_THAT(sums, testing::Each(ranks_in()));
+}
+
 // Run alone. A program may choose its GPU by its rank on the node, which it has from MPI.
 TEST(DropInBeforeTheRuntime, LeavesTheChoiceOfGpusToTheProgram) {
   EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allreduce, 5}));
