@@ -49,6 +49,10 @@ enum class Fault {
   lone_any_tag,
   // On one rank, an all-to-all in place now and then fails MPICH 4.0's assertion on the size of what it unpacks.
   lone_alltoall_in_place,
+  // Once some 770 datatypes have existed at once, MPICH 4.0 packs too few bytes of some that have no gaps. The count
+  // that
+  // it loses follows from the type's handle. MPI_Sendrecv_replace packs.
+  packing_by_handle,
   // MPICH 4.0 crashes in an MPI_Reduce of over 2 KiB in place, unless the root is rank 0.
   in_place_reduce,
   // MPICH 4.0 sends contiguous data in fragments of about 8 KiB. If one ends within an element, and the receiver's type

@@ -12,6 +12,8 @@ namespace {
 
 constexpr int shift_tag = 77;
 
+bool may_be_forwarded(const Communicator& comm) { return comm.size == 1 || world_spans_nodes; }
+
 class Shift {
  public:
   explicit Shift(Operation& call)
@@ -36,9 +38,9 @@ class Shift {
   void run() {
     static constexpr std::array ways{&Shift::at_once, &Shift::after_posting, &Shift::after_probing, &Shift::ready};
     (this->*(call_.in_place ? &Shift::at_once : call_.shared.pick(ways)))();
-    const bool may_be_forwarded = call_.comm.size == 1 || world_spans_nodes;
     call_.finish();
-    if (from_ != MPI_PROC_NULL || !must_avoid(Fault::status_of_null_receive, may_be_forwarded)) expect_status();
+    if (from_ != MPI_PROC_NULL || !must_avoid(Fault::status_of_null_receive, may_be_forwarded(call_.comm)))
+      expect_status();
     MPI_Barrier(comm_);  // so that no wildcard meets a later step's message
   }
 
@@ -134,6 +136,7 @@ void shift_by_blocking_calls(Program& program) {
   const int limit = random_size_limit(random);
   Operation call(comm, Mode::blocking, random.fork(), limit);
   call.is_message = call.may_be_forwarded = true;
+  if (must_avoid(Fault::packing_by_handle, may_be_forwarded(comm))) call.in_place = false;
   Shift{call}.run();
 }
 
