@@ -3,15 +3,18 @@
 #include <hip/hip_runtime.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <span>
-#include <stdexcept>
 
 namespace mullion::bench {
 
 inline void must(hipError_t status) {
-  if (status != hipSuccess) throw std::runtime_error{hipGetErrorString(status)};
+  if (status == hipSuccess) return;
+  std::fprintf(stderr, "the GPU has failed: %s\n", hipGetErrorString(status));
+  std::abort();
 }
 
 /// Elements in GPU memory. Its copies share them.
