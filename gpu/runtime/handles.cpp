@@ -30,6 +30,7 @@ Device current_device() {
 
 UsingDevice::UsingDevice(Device device) : former_(current_device()), device_(device) {
   if (device_ != former_) check_gpu(hipSetDevice(static_cast<int>(device_)), "hipSetDevice");
+  beside_capture_.emplace();
 }
 
 // On the progress thread, going back to device 0 would have CUDA make a context there for every rank.

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 
@@ -47,9 +48,9 @@ class UsingDevice {
   ~UsingDevice();
 
  private:
-  BesideCapture beside_capture_;
   Device former_;
   Device device_;
+  std::optional<BesideCapture> beside_capture_;  // only once the device is set, lest CUDA make a context on another
 };
 
 /// For work of the program's, which may in turn be waiting for the call that waits for it.

@@ -60,9 +60,9 @@ PooledMemory PeerBuffers::map_buffer(Device device, const ExportedBuffer& buffer
 // Unmapping waits for all kernels, and one may be waiting for this call. So it is left to a thread.
 void PeerBuffers::unmap(std::list<Mapping> mappings) {
   std::packaged_task<void()> task{[mappings = std::move(mappings)]() mutable {
-    const BesideCapture beside_capture;
     for (Mapping& mapping : mappings) {
       succeeds(hipSetDevice(static_cast<int>(mapping.device)));
+      const BesideCapture beside_capture;
       mapping.start.reset();
     }
   }};
