@@ -89,15 +89,13 @@ bool DropIn::start_background_thread(TeamContext& world) {
 }
 
 // An MPI may take device memory without saying so, as Open MPI 4 does over UCX. So only the user can rule that out.
-// MULLION_GPU_AWARE_MPI=off alone does not: it is also for an MPI that takes such memory, but not beside a kernel.
+// MULLION_GPU_AWARE_MPI=off would not without `always`: it is also for an MPI that takes it, but not beside a kernel.
 // Each ring is mapped now, while all ranks can still hear of a failure. It gets its pages when it is used.
 Verdict DropIn::judge_messages(TeamContext& world) {
   if (skipped_[messages_in_set]) return Verdict::skipped;
-  if (world.shape.nodes() > 1 && settings_->pmpi != DropInMode::always)
-    return Verdict::spans_nodes;  // see HeldReceives
+  if (settings_->pmpi != DropInMode::always) return Verdict::not_by_default;
   const bool may_pass_device_memory =
-      gpu_presence() != GpuPresence::none &&
-      (settings_->gpu_aware_mpi != GpuAwareMpi::off || settings_->pmpi != DropInMode::always);
+      gpu_presence() != GpuPresence::none && settings_->gpu_aware_mpi != GpuAwareMpi::off;
   if (!on_all_ranks(world, !may_pass_device_memory)) return Verdict::gpu_messages;
   const auto has_ring = [&](int rank) { return world.endpoint.transport().has_ring_to(rank); };
   if (!on_all_ranks(world, std::ranges::all_of(world.shape.node_ranks(world.rank()), has_ring)))

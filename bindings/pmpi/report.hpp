@@ -33,7 +33,7 @@ enum class Verdict : std::uint8_t {
   across_nodes,
   gpu_aware_mpi,
   mpis_request,
-  spans_nodes,
+  not_by_default,
   gpu_messages,
   no_ring,
   other_node

@@ -56,12 +56,10 @@ constexpr Cause cause_of(Verdict verdict) {
     case Verdict::mpis_request:
       return {"mpis_request", "since Open MPI 5's Fortran layer needs a request of its own for them",
               "The nonblocking form would be taken."};
-    case Verdict::spans_nodes:
-      return {"spans_nodes", "since the job spans nodes",
-              "MULLION_PMPI=always takes those within a node, but read about their progress in the manual first."};
+    case Verdict::not_by_default: return {"not_by_default", "since messages need MULLION_PMPI=always", force};
     case Verdict::gpu_messages:
       return {"gpu_messages", "since some rank has a GPU, whose memory MPI may take",
-              "If no message is in GPU memory, set MULLION_GPU_AWARE_MPI=off and MULLION_PMPI=always."};
+              "If it does not, set MULLION_GPU_AWARE_MPI=off."};
     case Verdict::no_ring:
       return {"no_ring", "since some ranks of a node share no ring",
               "Unset MULLION_TRANSPORT, or raise the limit on memory or files (ulimit -v, ulimit -n)."};

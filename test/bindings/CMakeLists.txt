@@ -42,7 +42,7 @@ foreach(mode on always)
     COMMAND test_pmpi --threads --gtest_filter=*Threads*:*SameBits*:*TooLong*)
 endforeach()
 mullion_add_mpi_test(drop_in.stalled_messages.2 RANKS 2
-  ENVIRONMENT MULLION_STALL_WARNING=100ms MULLION_TIMEOUT=1s COMMAND test_pmpi --gtest_filter=Stalled*)
+  ENVIRONMENT MULLION_PMPI=always MULLION_STALL_WARNING=100ms MULLION_TIMEOUT=1s COMMAND test_pmpi --gtest_filter=Stalled*)
 foreach(layout 2,2 3,1,2)
   mullion_add_mpi_test(drop_in.always.hosts_${layout} HOSTS ${layout} ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
 endforeach()

@@ -33,7 +33,7 @@ class Messages : public testing::Test {
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows neither persistent requests nor freed ones
 TEST_F(Messages, AreTakenWithinANode) {
-  if (spans_nodes()) GTEST_SKIP() << "needs one node";
+  if (!takes_all_it_can() || spans_nodes()) GTEST_SKIP() << "needs one node and MULLION_PMPI=always";
   int value = rank;
   EXPECT_EQ(forwarded_by([&] { MPI_Sendrecv_replace(&value, 1, MPI_INT, next, 0, previous, 0, comm, &status); }), 0);
   EXPECT_EQ(value, previous);
@@ -41,7 +41,7 @@ TEST_F(Messages, AreTakenWithinANode) {
 }
 
 TEST_F(Messages, ThatAreTooLongFillTheirReceiveAndNoMore) {
-  if (spans_nodes()) GTEST_SKIP() << "the MPIs differ in what they write";
+  if (!takes_all_it_can() || spans_nodes()) GTEST_SKIP() << "the MPIs differ in what they write";
   for (const int count : {3, 30'000, 300'000}) {
     const std::vector<int> sent(static_cast<std::size_t>(count), rank);
     std::vector<int> received(sent.size(), -1);
@@ -156,7 +156,7 @@ TEST_F(Messages, AReceiveFromAnySourceIsServedDuringAProbeThatIsMpis) {
 
 // Either the cancellation succeeds, or the message arrives: never both, and never neither.
 TEST_F(Messages, ACancelledSendEitherArrivesOrSaysThatItDoesNot) {
-  if (spans_nodes()) GTEST_SKIP() << "the MPIs cannot cancel a send";
+  if (!takes_all_it_can() || spans_nodes()) GTEST_SKIP() << "needs one node and MULLION_PMPI=always";
   constexpr int messages = 200;
   std::vector<std::vector<int>> sent;
   std::vector<MPI_Request> requests(messages);
@@ -187,7 +187,7 @@ TEST_F(Messages, ACancelledSendEitherArrivesOrSaysThatItDoesNot) {
 
 TEST_F(Messages, AnExchangeMayBeNonblocking) {
 #if MPI_VERSION >= 4
-  if (spans_nodes()) GTEST_SKIP() << "MPICH 4.0's own gives no status";
+  if (!takes_all_it_can() || spans_nodes()) GTEST_SKIP() << "needs one node and MULLION_PMPI=always";
   for (const int count : {1, 300'000}) {
     std::vector<int> own(static_cast<std::size_t>(count), rank);
     std::vector<int> received(own.size() + 1, -1);

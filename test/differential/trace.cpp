@@ -4,6 +4,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <string_view>
 
 #include "test/differential/text.hpp"
@@ -53,6 +54,13 @@ void on_crash(int signal) {
   if (signal == SIGABRT) raise(signal);  // any other comes again by itself
 }
 
+// MPICH calls exit() when one of its assertions fails.
+void on_early_exit() {
+  int is_finalized = 0;
+  MPI_Finalized(&is_finalized);
+  if (is_finalized == 0) report("MPI has ended the process");
+}
+
 void on_error(MPI_Comm* /*communicator*/, int* code, ...) {
   std::array<char, MPI_MAX_ERROR_STRING> message{};
   int length = 0;
@@ -76,6 +84,7 @@ void install(int patience) {
   handle(SIGALRM, on_hang);
   handle(SIGTERM, on_termination);
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) handle(signal, on_crash);
+  std::atexit(on_early_exit);
   catch_errors(MPI_COMM_WORLD);
   catch_errors(MPI_COMM_SELF);
 }

@@ -16,7 +16,7 @@ class ProgramMessage;
 /// A receive from any source cannot be posted both with the transport and with MPI, since both might match it. So it is
 /// posted with the transport, and MPI is probed for it. Later receives on its communicator are held too, or they would
 /// overtake it. The transport's lock guards all of it, so that no ring is read between a probe and its claim.
-/// Nothing probes while the rank is blocked in a call of MPI's, which is why a job on several nodes must ask for this.
+/// Nothing probes while the rank is blocked in a call of MPI's. docs/messages.md says what follows from that.
 class HeldReceives final : public PendingWork {
  public:
   struct Entry {
