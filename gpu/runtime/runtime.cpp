@@ -82,9 +82,9 @@ bool GpuRuntime::makes_single_passes(std::optional<Switch> setting) const {
 std::optional<ExportedBuffer> GpuRuntime::export_buffer(Device device, const std::byte* buffer) {
   if (device_of(buffer) != device || WaitingKernels::any_may_run()) return std::nullopt;
   const UsingDevice in_use{device};
-  std::atomic<std::optional<bool>>& has_kernels = state_of(device).has_kernels;
-  if (!has_kernels.load()) has_kernels = succeeds(load_kernels());
-  return has_kernels.load() == true ? peer_buffers_.export_buffer(buffer) : std::nullopt;
+  const DeviceState& state = state_of(device);
+  std::call_once(state.loading, [&] { state.has_kernels = succeeds(load_kernels()); });
+  return state.has_kernels ? peer_buffers_.export_buffer(buffer) : std::nullopt;
 }
 
 void GpuRuntime::start_folds(Device device, const Folds& folds, hipStream_t stream) {

@@ -60,7 +60,8 @@ class GpuRuntime final : public DeviceRuntime {
     Event marker;
     std::size_t identity;
     int multiprocessors = 0;
-    mutable std::atomic<std::optional<bool>> has_kernels{};  // It has none unless they were built for its architecture.
+    mutable std::once_flag loading{};
+    mutable bool has_kernels = false;  // which it lacks unless they were built for its architecture
   };
 
   const DeviceState& state_of(Device device);
