@@ -91,6 +91,7 @@ bool must_avoid(Fault fault, bool may_be_forwarded) {
     case Fault::type_sizes_differ:
     case Fault::interleaved_in_tree: return open_mpi != 0 && taken != Taken::all;
     case Fault::packing_by_handle:
+    case Fault::uneven_scatter_in_place:
     case Fault::status_of_null_receive:
     case Fault::ordered_reduce_scatter:
     case Fault::in_place_reduce: return mpich == 4 && taken != Taken::all;

@@ -53,6 +53,8 @@ enum class Fault {
   // that
   // it loses follows from the type's handle. MPI_Sendrecv_replace packs.
   packing_by_handle,
+  // MPICH 4.0's MPI_Reduce_scatter in place can fail an assertion if a rank's block is longer than all before it.
+  uneven_scatter_in_place,
   // MPICH 4.0 crashes in an MPI_Reduce of over 2 KiB in place, unless the root is rank 0.
   in_place_reduce,
   // MPICH 4.0 sends contiguous data in fragments of about 8 KiB. If one ends within an element, and the receiver's type

@@ -69,6 +69,7 @@ void reduce_scatter(Operation& call, Form form) {
   std::vector<int> counts(static_cast<std::size_t>(call.comm.size), reduction.random_count());
   if (form == Form::varying) {
     for (int& count : counts) count = call.shared.one_in(5) ? 0 : call.shared.between(1, count + 1);
+    if (call.must_avoid(Fault::uneven_scatter_in_place)) call.in_place = false;
   }
   const auto mine = counts.begin() + call.comm.rank;
   const int total = std::accumulate(counts.begin(), counts.end(), 0);
