@@ -111,7 +111,7 @@ struct SinglePassCode {
   static constexpr std::uint64_t no_layout = 0;
 
   int rank = 0;
-  int ranks = 0;                     ///< 0 if there is no meeting
+  int ranks = 0;
   std::uint64_t layout = no_layout;  ///< a hash of the call, and of where its buffers lie
   Folds folds{};
 };

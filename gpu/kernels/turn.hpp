@@ -15,7 +15,7 @@ __device__ __forceinline__ bool begin_turn(const Turn& turn, const Vigil& vigil)
   return !block_any(occupant != 0 && occupant != turn.name && !raise_alarm(vigil, {Fault::Kind::overlap}));
 }
 
-/// The kernel tells the host itself that it has ended. An event would cost half as much again as the launch.
+/// The kernel tells the host itself that it has ended, which spares each launch an event.
 __device__ __forceinline__ void end_turn(const Turn& turn) {
   __syncthreads();
   if (threadIdx.x != 0) return;
