@@ -37,7 +37,7 @@ TEST_F(StreamFailures, AnAbortEndsTheKernelsThatWaitUnderEachProtocol) {
     if (rank == 0) std::this_thread::sleep_for(20ms);
     if (rank == 0) team.abort("enough");
     expect_error(ErrorCode::aborted, "rank 0 aborted the team: enough", [&] { sum(team, data.local()); });
-    EXPECT_GPU(hipStreamQuery(stream()));
+    EXPECT_GPU(hipStreamSynchronize(stream()));  // not a query: a kernel tells the host just before it ends
     expect_error(ErrorCode::aborted, "enough", [&] { barrier(team, on_stream()); });
   }
   sum(world(), data.local());
