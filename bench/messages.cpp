@@ -200,7 +200,6 @@ void add_cells() {
 }  // namespace mullion::bench
 
 int main(int argc, char** argv) {
-  setenv("MULLION_PMPI", "always", 0);  // NOLINT(concurrency-mt-unsafe): there is one thread yet
   MPI_Init(&argc, &argv);
   int ranks = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);

@@ -4,8 +4,9 @@ target_sources(mullion_code PRIVATE
   pmpi/drop_in.cpp pmpi/flatten.cpp pmpi/members.cpp pmpi/mirror.cpp pmpi/packer.cpp pmpi/program_operator.cpp
   pmpi/promotion.cpp pmpi/replacements.cpp pmpi/report.cpp pmpi/requests.cpp pmpi/take.cpp pmpi/take_deferred.cpp
   pmpi/take_uneven.cpp pmpi/taken_call.cpp pmpi/teams.cpp pmpi/uneven_operands.cpp
-  pmpi/messages/claimed_messages.cpp pmpi/messages/exchange.cpp pmpi/messages/held_receives.cpp pmpi/messages/message.cpp
-  pmpi/messages/message_request.cpp pmpi/messages/probe.cpp pmpi/messages/router.cpp)
+  pmpi/messages/claimed_messages.cpp pmpi/messages/exchange.cpp pmpi/messages/fallback.cpp
+  pmpi/messages/held_receives.cpp pmpi/messages/message.cpp pmpi/messages/message_request.cpp
+  pmpi/messages/probe.cpp pmpi/messages/router.cpp)
 
 add_subdirectory(shim)
 add_subdirectory(fortran)

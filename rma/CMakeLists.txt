@@ -9,6 +9,6 @@ target_sources(mullion_code PRIVATE
   remote/lock.cpp remote/request.cpp remote/signal.cpp remote/rma_queues.cpp remote/transfer.cpp remote/update.cpp
   team/agreement.cpp team/guard.cpp team/ids.cpp team/placement.cpp team/registry.cpp team/team_context.cpp
   team/team.cpp team/team_state.cpp team/team_window.cpp
-  transport/mpi_link.cpp transport/receiving.cpp transport/ring.cpp transport/sending.cpp transport/transport.cpp
+  transport/mpi_link.cpp transport/receiving.cpp transport/ring.cpp transport/sending.cpp transport/stopping.cpp transport/transport.cpp
   watch/directory.cpp watch/failed_calls.cpp watch/monitor.cpp watch/pending_work.cpp watch/progress_thread.cpp
   watch/survey.cpp watch/stalls.cpp watch/wait.cpp)

@@ -83,7 +83,7 @@ class Communicators {
     if ((has_threads_ ? --std::atomic_ref{state.holders} : --state.holders) == 0) end(state);
   }
 
-  /// A receive that has yet to be given to MPI needs the communicator itself, and so puts off MPI_Comm_free.
+  /// A message that may yet be given to MPI needs the communicator itself, and so puts off MPI_Comm_free.
   static void keep_handle(CommunicatorState& state) { ++std::atomic_ref{state.handle_users}; }
   void let_go_of_handle(CommunicatorState& state) noexcept;
 

@@ -58,7 +58,7 @@ class MixedRequests {
       }
       return finished == theirs_.size();
     });
-    const MessageRouter::Bypass bypass;
+    const Bypass bypass;
     return copy_back(PMPI_Waitall(count(), theirs_.data(), statuses));
 #else
     int result = MPI_SUCCESS;
@@ -220,7 +220,7 @@ int wait_by_tests(std::span<MPI_Request> handles, int* index, MPI_Status* status
     return result != MPI_SUCCESS || is_done != 0;
   });
   if (result != MPI_SUCCESS || *index != MPI_UNDEFINED) return result;
-  const MessageRouter::Bypass bypass;  // None is active. MPICH 4.0's test has then left the status as it was.
+  const Bypass bypass;  // None is active. MPICH 4.0's test has then left the status as it was.
   return PMPI_Waitany(count, handles.data(), index, status);
 }
 

@@ -25,8 +25,7 @@ int wait_by_tests(std::span<MPI_Request> handles, int* index, MPI_Status* status
 int wait_by_tests(std::span<MPI_Request> handles, int* done, int* indices, MPI_Status* statuses);
 
 inline bool must_wait_by_tests(const DropIn& drop_in, const MPI_Request* handles, int count) {
-  return drop_in.messages && drop_in.messages->is_busy() && handles != nullptr && count > 0 &&
-         !MessageRouter::Bypass::is_on();
+  return drop_in.messages && drop_in.messages->is_busy() && handles != nullptr && count > 0 && !Bypass::is_on();
 }
 
 /// For a test of MPI's own requests, which must also serve the receives that only a probe can match.

@@ -79,8 +79,9 @@ Verdict DropIn::prepare_to_defer(TeamState& world) {
 
 bool DropIn::start_background_thread(TeamContext& world) {
   const bool is_alone = world.shape.node_ranks(world.rank()).size() == 1;
+  TaggedTransport& transport = world.endpoint.transport();
   try {
-    if (!is_alone && !background_) background_.emplace(ProgressThread::Duty::background);
+    if (!is_alone && !background_) background_.emplace(transport.doorbell(), transport);
   } catch (const Error&) {  // The vote tells.
   }
   if (on_all_ranks(world, background_ || is_alone)) return true;
@@ -89,13 +90,13 @@ bool DropIn::start_background_thread(TeamContext& world) {
 }
 
 // An MPI may take device memory without saying so, as Open MPI 4 does over UCX. So only the user can rule that out.
-// MULLION_GPU_AWARE_MPI=off would not without `always`: it is also for an MPI that takes it, but not beside a kernel.
+// MULLION_GPU_AWARE_MPI=off alone does not: it is also for an MPI that takes such memory, but not beside a kernel.
 // Each ring is mapped now, while all ranks can still hear of a failure. It gets its pages when it is used.
 Verdict DropIn::judge_messages(TeamContext& world) {
   if (skipped_[messages_in_set]) return Verdict::skipped;
-  if (settings_->pmpi != DropInMode::always) return Verdict::not_by_default;
   const bool may_pass_device_memory =
-      gpu_presence() != GpuPresence::none && settings_->gpu_aware_mpi != GpuAwareMpi::off;
+      gpu_presence() != GpuPresence::none &&
+      (settings_->gpu_aware_mpi != GpuAwareMpi::off || settings_->pmpi != DropInMode::always);
   if (!on_all_ranks(world, !may_pass_device_memory)) return Verdict::gpu_messages;
   const auto has_ring = [&](int rank) { return world.endpoint.transport().has_ring_to(rank); };
   if (!on_all_ranks(world, std::ranges::all_of(world.shape.node_ranks(world.rank()), has_ring)))
@@ -106,8 +107,7 @@ Verdict DropIn::judge_messages(TeamContext& world) {
 void DropIn::count_message(MessageFunction function, MPI_Comm communicator, Outcome outcome,
                            Report::Clock::time_point start) {
   const CommunicatorState* const state = communicators ? communicators->find(communicator) : nullptr;
-  if (state != nullptr && state->verdict != Verdict::unseen && !MessageRouter::Bypass::is_on())
-    report.count(function, outcome, start);
+  if (state != nullptr && state->verdict != Verdict::unseen && !Bypass::is_on()) report.count(function, outcome, start);
 }
 
 bool DropIn::hides_device_memory() const {
@@ -121,6 +121,7 @@ int DropIn::stop(MPI_Comm /*communicator*/, int /*key*/, void* value, void* /*ex
   if (self.requests) self.requests->close();
   if (self.claimed) self.claimed->close();
   if (self.messages) self.messages->held.withdraw();
+  if (self.may_fall_back()) self.messages->transport.advance_until_closed();  // in the background thread's place
   self.packer.reset();
   self.report.stop();
   return MPI_SUCCESS;

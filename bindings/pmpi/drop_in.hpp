@@ -40,6 +40,8 @@ class DropIn {
   /// Why all messages stay MPI's, or Verdict::handled. The same on all ranks.
   [[nodiscard]] Verdict verdict_on_messages() const { return verdict_on_messages_; }
 
+  [[nodiscard]] bool may_fall_back() const { return messages && messages->fallback; }
+
   /// For the report. It leaves out calls on the communicators that MPI and Mullion have made for themselves.
   void count_message(MessageFunction function, MPI_Comm communicator, Outcome outcome, Report::Clock::time_point start);
 

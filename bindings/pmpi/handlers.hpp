@@ -7,11 +7,13 @@
 
 // What the drop-in does in place of each kind of MPI function. A handler's run() gets the function's own parameters,
 // and `next`, which takes the same ones and makes the call that the program would have made without the drop-in.
+// One whose `next` may wait for another rank says so by `may_block`.
 namespace mullion::detail {
 
 /// A blocking collective.
 template <Collective C>
 struct Take {
+  static constexpr bool may_block = true;
   template <class... Parameters>
   static int run(DropIn& drop_in, auto next, Parameters... arguments) {
     return take_or<C>(drop_in, call_of(Function<C>{}, arguments...), [=](const void* send, void* receive) {
@@ -33,6 +35,7 @@ struct Take {
 /// request.
 template <Collective C, MpiForm F, std::size_t Further>
 struct TakeDeferred {
+  static constexpr bool may_block = F == MpiForm::persistent;
   template <class... Parameters>
   static int run(DropIn& drop_in, auto next, Parameters... arguments) {
     const std::tuple all{arguments...};
@@ -58,6 +61,7 @@ enum class Over : std::uint8_t { parent, members };
 /// A function that makes a communicator, and returns it in its last parameter.
 template <Over Callers>
 struct Make {
+  static constexpr bool may_block = true;
   template <class... Parameters>
   static int run(DropIn& drop_in, auto next, Parameters... arguments) {
     const int status = [&] {
@@ -80,7 +84,9 @@ struct Make {
 };
 
 /// A function that duplicates its first parameter, or starts to.
+template <MpiForm F>
 struct Duplicate {
+  static constexpr bool may_block = F == MpiForm::blocking;
   static int run(DropIn& drop_in, auto next, MPI_Comm parent, auto... others) {
     std::optional<CommunicatorState> duplicate;
     try {
@@ -95,6 +101,7 @@ struct Duplicate {
 
 /// A function that frees a communicator, and may wait for its other ranks.
 struct Disconnect {
+  static constexpr bool may_block = true;
   static int run(DropIn& drop_in, auto next, MPI_Comm* communicator) {
     if (!drop_in.communicators || communicator == nullptr) return next(communicator);
     const Communicators::Freeing freeing{*drop_in.communicators, *communicator};

@@ -13,6 +13,7 @@ void Packer::copy(Direction direction, const MpiBuffer& buffer, std::span<std::b
   const std::size_t most_elements = largest_element / element_bytes;
   const bool keeps_padding = element_bytes > data_bytes_of(buffer.datatype);
   const std::lock_guard lock{mutex_};
+  const Bypass bypass;
   for (std::size_t done = 0; done < elements; done += most_elements) {
     const auto count = static_cast<MPI_Count>(std::min(most_elements, elements - done));
     const std::ptrdiff_t skipped = static_cast<std::ptrdiff_t>(done) * extent_of(buffer.datatype);

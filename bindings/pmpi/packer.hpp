@@ -6,6 +6,7 @@
 #include <mutex>
 #include <span>
 
+#include "bindings/pmpi/bypass.hpp"
 #include "bindings/pmpi/mpi_call.hpp"
 #include "rma/mpi/handles.hpp"
 
@@ -29,6 +30,7 @@ class Packer {
   template <class Call>
   int on_own_communicator(Call call) {
     const std::lock_guard lock{mutex_};
+    const Bypass bypass;
     return call(self_.get());
   }
 

@@ -5,6 +5,7 @@
 
 #include "bindings/pmpi/completion.hpp"
 #include "bindings/pmpi/handlers.hpp"
+#include "bindings/pmpi/messages/blocking.hpp"
 #include "bindings/pmpi/messages/handlers.hpp"
 #include "bindings/shim/detours.hpp"
 #include "bindings/shim/functions.hpp"
@@ -31,28 +32,41 @@ struct Replacement<Row, Handler, int(Parameters...)> {
   }
 
   [[gnu::flatten]] static int run(Parameters... arguments) {
-    const auto forward = [](Parameters... forwarded) { return next(forwarded...); };
     DropIn* const drop_in = DropIn::current();
-    return drop_in != nullptr ? Handler::run(*drop_in, forward, arguments...) : forward(arguments...);
+    if (drop_in == nullptr) return next(arguments...);
+    const auto forward = [&](Parameters... forwarded) {
+      if constexpr (ForwardsBlockingCalls<Handler>) {
+        return block_in_mpi(*drop_in, [&] { return next(forwarded...); });
+      } else {
+        return next(forwarded...);
+      }
+    };
+    return Handler::run(*drop_in, forward, arguments...);
   }
 };
 
 }  // namespace
 
 void mullion_start_drop_in(Detour* detours, std::size_t count) noexcept {
-  for (Detour& detour : std::span{detours, count}) {
-#define MULLION_ATTACH_AS(symbol, function, ...) \
-  if (detour.name == std::string_view{symbol})   \
-    Replacement<__COUNTER__, __VA_ARGS__, decltype(function)>::attach(detour);
-#define MULLION_ATTACH(function, ...) MULLION_ATTACH_AS(#function, function, __VA_ARGS__)
-#define MULLION_ATTACH_PROFILING(function, ...) MULLION_ATTACH_AS("P" #function, function, __VA_ARGS__)
-    MULLION_FUNCTIONS(MULLION_ATTACH)
-    MULLION_REQUEST_FUNCTIONS(MULLION_ATTACH)
-    MULLION_REQUEST_FUNCTIONS(MULLION_ATTACH_PROFILING)
-    MULLION_MESSAGE_FUNCTIONS(MULLION_ATTACH)
-    MULLION_MESSAGE_FUNCTIONS(MULLION_ATTACH_PROFILING)
-  }
   DropIn::start();
+  const DropIn* const drop_in = DropIn::current();
+  const bool messages_span_nodes = drop_in != nullptr && drop_in->messages && drop_in->messages->spans_nodes();
+  for (Detour& detour : std::span{detours, count}) {
+    const std::string_view name = detour.name;
+#define MULLION_ATTACH_AS(symbol, function, ...) \
+  if (name == symbol) Replacement<__COUNTER__, __VA_ARGS__, decltype(function)>::attach(detour);
+#define MULLION_ATTACH(function, ...) MULLION_ATTACH_AS(#function, function, __VA_ARGS__)
+#define MULLION_ATTACH_BOTH(function, ...) \
+  MULLION_ATTACH_AS(#function, function, __VA_ARGS__) MULLION_ATTACH_AS("P" #function, function, __VA_ARGS__)
+#define MULLION_ATTACH_PASSED_ON(function, ...) \
+  if constexpr (ForwardsBlockingCalls<__VA_ARGS__>) MULLION_ATTACH_AS("P" #function, function, MayBlock)
+    MULLION_FUNCTIONS(MULLION_ATTACH)
+    MULLION_REQUEST_FUNCTIONS(MULLION_ATTACH_BOTH)
+    MULLION_MESSAGE_FUNCTIONS(MULLION_ATTACH_BOTH)
+    if (!messages_span_nodes) continue;
+    MULLION_BLOCKING_FUNCTIONS(MULLION_ATTACH_BOTH)
+    MULLION_FUNCTIONS(MULLION_ATTACH_PASSED_ON)
+  }
 }
 
 }  // namespace mullion::detail

@@ -33,9 +33,9 @@ enum class Verdict : std::uint8_t {
   across_nodes,
   gpu_aware_mpi,
   mpis_request,
-  not_by_default,
   gpu_messages,
   no_ring,
+  fell_back,
   other_node
 };
 inline constexpr std::size_t verdict_count = static_cast<std::size_t>(Verdict::other_node) + 1;

@@ -56,13 +56,15 @@ constexpr Cause cause_of(Verdict verdict) {
     case Verdict::mpis_request:
       return {"mpis_request", "since Open MPI 5's Fortran layer needs a request of its own for them",
               "The nonblocking form would be taken."};
-    case Verdict::not_by_default: return {"not_by_default", "since messages need MULLION_PMPI=always", force};
     case Verdict::gpu_messages:
       return {"gpu_messages", "since some rank has a GPU, whose memory MPI may take",
-              "If it does not, set MULLION_GPU_AWARE_MPI=off."};
+              "If no message is in GPU memory, set MULLION_GPU_AWARE_MPI=off and MULLION_PMPI=always."};
     case Verdict::no_ring:
       return {"no_ring", "since some ranks of a node share no ring",
               "Unset MULLION_TRANSPORT, or raise the limit on memory or files (ulimit -v, ulimit -n)."};
+    case Verdict::fell_back:
+      return {"fell_back", "since their receiver once had a receive from any source pending where MPI could block it",
+              "Post such receives on a communicator of their own, or start MPI with MPI_THREAD_MULTIPLE."};
     case Verdict::other_node:
       return {"other_node", "since the peer, or every other rank of the communicator, is not on this node",
               "Place ranks that exchange many messages on one node."};

@@ -6,8 +6,8 @@
 #endif
 
 // The one table of the functions that the drop-in replaces. The shim's symbols and their replacements follow from it.
-// A row is ROW(name, handler), where the handler is a type of bindings/pmpi/handlers.hpp, completion.hpp or
-// messages/handlers.hpp. It gets the parameters that mpi.h declares.
+// A row is ROW(name, handler), where the handler is a type of bindings/pmpi/handlers.hpp, completion.hpp,
+// messages/handlers.hpp or messages/blocking.hpp. It gets the parameters that mpi.h declares.
 
 // clang-format off
 #if MPI_VERSION >= 4
@@ -16,9 +16,9 @@
 #define MULLION_SINCE_MPI_4(...)
 #endif
 #if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
-#define MULLION_SINCE_MPI_4_1(rows) rows
+#define MULLION_SINCE_MPI_4_1(...) __VA_ARGS__
 #else
-#define MULLION_SINCE_MPI_4_1(rows)
+#define MULLION_SINCE_MPI_4_1(...)
 #endif
 
 // Open MPI 4 has the persistent collectives as an extension. Open MPI 5 has their standard names, but says MPI-3.1.
@@ -62,10 +62,10 @@
   MULLION_COLLECTIVE(ROW, Neighbor_alltoall, Ineighbor_alltoall, neighbor_alltoall)       \
   MULLION_COLLECTIVE(ROW, Neighbor_alltoallv, Ineighbor_alltoallv, neighbor_alltoallv)    \
   MULLION_COLLECTIVE(ROW, Neighbor_alltoallw, Ineighbor_alltoallw, neighbor_alltoallw)    \
-  ROW(MPI_Comm_dup, Duplicate)                                                            \
-  ROW(MPI_Comm_dup_with_info, Duplicate)                                                  \
-  ROW(MPI_Comm_idup, Duplicate)                                                           \
-  MULLION_SINCE_MPI_4(ROW(MPI_Comm_idup_with_info, Duplicate))                            \
+  ROW(MPI_Comm_dup, Duplicate<MpiForm::blocking>)                                         \
+  ROW(MPI_Comm_dup_with_info, Duplicate<MpiForm::blocking>)                               \
+  ROW(MPI_Comm_idup, Duplicate<MpiForm::nonblocking>)                                     \
+  MULLION_SINCE_MPI_4(ROW(MPI_Comm_idup_with_info, Duplicate<MpiForm::nonblocking>))      \
   ROW(MPI_Comm_create, Make<Over::parent>)                                                \
   ROW(MPI_Comm_split, Make<Over::parent>)                                                 \
   ROW(MPI_Comm_split_type, Make<Over::parent>)                                            \
@@ -82,9 +82,9 @@
 
 #define MULLION_WITH_COUNTS(ROW, name, ...) \
   ROW(MPI_##name, __VA_ARGS__) MULLION_SINCE_MPI_4(ROW(MPI_##name##_c, __VA_ARGS__))
-#define MULLION_SENDS(ROW, Name, name, role)                                                         \
-  MULLION_WITH_COUNTS(ROW, Name, BlockingSend<MessageFunction::name, Role::role>)                    \
-  MULLION_WITH_COUNTS(ROW, I##name, NonblockingMessage<MessageFunction::i##name, Role::role>)        \
+#define MULLION_SENDS(ROW, Name, name, role)                                                  \
+  MULLION_WITH_COUNTS(ROW, Name, BlockingSend<MessageFunction::name, Role::role>)             \
+  MULLION_WITH_COUNTS(ROW, I##name, NonblockingMessage<MessageFunction::i##name, Role::role>) \
   MULLION_WITH_COUNTS(ROW, Name##_init, PersistentMessage<MessageFunction::name##_init, Role::role>)
 
 // These are replaced under both names for all callers, since both ends of a message must go the same way.
@@ -106,6 +106,44 @@
   ROW(MPI_Improbe, Probe<MessageFunction::improbe>)                                                                 \
   MULLION_WITH_COUNTS(ROW, Mrecv, MatchedReceive<MessageFunction::mrecv>)                                           \
   MULLION_WITH_COUNTS(ROW, Imrecv, MatchedReceive<MessageFunction::imrecv>)
+
+// Open MPI 5 has MPI-4's sessions, but says MPI-3.1.
+#if MPI_VERSION >= 4
+#define MULLION_SESSION_FUNCTIONS(ROW) \
+  ROW(MPI_Intercomm_create_from_groups, MayBlock) ROW(MPI_Session_finalize, MayBlock)
+#elif OMPI_MAJOR_VERSION >= 5
+#define MULLION_SESSION_FUNCTIONS(ROW)                                                \
+  ROW(MPI_Intercomm_create_from_groups, MayBlock) ROW(MPI_Session_finalize, MayBlock) \
+  ROW(MPI_Comm_create_from_group, MayBlock)
+#else
+#define MULLION_SESSION_FUNCTIONS(ROW)
+#endif
+
+// These stay MPI's, but a rank may be blocked in them, or in calls on what they open. In a job whose messages span
+// nodes they are replaced under both names for all callers.
+#define MULLION_BLOCKING_FUNCTIONS(ROW)                                            \
+  ROW(MPI_Intercomm_create, MayBlock)                                              \
+  ROW(MPI_Comm_set_info, MayBlock)                                                 \
+  ROW(MPI_Comm_spawn, MayBlock)                                                    \
+  ROW(MPI_Comm_spawn_multiple, MayBlock)                                           \
+  ROW(MPI_Comm_accept, MayBlock)                                                   \
+  ROW(MPI_Comm_connect, MayBlock)                                                  \
+  ROW(MPI_Comm_join, MayBlock)                                                     \
+  MULLION_SESSION_FUNCTIONS(ROW)                                                   \
+  MULLION_WITH_COUNTS(ROW, Buffer_detach, MayBlock)                                \
+  MULLION_SINCE_MPI_4_1(MULLION_WITH_COUNTS(ROW, Comm_detach_buffer, MayBlock))    \
+  MULLION_SINCE_MPI_4_1(MULLION_WITH_COUNTS(ROW, Session_detach_buffer, MayBlock)) \
+  MULLION_SINCE_MPI_4_1(ROW(MPI_Buffer_flush, MayBlock))                           \
+  MULLION_SINCE_MPI_4_1(ROW(MPI_Comm_flush_buffer, MayBlock))                      \
+  MULLION_SINCE_MPI_4_1(ROW(MPI_Session_flush_buffer, MayBlock))                   \
+  MULLION_WITH_COUNTS(ROW, Win_create, Open<Fallback::Kind::window>)               \
+  MULLION_WITH_COUNTS(ROW, Win_allocate, Open<Fallback::Kind::window>)             \
+  MULLION_WITH_COUNTS(ROW, Win_allocate_shared, Open<Fallback::Kind::window>)      \
+  ROW(MPI_Win_create_dynamic, Open<Fallback::Kind::window>)                        \
+  ROW(MPI_Win_free, Close<Fallback::Kind::window>)                                 \
+  ROW(MPI_File_open, Open<Fallback::Kind::file>)                                   \
+  ROW(MPI_File_close, Close<Fallback::Kind::file>)                                 \
+  ROW(MPI_Finalize, Finalize)
 
 // These take requests. They are replaced under both names for all callers, since whoever holds one of the drop-in's
 // requests may pass it. None has more than six parameters.

@@ -42,12 +42,7 @@ class Symbol {
   void replace(MpiFunction* replacement) { target_.store(replacement, std::memory_order_release); }  // for target()
 
   // Behind one profiler a second is skipped, whose calls would otherwise come round again.
-  MpiFunction* next() { return names_ == Names::profiling_name || is_preceded() ? mpis_own() : find(name()); }
-
-  MpiFunction* mpis_own() {
-    if (mpis_own_.load() == nullptr) mpis_own_ = find(profiling_name_);
-    return mpis_own_;
-  }
+  MpiFunction* next() { return find(names_ == Names::profiling_name || is_preceded() ? profiling_name_ : name()); }
 
   // A function has few callers, so the last of each kind is remembered.
   bool serves_profiling_call_from(const void* code) {
@@ -82,23 +77,19 @@ class Symbol {
   const char* profiling_name_;
   Names names_ = Names::both;
   std::atomic<MpiFunction*> target_{nullptr};
-  std::atomic<MpiFunction*> mpis_own_{nullptr};
   std::atomic<const void*> served_{nullptr};
   std::atomic<const void*> passed_on_{nullptr};
   std::atomic<Place> place_{Place::unknown};
 };
 
 // clang-format off
-#define MULLION_DECLARE(name, ...) constinit Symbol symbol_##name{"P" #name};
-#define MULLION_DECLARE_TWO(name, ...) \
-  MULLION_DECLARE(name) constinit Symbol symbol_P##name{"P" #name, Symbol::Names::profiling_name};
-#define MULLION_LIST(name, ...) &symbol_##name,
-#define MULLION_LIST_TWO(name, ...) &symbol_##name, &symbol_P##name,
-MULLION_FUNCTIONS(MULLION_DECLARE)              // NOLINT(readability-identifier-naming)
-MULLION_REQUEST_FUNCTIONS(MULLION_DECLARE_TWO)  // NOLINT(readability-identifier-naming)
-MULLION_MESSAGE_FUNCTIONS(MULLION_DECLARE_TWO)  // NOLINT(readability-identifier-naming)
-constexpr auto symbols = std::to_array({MULLION_FUNCTIONS(MULLION_LIST) MULLION_REQUEST_FUNCTIONS(MULLION_LIST_TWO)
-                                        MULLION_MESSAGE_FUNCTIONS(MULLION_LIST_TWO)});
+#define MULLION_DECLARE(name, ...) \
+  constinit Symbol symbol_##name{"P" #name}; constinit Symbol symbol_P##name{"P" #name, Symbol::Names::profiling_name};
+#define MULLION_LIST(name, ...) &symbol_##name, &symbol_P##name,
+#define MULLION_ALL(ROW) \
+  MULLION_FUNCTIONS(ROW) MULLION_REQUEST_FUNCTIONS(ROW) MULLION_MESSAGE_FUNCTIONS(ROW) MULLION_BLOCKING_FUNCTIONS(ROW)
+MULLION_ALL(MULLION_DECLARE)  // NOLINT(readability-identifier-naming)
+constexpr auto symbols = std::to_array({MULLION_ALL(MULLION_LIST)});
 // clang-format on
 
 void start_drop_in() {
@@ -123,6 +114,8 @@ int initialize(MULLION_WORDS) {
 // NOLINTBEGIN(readability-identifier-naming)
 constinit Symbol symbol_MPI_Init{"PMPI_Init", &initialize<symbol_MPI_Init>};
 constinit Symbol symbol_MPI_Init_thread{"PMPI_Init_thread", &initialize<symbol_MPI_Init_thread>};
+constinit Symbol symbol_PMPI_Init{"PMPI_Init", Symbol::Names::profiling_name};
+constinit Symbol symbol_PMPI_Init_thread{"PMPI_Init_thread", Symbol::Names::profiling_name};
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace
@@ -134,7 +127,7 @@ constinit Symbol symbol_MPI_Init_thread{"PMPI_Init_thread", &initialize<symbol_M
   int replace_##name(MULLION_WORDS) { return call_with_words(symbol_##name.target(), MULLION_PASS); }           \
   int replace_P##name(MULLION_WORDS) {                                                                          \
     const bool serves = symbol_##name.serves_profiling_call_from(__builtin_return_address(0));                  \
-    return call_with_words(serves ? symbol_##name.target() : symbol_##name.mpis_own(), MULLION_PASS);           \
+    return call_with_words((serves ? symbol_##name : symbol_P##name).target(), MULLION_PASS);                   \
   }
 
 // Six words travel in registers, so this is one jump.
@@ -156,6 +149,7 @@ MULLION_REPLACE(MPI_Init_thread)
 MULLION_FUNCTIONS(MULLION_REPLACE)
 MULLION_REQUEST_FUNCTIONS(MULLION_ROUTE_TWO)
 MULLION_MESSAGE_FUNCTIONS(MULLION_ROUTE_WORDS_TWO)
+MULLION_BLOCKING_FUNCTIONS(MULLION_ROUTE_WORDS_TWO)
 // clang-format on
 
 }  // namespace mullion::detail

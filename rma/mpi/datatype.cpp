@@ -54,6 +54,23 @@ Datatype Datatype::holding(MPI_Datatype other) {
   return held;
 }
 
+Datatype Datatype::of_bytes_in(const TypeMap& map, std::size_t bytes) {
+  std::vector<int> lengths{0};  // never empty, since MPICH refuses a null pointer
+  std::vector<MPI_Aint> places{0};
+  map.for_each_run(0, bytes, [&](TypeMap::Run run) {
+    in_pieces(run.bytes, most_bytes_in_a_call, [&](std::size_t done, int length) {
+      lengths.push_back(length);
+      places.push_back(run.offset + static_cast<MPI_Aint>(done));
+    });
+  });
+  Datatype made;
+  check_mpi(PMPI_Type_create_hindexed(static_cast<int>(lengths.size()), lengths.data(), places.data(), MPI_BYTE,
+                                      &made.handle_),
+            "MPI_Type_create_hindexed");
+  check_mpi(PMPI_Type_commit(&made.handle_), "MPI_Type_commit");
+  return made;
+}
+
 Datatype Datatype::of_indices(std::span<const std::size_t> indices, DType type) {
   std::vector<MPI_Aint> places(indices.size());
   std::ranges::transform(indices, places.begin(),

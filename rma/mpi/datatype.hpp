@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "lib/type_map.hpp"
 #include "rma/mpi/window.hpp"
 
 // How a window's calls describe their data to MPI.
@@ -41,6 +42,9 @@ class Datatype {
 
   /// One element of `other`, which stays usable when that is freed. Unlike MPI_Type_dup, this runs no callback.
   static Datatype holding(MPI_Datatype other);
+
+  /// The first `bytes` of the packed form of a buffer with this map.
+  static Datatype of_bytes_in(const TypeMap& map, std::size_t bytes);
 
   /// The elements at these indices.
   static Datatype of_indices(std::span<const std::size_t> indices, DType type);

@@ -40,6 +40,8 @@ struct PacketHeader {
     request_to_send,  ///< A message whose bytes follow once a receive has matched it. The payload is its size.
     clear_to_send,    ///< A receive has matched the message whose handshake's number is the label.
     detached,         ///< A message whose bytes are one of MPI's.
+    stop,             ///< Its sender wants no more of the context's messages with Tag::program.
+    stopped,          ///< The answer to that, which follows the last such message.
     new_ring          ///< The later packets are in the large ring whose number is the label.
   };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <climits>
 #include <cstring>
 
 #include "rma/mpi/progress.hpp"
@@ -110,6 +111,7 @@ void TaggedTransport::discard_arrivals(std::uint64_t context_id) {
 void TaggedTransport::close_context(std::uint64_t context_id) noexcept {
   const auto lock = guard();
   closed_[context_id % closed_.size()] = context_id;
+  stops_.erase(stops_.lower_bound({context_id, 0}), stops_.upper_bound({context_id, INT_MAX}));
   try {
     discard(context_id, std::nullopt);
   } catch (...) {  // The rest stays until the transport is closed.
@@ -207,6 +209,7 @@ void TaggedTransport::deliver(Peer& peer, const Packet& packet) {
   const PacketHeader& header = packet.header;
   if (header.kind == PacketKind::fragment) return fill(peer, *peer.filling, packet.payload);
   if (header.kind == PacketKind::clear_to_send) return hear_clearance(peer, header.label);
+  if (header.kind >= PacketKind::stop) return hear_stop(peer, header);
   if (header.kind != PacketKind::data) return hear_message(peer, packet);
   Transfer* const receive = peer.cleared.find([&](const Transfer& cleared) { return cleared.number == header.label; });
   fill(peer, peer.cleared.erase(*receive), packet.payload);
@@ -240,7 +243,7 @@ void TaggedTransport::hear_message(Peer& peer, const Packet& packet) {
     const auto give_back = [this](Transfer* unused) { release(*unused); };
     std::unique_ptr<Transfer, decltype(give_back)> message{&make_transfer(envelope), give_back};
     describe(*message);
-    if (closed_[header.context_id % closed_.size()] == header.context_id) {
+    if (is_closed(header.context_id)) {
       ask_for(peer, *message, peer.handshakes_heard + 1);
       if (header.tag == Tag::program) ++open_receives_;
     } else {

@@ -40,15 +40,25 @@ constexpr std::size_t large_capacity = std::size_t{1} << 20U;
 constexpr std::size_t most_large_rings = 6;
 constexpr std::size_t longest_packet = std::size_t{16} << 10U;
 
-// An inbox starts with words: how many large rings are taken, how many small ones are used, and then whether each is.
-struct InboxLayout {
-  static std::size_t ring_bytes(std::size_t capacity) { return round_up(sizeof(Ring) + capacity, page_size()); }
-  static std::atomic<std::uint32_t>* words(const Mapping& head) {
-    return reinterpret_cast<std::atomic<std::uint32_t>*>(head.data());
+// The start of an inbox. For each rank a word follows, which says whether it uses its small ring.
+struct InboxHead {
+  static InboxHead& in(const Mapping& mapping) { return *reinterpret_cast<InboxHead*>(mapping.data()); }
+  std::atomic<std::uint32_t>& is_used_by(std::size_t sender) {
+    return reinterpret_cast<std::atomic<std::uint32_t>*>(this + 1)[sender];
   }
 
+  Doorbell doorbell;
+  alignas(cache_line) std::atomic<std::uint32_t> large_rings_taken;
+  std::atomic<std::uint32_t> senders;
+};
+
+struct InboxLayout {
+  static std::size_t ring_bytes(std::size_t capacity) { return round_up(sizeof(Ring) + capacity, page_size()); }
+
   [[nodiscard]] std::size_t large_rings() const { return std::min(ranks - 1, most_large_rings); }
-  [[nodiscard]] std::size_t head_bytes() const { return round_up((2 + ranks) * sizeof(std::uint32_t), page_size()); }
+  [[nodiscard]] std::size_t head_bytes() const {
+    return round_up(sizeof(InboxHead) + ranks * sizeof(std::uint32_t), page_size());
+  }
   [[nodiscard]] std::size_t small(std::size_t index) const { return head_bytes() + index * ring_bytes(small_capacity); }
   [[nodiscard]] std::size_t large(std::size_t index) const { return small(ranks) + index * ring_bytes(large_capacity); }
   [[nodiscard]] std::size_t bytes() const { return large(large_rings()); }
@@ -69,11 +79,15 @@ Inbox::Inbox(std::size_t ranks) : ranks_(ranks), file_(File::in_memory(InboxLayo
   if (mapping_.data() == nullptr) file_ = {};
 }
 
-std::size_t Inbox::senders() const { return mapping_.data() != nullptr ? InboxLayout::words(mapping_)[1].load() : 0; }
+std::size_t Inbox::senders() const { return mapping_.data() != nullptr ? InboxHead::in(mapping_).senders.load() : 0; }
 
 bool Inbox::is_used_by(std::size_t sender) const {
-  return mapping_.data() != nullptr && InboxLayout::words(mapping_)[2 + sender].load() != 0;
+  return mapping_.data() != nullptr && InboxHead::in(mapping_).is_used_by(sender).load() != 0;
 }
+
+Doorbell& Inbox::doorbell() const { return InboxHead::in(mapping_).doorbell; }
+
+Doorbell& RingWriter::doorbell() const { return InboxHead::in(head_).doorbell; }
 
 std::unique_ptr<RingWriter> RingWriter::open(const File::Address& inbox, std::size_t ranks, std::size_t sender) {
   const InboxLayout layout{ranks};
@@ -94,8 +108,8 @@ std::unique_ptr<RingWriter> RingWriter::open(const File::Address& inbox, std::si
 [[gnu::noinline]] void RingWriter::prepare_for(std::size_t bytes) {
   constexpr std::size_t shortest_for_large_ring = 1025;
   if (unprepared_from_ == 0) {
-    InboxLayout::words(head_)[2 + sender_].store(1);
-    ++InboxLayout::words(head_)[1];
+    InboxHead::in(head_).is_used_by(sender_).store(1);
+    ++InboxHead::in(head_).senders;
     unprepared_from_ = shortest_for_large_ring;
   }
   if (bytes >= unprepared_from_ && make_room_up_to(written_)) move_to_large_ring();
@@ -106,8 +120,7 @@ void RingWriter::move_to_large_ring() {
   const InboxLayout layout{ranks_};
   const File file = File::at(inbox_);
   unprepared_from_ = no_room;
-  const std::size_t index = InboxLayout::words(head_)[0]++;
-  head_ = {};
+  const std::size_t index = InboxHead::in(head_).large_rings_taken++;
   if (index < layout.large_rings())
     large_ = Mapping{file, InboxLayout::ring_bytes(large_capacity), layout.large(index)};
   if (large_.data() == nullptr) return;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "lib/kernels/adaptive_copy.hpp"
+#include "lib/system/doorbell.hpp"
 #include "lib/system/pages.hpp"
 #include "rma/transport/packet.hpp"
 
@@ -27,6 +28,9 @@ class Inbox {
   [[nodiscard]] std::size_t senders() const;
   [[nodiscard]] bool is_used_by(std::size_t sender) const;
 
+  /// For one that has an address.
+  [[nodiscard]] Doorbell& doorbell() const;
+
  private:
   friend class RingReader;
 
@@ -49,6 +53,9 @@ class RingWriter {
 
   /// Whether the receiver holds so much of what this rank has sent, in its heap, that more should wait for a receive.
   bool is_backlogged();
+
+  /// The receiver's.
+  [[nodiscard]] Doorbell& doorbell() const;
 
  private:
   [[nodiscard]] bool has_room_up_to(std::uint64_t end) const;

@@ -147,6 +147,15 @@ void TaggedTransport::send_by_mpi(Transfer& transfer) {
   transfer.stage = Transfer::Stage::moved;
 }
 
+// A packet without bytes or a request, for the caller to queue.
+Transfer& TaggedTransport::make_note(const Envelope& to, PacketKind kind) {
+  Transfer& note = make_transfer(to);
+  note.is_send = true;
+  note.kind = kind;
+  note.stage = Transfer::Stage::queued;
+  return note;
+}
+
 // It goes ahead of the queue, or two ranks with long sends would take turns.
 void TaggedTransport::send_clearance(Peer& peer, const Envelope& message, std::uint64_t handshake) {
   const Envelope to{message.context_id, peer.rank, message.tag};
@@ -154,11 +163,8 @@ void TaggedTransport::send_clearance(Peer& peer, const Envelope& message, std::u
   RingWriter* const ring = writer_to(peer);
   if (ring != nullptr && ring->write(header, {}) != RingWriter::no_room) return;
   if (ring == nullptr) return send_with_state(peer, to, {.bytes = {}, .label = header.label}, header.kind, 0).detach();
-  Transfer& answer = make_transfer(to);
-  answer.is_send = true;
-  answer.kind = header.kind;
+  Transfer& answer = make_note(to, header.kind);
   answer.label = header.label;
-  answer.stage = Transfer::Stage::queued;
   peer.queued.push_front(answer);
   keep_advancing();
 }

@@ -147,6 +147,12 @@ void TaggedTransport::schedule_once() {
   if (!is_scheduled_.exchange(true, std::memory_order_relaxed)) schedule();
 }
 
+void TaggedTransport::advance_until_closed() {
+  const auto lock = guard();
+  is_listening_ = true;
+  keep_advancing();
+}
+
 // Ranks that all send first, around a circle, wait for each other's room. So a rank that waits for room makes some.
 bool TaggedTransport::advance() noexcept {
   const std::unique_lock lock{lock_, std::try_to_lock};
@@ -157,7 +163,7 @@ bool TaggedTransport::advance() noexcept {
   try {
     poll_rings();
     take_pacing();
-    bool has_more = open_receives_ > 0;
+    bool has_more = open_receives_ > 0 || is_listening_;
     for (const int rank : machine_ranks_) {
       Peer& peer = peer_at(rank);
       has_more |= !flush(peer) || !peer.uncleared.empty();

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "lib/system/spin_lock.hpp"
@@ -124,6 +125,9 @@ class TaggedTransport final : public PendingWork {
     allow_in_background();
   }
 
+  /// For a rank with an inbox. Its peers ring this when they need advance() to be called.
+  [[nodiscard]] Doorbell& doorbell() const { return inbox_.doorbell(); }
+
   /// No other thread matches a message while this is held.
   [[nodiscard]] std::unique_lock<RecursiveSpinLock> guard() {
     return has_threads_ ? std::unique_lock{lock_} : std::unique_lock<RecursiveSpinLock>{};
@@ -141,14 +145,35 @@ class TaggedTransport final : public PendingWork {
     if (!is_scheduled_.load(std::memory_order_relaxed)) schedule_once();
   }
 
+  /// For a rank whose doorbell nobody hears any more.
+  void advance_until_closed();
+
   [[nodiscard]] bool is_scheduled() const { return is_scheduled_.load(std::memory_order_relaxed); }
 
   /// The message with Tag::program that a receive would match now, if there is one.
   std::optional<Receipt> probe(const Envelope& from, LabelPattern pattern);
 
+  /// The same, among those that have already been taken from the rings.
+  bool has_unmatched(const Envelope& from, LabelPattern pattern) {
+    const auto lock = guard();
+    return matcher_.message_for(from, pattern) != nullptr;
+  }
+
   /// Takes that message out of matching, until resume(). The caller holds guard() since its probe.
   TransportRequest claim(const Envelope& from, LabelPattern pattern);
   void resume(TransportRequest& claimed, const Incoming& into);
+
+  /// Asks `senders`, which have rings to this rank, to send it no more of a context's messages with Tag::program. Their
+  /// background threads answer. Once all have, every such message has arrived.
+  void stop_senders(std::uint64_t context_id, std::span<const int> senders);
+  bool have_senders_stopped();
+
+  /// Whether `receiver`, which may be this rank, has asked that. It changes only under guard().
+  [[nodiscard]] bool is_stopped_by(int receiver, std::uint64_t context_id) {
+    if (!has_stops_.load(std::memory_order_relaxed)) return false;
+    const auto lock = guard();
+    return stops_.contains({context_id, receiver});
+  }
 
   /// A context's oldest messages with Tag::program that no receive has matched.
   std::vector<Receipt> unmatched_in(std::uint64_t context_id, std::size_t most);
@@ -176,6 +201,7 @@ class TaggedTransport final : public PendingWork {
   struct Peer {
     int rank = 0;
     bool has_tried_ring = false;
+    bool is_stopping = false;  // It has yet to answer stop_senders().
     std::uint16_t last_serial = 0;
     std::unique_ptr<RingWriter> writer{};
     std::optional<RingReader> reader{};
@@ -214,6 +240,7 @@ class TaggedTransport final : public PendingWork {
                                    std::size_t done);
   std::uint16_t free_serial(Peer& peer);
   void send_by_mpi(Transfer& transfer);
+  Transfer& make_note(const Envelope& to, PacketHeader::Kind kind);
   void send_clearance(Peer& peer, const Envelope& message, std::uint64_t handshake);
   void hear_clearance(Peer& peer, std::uint64_t number);
   bool flush(Peer& peer);
@@ -221,6 +248,10 @@ class TaggedTransport final : public PendingWork {
   bool may_buffer(Peer& peer, const Transfer& send);
   Transfer::InMpi& hold_for_mpi(Transfer& transfer);
   void sweep_those_in_mpi() noexcept;
+
+  // In stopping.cpp.
+  void note_stop(int receiver, std::uint64_t context_id);
+  void hear_stop(Peer& peer, const PacketHeader& header);
 
   // In receiving.cpp.
   template <class Done>
@@ -240,6 +271,9 @@ class TaggedTransport final : public PendingWork {
   void await_bytes(Peer& peer, Transfer& receive) noexcept;
   void accept(Transfer& message, const Incoming& into);
   void discard(std::uint64_t context_id, std::optional<Tag> spared);
+  [[nodiscard]] bool is_closed(std::uint64_t context_id) const {
+    return closed_[context_id % closed_.size()] == context_id;
+  }
 
   bool has_threads_ = mpi_allows_threads();
   const int rank_;
@@ -249,6 +283,8 @@ class TaggedTransport final : public PendingWork {
   // For all below. Recursive, since MPI's progress may run ROMIO, which starts nonblocking collectives.
   RecursiveSpinLock lock_;
   std::atomic<bool> is_scheduled_{false};
+  std::atomic<bool> has_stops_{false};
+  bool is_listening_ = false;          // see advance_until_closed()
   bool is_tested_by_program_ = false;  // since the background thread's last turn
   std::int64_t open_receives_ = 0;     // with Tag::program
   std::vector<std::unique_ptr<Peer>> peers_;
@@ -261,7 +297,8 @@ class TaggedTransport final : public PendingWork {
   Inbox inbox_;
   std::vector<Transfer*> in_mpi_;  // whose buffers MPI may be using
   Matcher matcher_;
-  std::array<std::uint64_t, 1024> closed_{};  // recent contexts, each in the place that its id picks
+  std::set<std::pair<std::uint64_t, int>> stops_;  // contexts, and who has stopped their senders
+  std::array<std::uint64_t, 1024> closed_{};       // recent contexts, each in the place that its id picks
 };
 
 }  // namespace mullion::detail

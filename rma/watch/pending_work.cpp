@@ -2,22 +2,16 @@
 
 #include <mullion/detail/pending.hpp>
 
-#include <condition_variable>
 #include <mutex>
 #include <thread>
 #include <utility>
 
-#include "lib/immortal.hpp"
+#include "lib/system/doorbell.hpp"
 
 namespace mullion::detail {
 namespace {
 
 [[gnu::tls_model("initial-exec")]] thread_local bool has_moved = false;
-
-std::condition_variable& background_call() {
-  static Immortal<std::condition_variable> instance;
-  return instance.value;
-}
 
 }  // namespace
 
@@ -45,6 +39,7 @@ struct PendingWork::List {
   std::size_t size = 0;
   std::size_t background_work_running = 0;  // and so not listed
   bool has_background_news = false;         // since the last advance_neglected()
+  Doorbell* bell = nullptr;
 };
 
 constinit std::atomic<bool> PendingWork::any_is_listed{false};
@@ -55,8 +50,14 @@ void PendingWork::schedule() noexcept {
   if (state_ == State::idle) list.append(*this);
   if (state_ == State::running) state_ = State::running_and_scheduled;
   is_fresh_ = true;
-  if (is_for_background_.load(std::memory_order_relaxed) && !std::exchange(list.has_background_news, true))
-    background_call().notify_all();
+  if (!is_for_background_.load(std::memory_order_relaxed) || std::exchange(list.has_background_news, true)) return;
+  if (list.bell != nullptr) list.bell->ring();
+}
+
+void PendingWork::bar_from_background() noexcept {
+  if (!is_for_background_.exchange(false)) return;
+  withdraw();
+  schedule();
 }
 
 void PendingWork::withdraw() noexcept {
@@ -106,14 +107,14 @@ PendingWork::Background PendingWork::advance_neglected() noexcept {
   return has_moved ? Background::moved : is_needed ? Background::waiting : Background::idle;
 }
 
-void PendingWork::await_background_work(const std::atomic<bool>& stopping) {
-  std::unique_lock lock{list.mutex};
-  background_call().wait(lock, [&] { return list.has_background_news || stopping; });
+void PendingWork::announce_background_work(Doorbell* bell) noexcept {
+  const std::lock_guard lock{list.mutex};
+  list.bell = bell;
 }
 
-void PendingWork::wake_background() {
+bool PendingWork::has_background_news() noexcept {
   const std::lock_guard lock{list.mutex};
-  background_call().notify_all();
+  return list.has_background_news;
 }
 
 void advance_pending_work() { PendingWork::advance_all(); }

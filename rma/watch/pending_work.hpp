@@ -5,6 +5,8 @@
 
 namespace mullion::detail {
 
+class Doorbell;
+
 /// Work that was started and not waited for. The process has one list of it, which every wait, every test and the
 /// progress thread drive. No lock is held while a piece of work runs, so it may wait, or schedule other work.
 class PendingWork {
@@ -28,8 +30,11 @@ class PendingWork {
     if (any_is_listed.load(std::memory_order_relaxed)) advance_each();
   }
 
-  /// Promises that advance() needs neither MPI nor a function of the program's.
+  /// Promises that advance() needs no function of the program's, nor MPI unless any thread may call that.
   void allow_in_background() noexcept { is_for_background_.store(true, std::memory_order_relaxed); }
+
+  /// Takes that back, and returns once the background thread is not in advance().
+  void bar_from_background() noexcept;
 
   /// For advance() to call when something has moved.
   static void note_progress() noexcept;
@@ -40,9 +45,11 @@ class PendingWork {
   /// the program soon waits for is left to the program's thread.
   static Background advance_neglected() noexcept;
 
-  /// Sleeps until such work is scheduled, or until `stopping` is set and wake_background() called.
-  static void await_background_work(const std::atomic<bool>& stopping);
-  static void wake_background();
+  /// Has `bell` rung when such work is scheduled. It may be null.
+  static void announce_background_work(Doorbell* bell) noexcept;
+
+  /// Whether some has been scheduled since the last advance_neglected().
+  static bool has_background_news() noexcept;
 
  private:
   struct List;

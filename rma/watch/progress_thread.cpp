@@ -11,7 +11,6 @@
 #include "lib/text.hpp"
 #include "rma/mpi/handles.hpp"
 #include "rma/mpi/progress.hpp"
-#include "rma/watch/pending_work.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -38,13 +37,21 @@ std::size_t small_stack_bytes() {
 
 bool ProgressThread::is_current() { return is_progress_thread; }
 
-ProgressThread::ProgressThread(Duty duty) : duty_(duty) {
-  if (duty == Duty::everything && !mpi_allows_threads()) {
+ProgressThread::ProgressThread() {
+  if (!mpi_allows_threads()) {
     fail(ErrorCode::unsupported, "MULLION_PROGRESS_THREAD needs MPI_Init_thread to provide MPI_THREAD_MULTIPLE");
   }
+  start();
+}
+
+ProgressThread::ProgressThread(Doorbell& bell, PendingWork& for_peers) : bell_(&bell), for_peers_(&for_peers) {
+  start();
+}
+
+void ProgressThread::start() {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  if (duty == Duty::background) pthread_attr_setstacksize(&attributes, small_stack_bytes());
+  if (bell_ != nullptr) pthread_attr_setstacksize(&attributes, small_stack_bytes());
   sigset_t all;
   sigset_t former;
   sigfillset(&all);
@@ -59,14 +66,14 @@ ProgressThread::ProgressThread(Duty duty) : duty_(duty) {
 
 ProgressThread::~ProgressThread() {
   stopping_.store(true);
-  PendingWork::wake_background();
+  if (bell_ != nullptr) bell_->ring();
   pthread_join(thread_, nullptr);
 }
 
 void* ProgressThread::run(void* self) {
   ProgressThread& thread = *static_cast<ProgressThread*>(self);
   is_progress_thread = true;
-  thread.duty_ == Duty::everything ? thread.drive_everything() : thread.serve_background();
+  thread.bell_ == nullptr ? thread.drive_everything() : thread.serve_background();
   return nullptr;
 }
 
@@ -86,14 +93,18 @@ void ProgressThread::serve_background() {
   constexpr std::chrono::microseconds shortest_sleep = 50us;
   constexpr std::chrono::microseconds longest_sleep = 2ms;
   bar_thread_from_mpi();
-  while (PendingWork::await_background_work(stopping_), !stopping_.load()) {
+  PendingWork::announce_background_work(bell_);
+  while (!stopping_.load()) {
+    bell_->sleep_unless([&] { return PendingWork::has_background_news() || stopping_.load(); });
     for (auto sleep = longest_sleep / 4; !stopping_.load();) {
+      if (bell_->take_peers_ring()) for_peers_->advance();
       std::this_thread::sleep_for(sleep);
       const PendingWork::Background state = PendingWork::advance_neglected();
       if (state == PendingWork::Background::idle && sleep == longest_sleep) break;
       sleep = state == PendingWork::Background::moved ? shortest_sleep : std::min(2 * sleep, longest_sleep);
     }
   }
+  PendingWork::announce_background_work(nullptr);
 }
 
 }  // namespace mullion::detail

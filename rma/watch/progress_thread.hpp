@@ -3,7 +3,9 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <cstdint>
+
+#include "lib/system/doorbell.hpp"
+#include "rma/watch/pending_work.hpp"
 
 namespace mullion::detail {
 
@@ -11,13 +13,15 @@ namespace mullion::detail {
 /// core, and it takes none of the program's signals.
 class ProgressThread {
  public:
-  enum class Duty : std::uint8_t {
-    everything,  ///< MPI and all pending work, without a break. This needs MPI_THREAD_MULTIPLE.
-    background   ///< Only work that is allowed in the background and has been left waiting. It never calls MPI.
-  };
+  // Both are an Error if it cannot be started.
 
-  /// An Error if it cannot be started.
-  explicit ProgressThread(Duty duty = Duty::everything);
+  /// It drives MPI and all pending work, without a break. This needs MPI_THREAD_MULTIPLE.
+  ProgressThread();
+
+  /// The background thread. It advances only work that is allowed in the background and has been left waiting, and
+  /// sleeps on `bell` while there is none. When a peer rings that, it advances `for_peers`.
+  ProgressThread(Doorbell& bell, PendingWork& for_peers);
+
   ProgressThread(const ProgressThread&) = delete;
   ProgressThread& operator=(const ProgressThread&) = delete;
   ~ProgressThread();
@@ -26,11 +30,13 @@ class ProgressThread {
   static bool is_current();
 
  private:
+  void start();
   static void* run(void* self);
   void drive_everything();
   void serve_background();
 
-  Duty duty_;
+  Doorbell* bell_ = nullptr;  // only for the background thread, like the next
+  PendingWork* for_peers_ = nullptr;
   std::atomic<bool> stopping_{false};
   pthread_t thread_{};
 };

@@ -5,10 +5,10 @@ target_link_libraries(test_profiler PRIVATE MPI::MPI_CXX)
 target_compile_features(test_profiler PRIVATE cxx_std_20)
 add_test_program(test_pmpi communicators_test.cpp datatypes_test.cpp drop_in_test.cpp messages_test.cpp
   mistakes_test.cpp pairs_test.cpp progress_test.cpp requests_test.cpp type_constructors_test.cpp v_forms_test.cpp
-  c/collectives_test.cpp c/regions_test.cpp)
+  wildcards_test.cpp c/collectives_test.cpp c/regions_test.cpp)
 target_link_libraries(test_pmpi PRIVATE mullion_pmpi test_profiler mullion test_support)
 
-set(drop_in test_pmpi --gtest_filter=-*InC.*:Mistakes.*:Recovery.*:Huge*:Stalled*)
+set(drop_in test_pmpi --gtest_filter=-*InC.*:Mistakes.*:Recovery.*:Huge*:Stalled*:Wildcards.*)
 foreach(ranks 1 2 3 5)
   mullion_add_mpi_test(drop_in.on.${ranks} RANKS ${ranks} COMMAND ${drop_in})
 endforeach()
@@ -42,7 +42,17 @@ foreach(mode on always)
     COMMAND test_pmpi --threads --gtest_filter=*Threads*:*SameBits*:*TooLong*)
 endforeach()
 mullion_add_mpi_test(drop_in.stalled_messages.2 RANKS 2
-  ENVIRONMENT MULLION_PMPI=always MULLION_STALL_WARNING=100ms MULLION_TIMEOUT=1s COMMAND test_pmpi --gtest_filter=Stalled*)
+  ENVIRONMENT MULLION_STALL_WARNING=100ms MULLION_TIMEOUT=1s COMMAND test_pmpi --gtest_filter=Stalled*)
+set(wildcards --gtest_filter=Wildcards.*)
+mullion_add_mpi_test(drop_in.wildcards.3 RANKS 3 COMMAND test_pmpi ${wildcards})
+mullion_add_mpi_test(drop_in.wildcards.nodes_of_2.3 RANKS 3 ENVIRONMENT MULLION_RANKS_PER_NODE=2 MULLION_REPORT=1
+  EXPECT "forwarded: since their receiver once had a receive from any source" COMMAND test_pmpi ${wildcards})
+mullion_add_mpi_test(drop_in.wildcards.threads.3 RANKS 3 ENVIRONMENT MULLION_RANKS_PER_NODE=2
+  COMMAND test_pmpi --threads ${wildcards})
+mullion_add_mpi_test(drop_in.wildcards.hosts_2,1 HOSTS 2,1 WINDOWS COMMAND test_pmpi ${wildcards})
+mullion_add_program(test_early_finalize early_finalize.c)
+target_link_libraries(test_early_finalize PRIVATE mullion_pmpi MPI::MPI_CXX)
+mullion_add_mpi_test(drop_in.wildcards.finalize.3 RANKS 3 ENVIRONMENT MULLION_RANKS_PER_NODE=2 COMMAND test_early_finalize)
 foreach(layout 2,2 3,1,2)
   mullion_add_mpi_test(drop_in.always.hosts_${layout} HOSTS ${layout} ENVIRONMENT MULLION_PMPI=always COMMAND ${drop_in})
 endforeach()

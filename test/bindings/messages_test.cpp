@@ -33,7 +33,7 @@ class Messages : public testing::Test {
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows neither persistent requests nor freed ones
 TEST_F(Messages, AreTakenWithinANode) {
-  if (!takes_all_it_can() || spans_nodes()) GTEST_SKIP() << "needs one node and MULLION_PMPI=always";
+  if (spans_nodes()) GTEST_SKIP() << "needs one node";
   int value = rank;
   EXPECT_EQ(forwarded_by([&] { MPI_Sendrecv_replace(&value, 1, MPI_INT, next, 0, previous, 0, comm, &status); }), 0);
   EXPECT_EQ(value, previous);
@@ -41,7 +41,7 @@ TEST_F(Messages, AreTakenWithinANode) {
 }
 
 TEST_F(Messages, ThatAreTooLongFillTheirReceiveAndNoMore) {
-  if (!takes_all_it_can() || spans_nodes()) GTEST_SKIP() << "the MPIs differ in what they write";
+  if (spans_nodes()) GTEST_SKIP() << "the MPIs differ in what they write";
   for (const int count : {3, 30'000, 300'000}) {
     const std::vector<int> sent(static_cast<std::size_t>(count), rank);
     std::vector<int> received(sent.size(), -1);
@@ -105,7 +105,6 @@ TEST_F(Messages, ManySmallOnesMayBeSentToARankThatWaitsForSomethingElse) {
 }
 
 TEST_F(Messages, GoOnWhileEitherEndIsBlockedInMpi) {
-  if (spans_nodes()) GTEST_SKIP() << "needs one node";
   for (const int count : {1, 1'000'000}) {
     std::vector<int> values(static_cast<std::size_t>(count), rank);
     if (rank == 0) MPI_Irecv(values.data(), count, MPI_INT, MPI_ANY_SOURCE, 0, comm, &request);
@@ -123,40 +122,9 @@ TEST_F(Messages, GoOnWhileEitherEndIsBlockedInMpi) {
   }
 }
 
-// By default such a receive is MPI's, which serves it in any of its calls.
-TEST_F(Messages, OneFromAnotherNodeMeetsAReceiveFromAnySourceWhoseRankIsBlockedInMpi) {
-  if (takes_all_it_can() && spans_nodes()) GTEST_SKIP() << "docs/messages.md says why this would hang";
-  int value = -1;
-  if (rank == 0) MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, &request);
-  if (next == 0) MPI_Ssend(&rank, 1, MPI_INT, 0, 0, comm);
-  const Comm made_by_mpi;
-  MPI_Wait(&request, &status);
-  EXPECT_EQ(value, rank == 0 ? previous : -1);
-}
-
-TEST_F(Messages, AReceiveFromAnySourceIsServedDuringAProbeThatIsMpis) {
-  MPI_Comm ends = MPI_COMM_NULL;  // whose two ranks are alone on their nodes, if there are several
-  MPI_Comm_split(comm, rank == 0 || next == 0 ? 0 : MPI_UNDEFINED, 0, &ends);
-  int value = -1;
-  if (rank == 0) {
-    MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, &request);
-    MPI_Send(nullptr, 0, MPI_INT, 1, 0, ends);
-    MPI_Probe(1, 0, ends, &status);
-    MPI_Recv(nullptr, 0, MPI_INT, 1, 0, ends, &status);
-  } else if (next == 0) {
-    MPI_Recv(nullptr, 0, MPI_INT, 0, 0, ends, &status);
-    std::this_thread::sleep_for(std::chrono::milliseconds{20});
-    MPI_Ssend(&rank, 1, MPI_INT, 0, 0, comm);
-    MPI_Send(nullptr, 0, MPI_INT, 0, 0, ends);
-  }
-  MPI_Wait(&request, &status);
-  EXPECT_EQ(value, rank == 0 ? previous : -1);
-  if (ends != MPI_COMM_NULL) MPI_Comm_free(&ends);
-}
-
 // Either the cancellation succeeds, or the message arrives: never both, and never neither.
 TEST_F(Messages, ACancelledSendEitherArrivesOrSaysThatItDoesNot) {
-  if (!takes_all_it_can() || spans_nodes()) GTEST_SKIP() << "needs one node and MULLION_PMPI=always";
+  if (spans_nodes()) GTEST_SKIP() << "the MPIs cannot cancel a send";
   constexpr int messages = 200;
   std::vector<std::vector<int>> sent;
   std::vector<MPI_Request> requests(messages);
@@ -187,7 +155,7 @@ TEST_F(Messages, ACancelledSendEitherArrivesOrSaysThatItDoesNot) {
 
 TEST_F(Messages, AnExchangeMayBeNonblocking) {
 #if MPI_VERSION >= 4
-  if (!takes_all_it_can() || spans_nodes()) GTEST_SKIP() << "needs one node and MULLION_PMPI=always";
+  if (spans_nodes()) GTEST_SKIP() << "MPICH 4.0's own gives no status";
   for (const int count : {1, 300'000}) {
     std::vector<int> own(static_cast<std::size_t>(count), rank);
     std::vector<int> received(own.size() + 1, -1);

@@ -73,7 +73,10 @@ struct Receive {
 class Traffic {
  public:
   Traffic(const Communicator& comm, Random random)
-      : comm_(comm), all_(plan(random.at(comm.leader), comm.size)), own_(random.at(comm.leader).at(comm.rank + 1)) {
+      : comm_(comm),
+        all_(plan(random.at(comm.leader), comm.size)),
+        own_(random.at(comm.leader).at(comm.rank + 1)),
+        blocks_at_(static_cast<std::size_t>(random.at(comm.leader).at(0).below(3 * static_cast<int>(all_.size())))) {
     for (const Planned& message : all_) {
       room_ = std::max(room_, message.ints);
       missing_ += message.target == comm.rank ? 1 : 0;
@@ -84,6 +87,7 @@ class Traffic {
     trace::add(text(all_.size(), " messages on ", comm_.name, ", of which ", missing_, " are for ", comm_.rank));
     for (std::size_t next = 0; next < all_.size() || missing_ > 0;) {
       if (own_.one_in(2) && next < all_.size()) {
+        if (next == blocks_at_) block_in_mpi(comm_);
         if (all_[next].source == comm_.rank) send(next);
         ++next;
       } else if (own_.one_in(3) && std::ranges::count(receives_, true, &Receive::is_active) < 12) {
@@ -229,6 +233,7 @@ class Traffic {
   const Communicator& comm_;
   std::vector<Planned> all_;
   Random own_;
+  std::size_t blocks_at_;  // the message before which all ranks meet, if there are so many
   int room_ = 0;
   int missing_ = 0;
   std::deque<Ints> sent_;

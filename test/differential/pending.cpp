@@ -26,19 +26,23 @@ void pass_round(Call& call, Meanwhile meanwhile) {
 
   const int tag = call.shared.below(3);
   const int wanted_tag = comm.size == 1 && must_avoid(Fault::lone_any_tag) ? tag : MPI_ANY_TAG;
+  const bool sends_at_once = call.shared.one_in(3);
   std::array<MPI_Request, 2> requests{};
   const auto send = [&] {
-    trace::add(text("MPI_Isend to ", to, " on ", comm.name, "; ", in.name()));
-    MPI_Isend(in.address(), in.count(), in.type(), to, tag, comm.handle, &requests[0]);
+    trace::add(
+        text(sends_at_once ? "MPI_Issend and MPI_Wait to " : "MPI_Isend to ", to, " on ", comm.name, "; ", in.name()));
+    (sends_at_once ? MPI_Issend : MPI_Isend)(in.address(), in.count(), in.type(), to, tag, comm.handle, &requests[0]);
   };
   const auto receive = [&] {
     trace::add(text("MPI_Irecv from any source on ", comm.name, "; ", out.name()));
     MPI_Irecv(out.address(), out.count(), out.type(), MPI_ANY_SOURCE, wanted_tag, comm.handle, &requests[1]);
   };
-  const bool sends_first = call.own.one_in(2);
-  const bool receives_first = !sends_first || call.own.one_in(2);
+  const bool sends_first = sends_at_once || call.own.one_in(2);
+  const bool receives_first = sends_at_once || !sends_first || call.own.one_in(2);
   if (sends_first) send();
   if (receives_first) receive();
+  if (sends_at_once) MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+  if (call.shared.one_in(3)) block_in_mpi(comm);
   meanwhile();
   if (!sends_first) send();
   if (!receives_first) receive();
@@ -63,6 +67,12 @@ void few_or_many_collectives(const Communicator& comm, Random random, int odds_o
 }
 
 }  // namespace
+
+void block_in_mpi(const Communicator& comm) {
+  if (comm.size == 1) return;
+  trace::add(text("PMPI_Barrier on ", comm.name));
+  PMPI_Barrier(comm.handle);
+}
 
 void collectives_across_messages(Program& program) {
   const Communicator comm = program.any_communicator();

@@ -19,6 +19,9 @@ void delete_attribute(Program& program);
 void collectives_across_messages(Program& program);
 void collectives_across_idup(Program& program);
 
+// A part of steps that have receives pending: a collective call that is always MPI's.
+void block_in_mpi(const Communicator& comm);
+
 // matching.cpp
 void messages_in_any_order(Program& program);
 

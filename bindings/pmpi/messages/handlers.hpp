@@ -91,6 +91,7 @@ int take_message_or(DropIn& drop_in, MessageFunction function, MPI_Comm communic
 
 template <MessageFunction F, Role R>
 struct BlockingSend {
+  static constexpr bool may_block = true;
   static int run(DropIn& drop_in, auto next, const void* data, auto count, MPI_Datatype type, int peer, int tag,
                  MPI_Comm communicator) {
     return take_message_or(
@@ -103,6 +104,7 @@ struct BlockingSend {
 };
 
 struct BlockingReceive {
+  static constexpr bool may_block = true;
   static int run(DropIn& drop_in, auto next, void* data, auto count, MPI_Datatype type, int peer, int tag,
                  MPI_Comm communicator, MPI_Status* status) {
     const MessageCall call{{data, count, type}, peer, tag, communicator};
@@ -133,6 +135,7 @@ using PersistentMessage = DeferredMessage<F, R, MpiForm::persistent>;
 /// The last parameter is a status, or a request.
 template <MessageFunction F>
 struct SendReceive {
+  static constexpr bool may_block = F == MessageFunction::sendrecv || F == MessageFunction::sendrecv_replace;
   static int run(DropIn& drop_in, auto next, const void* sent, auto count, MPI_Datatype type, int to, int tag,
                  void* received, auto room, MPI_Datatype room_type, int from, int wanted_tag, MPI_Comm communicator,
                  auto* last) {
@@ -158,15 +161,15 @@ struct SendReceive {
 /// Between the communicator and the status, the four probes have a flag, a message, both or neither.
 template <MessageFunction F>
 struct Probe {
+  static constexpr bool may_block = F == MessageFunction::probe || F == MessageFunction::mprobe;
   template <class... Outputs>
   static int run(DropIn& drop_in, auto next, int source, int tag, MPI_Comm communicator, Outputs*... outputs) {
-    constexpr bool waits = F == MessageFunction::probe || F == MessageFunction::mprobe;
     constexpr bool matches = F == MessageFunction::mprobe || F == MessageFunction::improbe;
     const std::tuple all{outputs...};
     ProbeCall call{source, tag, communicator, nullptr, nullptr, unless_ignored(std::get<sizeof...(Outputs) - 1>(all))};
-    if constexpr (!waits) call.is_there = std::get<0>(all);
+    if constexpr (!may_block) call.is_there = std::get<0>(all);
     if constexpr (matches) call.message = std::get<sizeof...(Outputs) - 2>(all);
-    const bool is_good = waits == (call.is_there == nullptr) && matches == (call.message != nullptr);
+    const bool is_good = may_block == (call.is_there == nullptr) && matches == (call.message != nullptr);
     return take_message_or(
         drop_in, F, communicator,
         [&] { return is_good ? probe(drop_in, call) : MessageOutcome::forwarded(Verdict::refused); },

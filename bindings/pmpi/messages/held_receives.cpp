@@ -6,7 +6,7 @@ namespace mullion::detail {
 namespace {
 
 bool probe_mpi(MPI_Comm communicator, int source, int tag, MPI_Status& status, MPI_Message* message = nullptr) {
-  const MessageRouter::Bypass bypass;
+  const Bypass bypass;
   int is_there = 0;
   const int result = message != nullptr ? PMPI_Improbe(source, tag, communicator, &is_there, message, &status)
                                         : PMPI_Iprobe(source, tag, communicator, &is_there, &status);
@@ -53,6 +53,7 @@ bool HeldReceives::match_one(Entry* receive, int source) {
     ProgramMessage& matched = *receive->receive;
     remove(*receive);
     matched.receive_by_mpi(&message);
+    note_progress();
     return true;
   }
   return false;
@@ -72,7 +73,8 @@ bool HeldReceives::probe(MPI_Comm communicator, int source, int tag, MPI_Status&
 // MPI's progress may come back here, by way of ROMIO.
 bool HeldReceives::advance() noexcept {
   const auto lock = transport_.guard();
-  if (std::exchange(is_advancing_, true)) return true;
+  if (is_paused_) return true;
+  const Pause pause{*this};
   const Entry* last_probed = nullptr;
   for (Entry* next = entries_.front(); next != nullptr;) {
     Entry& entry = *std::exchange(next, entries_.after(*next));
@@ -89,7 +91,6 @@ bool HeldReceives::advance() noexcept {
       if (last_probed == nullptr) next = entries_.front();
     }
   }
-  is_advancing_ = false;
   return any();
 }
 

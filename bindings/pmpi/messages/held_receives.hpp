@@ -16,7 +16,7 @@ class ProgramMessage;
 /// A receive from any source cannot be posted both with the transport and with MPI, since both might match it. So it is
 /// posted with the transport, and MPI is probed for it. Later receives on its communicator are held too, or they would
 /// overtake it. The transport's lock guards all of it, so that no ring is read between a probe and its claim.
-/// Nothing probes while the rank is blocked in a call of MPI's. docs/messages.md says what follows from that.
+/// While the rank is blocked in MPI, only the background thread can probe. Where it must not, there is the Fallback.
 class HeldReceives final : public PendingWork {
  public:
   struct Entry {
@@ -25,6 +25,19 @@ class HeldReceives final : public PendingWork {
     int source = 0;
     int tag = 0;
     ChainHook<Entry> hook{};
+  };
+
+  /// While one lives, advance() does nothing.
+  class Pause {
+   public:
+    explicit Pause(HeldReceives& held) : held_(held), was_paused_(std::exchange(held.is_paused_, true)) {}
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause() { held_.is_paused_ = was_paused_; }
+
+   private:
+    HeldReceives& held_;
+    bool was_paused_;
   };
 
   explicit HeldReceives(TaggedTransport& transport) : transport_(transport) {}
@@ -52,7 +65,7 @@ class HeldReceives final : public PendingWork {
   TaggedTransport& transport_;
   Chain<Entry, &Entry::hook> entries_;  // in the order of their posting
   std::atomic<int> count_{0};
-  bool is_advancing_ = false;
+  bool is_paused_ = false;
 };
 
 }  // namespace mullion::detail

@@ -45,6 +45,39 @@ std::span<std::byte> ProgramMessage::near_bytes() {
   return rare_ && rare_->is_packed ? rare_->packed : std::span{displaced(call_.buffer.address, 0), route_.bytes};
 }
 
+// The lock keeps the background thread from telling the receiver, meanwhile, that this rank has stopped.
+void ProgramMessage::start_or_fall_back() {
+  const auto lock = router_.transport.guard();
+  if (route_.distance != Distance::far && router_.has_fallen_back(route_, call_.tag, direction_of(role_))) become_far();
+  start_as_routed();
+}
+
+// The program may have freed the datatype of a request, so MPI gets one that is made from the map.
+void ProgramMessage::become_far() {
+  if (!rare_) {
+    auto rare = std::make_unique<Rare>();
+    rare->is_packed = role_ == Role::replaced_send && route_.bytes > 0;
+    if (rare->is_packed) {
+      rare->packed.resize(route_.bytes);
+    } else if (!map_ && route_.bytes <= most_bytes_in_a_call) {
+      call_.buffer = {call_.buffer.address, static_cast<MPI_Count>(route_.bytes), MPI_BYTE};
+    } else {
+      rare->held_type = Datatype::of_bytes_in(map_.value_or(TypeMap{route_.bytes}), route_.bytes);
+      call_.buffer = {call_.buffer.address, 1, rare->held_type.get()};
+    }
+    rare_ = std::move(rare);
+  }
+  route_.distance = Distance::far;
+}
+
+void ProgramMessage::hand_over() {
+  if ((route_.distance == Distance::far && is_held()) || is_unmatched()) {
+    become_far();
+    receive_by_mpi(nullptr);
+  }
+  if (rare_) router_.held.remove(rare_->held);
+}
+
 void ProgramMessage::start_rare() {
   rare_->is_by_mpi = false;
   if (rare_->is_packed && role_ != Role::receive)
@@ -66,7 +99,7 @@ void ProgramMessage::resume(TransportRequest claimed) {
 }
 
 void ProgramMessage::send_by_mpi() {
-  const MessageRouter::Bypass bypass;
+  const Bypass bypass;
   const auto send = role_ == Role::synchronous_send ? MULLION_WIDE(PMPI_Issend)
                     : role_ == Role::buffered_send  ? MULLION_WIDE(PMPI_Ibsend)
                                                     : MULLION_WIDE(PMPI_Isend);
@@ -78,7 +111,7 @@ void ProgramMessage::send_by_mpi() {
 }
 
 void ProgramMessage::receive_by_mpi(MPI_Message* probed) noexcept {
-  const MessageRouter::Bypass bypass;
+  const Bypass bypass;
   request_.cancel();
   void* const address = displaced(call_.buffer.address, 0);
   const auto count = static_cast<MessageCount>(call_.buffer.count);
@@ -92,10 +125,9 @@ void ProgramMessage::receive_by_mpi(MPI_Message* probed) noexcept {
 bool ProgramMessage::test_rare() {
   {
     const auto lock = router_.transport.guard();
-    if (rare_->held.receive != nullptr && route_.distance == Distance::near_or_far && request_.test())
-      router_.held.remove(rare_->held);
-    if (rare_->held.receive != nullptr) router_.held.advance();
-    if (rare_->held.receive != nullptr) return false;
+    if (is_held() && route_.distance == Distance::near_or_far && request_.test()) router_.held.remove(rare_->held);
+    if (is_held()) router_.held.advance();
+    if (is_held()) return false;
     if (!rare_->is_by_mpi) return request_.test();
   }
   if (rare_->request == MPI_REQUEST_NULL) return true;

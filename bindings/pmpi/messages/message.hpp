@@ -39,10 +39,7 @@ class ProgramMessage {
 
   void start() {
     is_cancelled_ = false;
-    if (rare_) [[unlikely]] {
-      return start_rare();
-    }
-    if (route_.distance == Distance::near) start_near({displaced(call_.buffer.address, 0), route_.bytes});
+    route_.may_fall_back ? start_or_fall_back() : start_as_routed();
   }
 
   /// In place of start(), for a message that a matched probe has claimed from the transport.
@@ -75,6 +72,14 @@ class ProgramMessage {
   /// Lets it go on without this object, and returns true, if it can.
   bool detach();
 
+  [[nodiscard]] bool may_fall_back() const { return route_.may_fall_back; }
+  [[nodiscard]] bool is_receive() const { return role_ == Role::receive; }
+
+  // For Fallback.
+  [[nodiscard]] const CommunicatorState& communicator() const { return *route_.communicator; }
+  [[nodiscard]] bool is_held() const { return rare_ && rare_->held.receive != nullptr; }
+  void hand_over();
+
   // For HeldReceives.
   [[nodiscard]] bool is_unmatched() const { return request_.is_unmatched(); }
   void receive_by_mpi(MPI_Message* probed) noexcept;
@@ -94,6 +99,14 @@ class ProgramMessage {
   };
 
   void prepare();
+  void start_as_routed() {
+    if (rare_) [[unlikely]] {
+      return start_rare();
+    }
+    if (route_.distance == Distance::near) start_near({displaced(call_.buffer.address, 0), route_.bytes});
+  }
+  void start_or_fall_back();
+  void become_far();
   void start_near(std::span<std::byte> bytes) {
     const TypeMap* const map = map_ ? &*map_ : nullptr;
     if (role_ == Role::receive) {

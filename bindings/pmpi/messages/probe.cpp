@@ -30,20 +30,6 @@ bool probe_far(MessageRouter& router, const ProbeCall& call) {
   return true;
 }
 
-// On a communicator whose messages are all MPI's: serves the others until a probe would not block. Returns MPI's code.
-int await_message_of_mpis(MessageRouter& router, const ProbeCall& call) {
-  if (router.held.any()) router.held.advance();
-  if (call.is_there != nullptr) return MPI_SUCCESS;
-  int result = MPI_SUCCESS;
-  wait_for_any([&] {
-    const MessageRouter::Bypass bypass;
-    int is_there = 0;
-    result = PMPI_Iprobe(call.source, call.tag, call.communicator, &is_there, MPI_STATUS_IGNORE);
-    return result != MPI_SUCCESS || is_there != 0;
-  });
-  return result;
-}
-
 // Hands the claim of a message to `receive`, unless it is MPI's or the buffer is bad.
 template <class Receive>
 MessageOutcome with_claim(DropIn& drop_in, const MpiBuffer& buffer, MPI_Message* message, Receive receive) {
@@ -71,8 +57,8 @@ MessageOutcome probe(DropIn& drop_in, const ProbeCall& call) {
   if (route.distance == Distance::nobody || (is_far && may_block_in_mpi(router, route)))
     return MessageOutcome::forwarded(route.verdict);
   if (route.communicator == nullptr) {
-    const int result = await_message_of_mpis(router, call);
-    return result != MPI_SUCCESS ? MessageOutcome{result, route.verdict} : MessageOutcome::forwarded(route.verdict);
+    if (router.held.any()) router.held.advance();
+    return MessageOutcome::forwarded(route.verdict);
   }
 
   // A stream of near messages must not hide the far ones.

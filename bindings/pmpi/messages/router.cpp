@@ -27,6 +27,18 @@ MessageRouter::MessageRouter(Communicators& all, const Datatypes& datatypes, Pac
       world_(all.teams().world().context) {
   transport.admit_background_thread();
   transport.schedule();  // It may have been listed before the background thread had a part in it.
+  if (!spans_nodes()) return;
+  if (all.has_threads()) {
+    held.allow_in_background();
+  } else {
+    fallback.emplace(*this, held);
+  }
+}
+
+std::vector<int> MessageRouter::near_ranks_of(const CommunicatorState& communicator) const {
+  std::vector<int> near = communicator.members->in_world(communicators.teams().world_group());
+  std::erase_if(near, [&](int other) { return !world_.shape.same_node(other, rank_); });
+  return near;
 }
 
 // Many requests of one wait may stall together, and one warning is enough for those.

@@ -5,7 +5,7 @@
 #include "bindings/pmpi/communicators.hpp"
 #include "bindings/pmpi/datatypes.hpp"
 #include "bindings/pmpi/flatten.hpp"
-#include "bindings/pmpi/messages/held_receives.hpp"
+#include "bindings/pmpi/messages/fallback.hpp"
 #include "bindings/pmpi/packer.hpp"
 #include "bindings/pmpi/status.hpp"
 
@@ -48,29 +48,13 @@ struct MessageRoute {
   Distance distance = Distance::far;
   bool is_dense = true;                ///< as far as is known without reading the datatype
   Verdict verdict = Verdict::handled;  ///< why it is far
+  bool may_fall_back = false;
 };
 
 /// Decides which of the program's messages go by the transport. Both ends decide alike, from the communicator and
 /// from where the two ranks are. Any thread may call it.
 class MessageRouter {
  public:
-  /// While one lives, this thread's calls of MPI's functions for messages are all forwarded.
-  class Bypass {
-   public:
-    Bypass() : was_on_(std::exchange(is_on(), true)) {}
-    Bypass(const Bypass&) = delete;
-    Bypass& operator=(const Bypass&) = delete;
-    ~Bypass() { is_on() = was_on_; }
-
-    static bool& is_on() {
-      [[gnu::tls_model("initial-exec")]] static thread_local bool flag = false;
-      return flag;
-    }
-
-   private:
-    bool was_on_;
-  };
-
   MessageRouter(Communicators& all, const Datatypes& datatypes, Packer& own_packer);
 
   /// For a probe, which has no buffer.
@@ -84,17 +68,36 @@ class MessageRouter {
 
     const bool receives = direction == Direction::receive;
     if ((tag < 0 || tag > largest_tag_) && !(receives && tag == MPI_ANY_TAG)) return {.verdict = Verdict::refused};
+    MessageRoute found{state, 0, any_rank, Distance::near};
     if (peer >= 0 && peer < state->size) [[likely]] {
-      const int in_world = places.in_world[at(peer)];
-      if (places.are_on_one_node || world_.shape.same_node(in_world, rank_))
-        return {state, 0, in_world, Distance::near};
-      return {.communicator = state, .verdict = Verdict::other_node};
+      found.peer = places.in_world[at(peer)];
+    } else if (peer == MPI_PROC_NULL) {
+      return {state, 0, any_rank, Distance::nobody};
+    } else if (!receives || peer != MPI_ANY_SOURCE) {
+      return {.verdict = Verdict::refused};
     }
-    if (receives && peer == MPI_ANY_SOURCE)
-      return {state, 0, any_rank, places.are_on_one_node ? Distance::near : Distance::near_or_far};
-    return peer == MPI_PROC_NULL ? MessageRoute{state, 0, any_rank, Distance::nobody}
-                                 : MessageRoute{.verdict = Verdict::refused};
+    if (places.are_on_one_node) return found;
+
+    found.may_fall_back = fallback.has_value();
+    if (found.peer != any_rank && !world_.shape.same_node(found.peer, rank_)) {
+      std::tie(found.distance, found.verdict) = std::pair{Distance::far, Verdict::other_node};
+    } else if (has_fallen_back(found, tag, direction)) {
+      std::tie(found.distance, found.verdict) = std::pair{Distance::far, Verdict::fell_back};
+    } else if (found.peer == any_rank && !transport.is_stopped_by(rank_, state->id)) {
+      found.distance = Distance::near_or_far;
+    }
+    return found;
   }
+
+  /// For a message with an end on this node. Those that were in a ring by then are received first.
+  bool has_fallen_back(const MessageRoute& route, int tag, Direction direction) {
+    if (direction == Direction::send) return transport.is_stopped_by(route.peer, route.communicator->id);
+    return transport.is_stopped_by(rank_, route.communicator->id) &&
+           !transport.has_unmatched(route.envelope(), MessageRoute::pattern_for(tag));
+  }
+
+  /// Its ranks on this node, as MPI_COMM_WORLD numbers them.
+  [[nodiscard]] std::vector<int> near_ranks_of(const CommunicatorState& communicator) const;
 
   /// A call that MPI would refuse is far, so that MPI reports it.
   MessageRoute route(const MessageCall& call, Direction direction) {
@@ -124,6 +127,8 @@ class MessageRouter {
     MessageRoute unused;
     return !describe(buffer, unused);
   }
+
+  [[nodiscard]] bool spans_nodes() const { return world_.shape.nodes() > 1; }
 
   /// Whether a rank that is to wait for MPI had better do so by tests, since messages need its attention.
   [[nodiscard]] bool is_busy() const { return transport.is_scheduled() || held.any(); }
@@ -161,6 +166,7 @@ class MessageRouter {
   TaggedTransport& transport;
   Packer& packer;
   HeldReceives held{transport};
+  std::optional<Fallback> fallback;  ///< there if the job spans nodes, and threads may not call MPI at once
 
  private:
   using Clock = std::chrono::steady_clock;

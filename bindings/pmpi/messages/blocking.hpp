@@ -1,0 +1,71 @@
+#pragma once
+
+#include <tuple>
+
+#include "bindings/pmpi/drop_in.hpp"
+
+// The handlers of the functions that stay MPI's, and matter only because a rank may be blocked in them. Fallback says
+// why it does.
+namespace mullion::detail {
+
+/// Returns `call()`, in which MPI may wait for another rank.
+template <class Call>
+int block_in_mpi(DropIn& drop_in, Call call) {
+  if (!drop_in.may_fall_back()) [[likely]] {
+    return call();
+  }
+  std::optional<Fallback::Blocking> blocking;
+  try {
+    blocking.emplace(*drop_in.messages->fallback);
+  } catch (const std::exception& failure) {
+    return DropIn::raise(MPI_COMM_WORLD, failure);
+  }
+  return call();
+}
+
+/// Whether what a handler forwards may wait for another rank.
+template <class Handler>
+concept ForwardsBlockingCalls = Handler::may_block;
+
+struct MayBlock {
+  static constexpr bool may_block = true;
+  static int run(DropIn& /*drop_in*/, auto next, auto... arguments) { return next(arguments...); }
+};
+
+/// A function that returns a new window or file in its last parameter.
+template <Fallback::Kind K>
+struct Open {
+  static constexpr bool may_block = true;
+  static int run(DropIn& drop_in, auto next, auto... arguments) {
+    const int status = next(arguments...);
+    if (status != MPI_SUCCESS || !drop_in.may_fall_back()) return status;
+    try {
+      const auto* const made = std::get<sizeof...(arguments) - 1>(std::tuple{arguments...});
+      drop_in.messages->fallback->note_open({K, bits_of_handle(*made)});
+      return MPI_SUCCESS;
+    } catch (const std::exception& failure) {
+      return DropIn::raise(MPI_COMM_WORLD, failure);
+    }
+  }
+};
+
+template <Fallback::Kind K>
+struct Close {
+  static int run(DropIn& drop_in, auto next, auto* handle) {
+    if (handle == nullptr || !drop_in.may_fall_back()) return next(handle);
+    const Fallback::Object object{K, bits_of_handle(*handle)};
+    const int status = next(handle);
+    if (status == MPI_SUCCESS) drop_in.messages->fallback->note_closed(object);
+    return status;
+  }
+};
+
+/// MPICH lets go of its lock before it runs the callback in which the drop-in stops its thread.
+struct Finalize {
+  static int run(DropIn& drop_in, auto next) {
+    drop_in.messages->held.bar_from_background();
+    return next();
+  }
+};
+
+}  // namespace mullion::detail
