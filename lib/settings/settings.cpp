@@ -97,8 +97,7 @@ constexpr std::array table{
     row<&AllSettings::pmpi, Choice<DropInMode, drop_in_modes>>(
         "MULLION_PMPI", Scope::process, "on",
         "`on`: the drop-in may leave a call to MPI where that is faster. `always`: it takes every call that it can, as "
-        "it also does with a timeout or `MULLION_CHECK`. "
-        "Only `always` takes [messages](messages.md) in a job that spans nodes. `off`: it takes none."),
+        "it also does with a timeout or `MULLION_CHECK`. `off`: it takes none."),
     row<&AllSettings::pmpi_skip, FunctionList>(
         "MULLION_PMPI_SKIP", Scope::process, "none",
         "Functions that the drop-in leaves to MPI, as in `allreduce,reduce`. A name covers the function's nonblocking "

@@ -68,9 +68,7 @@ void allgather(Operation& call, Form form) {
   if (avoids_regular && avoids_varying) return bcast(call);
   if (avoids_regular) form = Form::varying;
   if (avoids_varying) form = Form::regular;
-  if (form == Form::varying && !call.is_blocking() && call.must_avoid(Fault::large_deferred_allgatherv)) {
-    call.bytes %= 2048;
-  }
+  if (form == Form::varying && call.must_avoid(Fault::large_allgatherv)) call.bytes %= 2048;
   Transfer transfer(call, form);
   if (form == Form::varying && call.must_avoid(Fault::type_sizes_differ)) transfer.equalize_type_sizes();
   const int me = call.comm.rank;

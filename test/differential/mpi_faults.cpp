@@ -73,12 +73,12 @@ bool must_avoid(Fault fault, bool may_be_forwarded) {
     case Fault::allgather_releases_type:
     case Fault::scatter_started_again:
     case Fault::long_testall:
-    case Fault::large_deferred_allgatherv:
     case Fault::unsigned_order:
     case Fault::lone_allgatherv: return mpich == 4 && taken == Taken::none;
     case Fault::deferred_v_form_in_place: return (open_mpi == 4 || mpich == 4) && taken == Taken::none;
 
     // By default, the drop-in leaves large blocks across nodes to MPI.
+    case Fault::large_allgatherv:
     case Fault::v_form_in_place:
     case Fault::w_form_of_unequal_degrees:
     case Fault::order_of_repeated_edges: return mpich == 4 && leaves_large_blocks;

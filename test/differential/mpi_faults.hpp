@@ -74,8 +74,8 @@ enum class Fault {
   scatter_started_again,
   // MPICH 4.0's MPI_Allgather_init drops a reference to the receiver's datatype at each start.
   allgather_releases_type,
-  // MPICH 4.0 can hang in a large MPI_Allgatherv that is not blocking, if its ranks use different datatypes.
-  large_deferred_allgatherv,
+  // MPICH 4.0 can hang in a large MPI_Allgatherv if its ranks use different datatypes.
+  large_allgatherv,
   // MPICH 4.0's MPI_Neighbor_alltoallw gets the counts wrong if a rank's two degrees differ. Its _c form is right.
   w_form_of_unequal_degrees,
   // MPICH 4.0's MPI_Testall reports MPI_ERR_IN_STATUS for a persistent collective that has succeeded.
