@@ -115,19 +115,6 @@ void Communicators::note_freed(CommunicatorState& state) noexcept {
   release(state);
 }
 
-bool Communicators::puts_off_freeing(MPI_Comm communicator) {
-  CommunicatorState* const state = find(communicator);
-  return state != nullptr && state->members && state != &world_ && std::atomic_ref{state->handle_users} > 1 &&
-         --std::atomic_ref{state->handle_users} > 0;
-}
-
-void Communicators::let_go_of_handle(CommunicatorState& state) noexcept {
-  MPI_Comm communicator = state.handle;
-  if (--std::atomic_ref{state.handle_users} > 0) return;
-  const Freeing freeing{*this, communicator};
-  PMPI_Comm_free(&communicator);
-}
-
 [[gnu::noinline]] void Communicators::end(CommunicatorState& state) noexcept {
   const std::unique_ptr<CommunicatorState> ended{&state};
   teams_.forget(state);

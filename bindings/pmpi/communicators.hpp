@@ -83,13 +83,6 @@ class Communicators {
     if ((has_threads_ ? --std::atomic_ref{state.holders} : --state.holders) == 0) end(state);
   }
 
-  /// A message that may yet be given to MPI needs the communicator itself, and so puts off MPI_Comm_free.
-  static void keep_handle(CommunicatorState& state) { ++std::atomic_ref{state.handle_users}; }
-  void let_go_of_handle(CommunicatorState& state) noexcept;
-
-  /// For MPI_Comm_free. True if the communicator is to be freed later.
-  bool puts_off_freeing(MPI_Comm communicator);
-
   [[nodiscard]] Teams& teams() const { return teams_; }
   [[nodiscard]] bool has_threads() const { return has_threads_; }
 

@@ -2,6 +2,7 @@
 #include "bindings/pmpi/completion.hpp"
 
 #include <memory_resource>
+#include <numeric>
 
 namespace mullion::detail {
 namespace {
@@ -15,6 +16,33 @@ bool look_as(Asks asks, const auto& look) {
   if (asks == Asks::to_wait) return wait_for_any(look), true;
   return look_once(look);
 }
+
+// The result of a call that completes several requests. Their statuses hold error codes only if one has failed.
+class JointResult {
+ public:
+  JointResult(int of_mpi, MPI_Status* statuses, std::size_t filled)
+      : result_(of_mpi), statuses_(statuses), filled_(filled) {}
+
+  void add(std::size_t index, int result) {
+    filled_ = std::max(filled_, index + 1);
+    if (result != MPI_SUCCESS && result_ == MPI_SUCCESS) {
+      result_ = MPI_ERR_IN_STATUS;
+      for (std::size_t i = 0; i < filled_; ++i) note(i, MPI_SUCCESS);
+    }
+    if (result_ != MPI_SUCCESS) note(index, result);
+  }
+
+  [[nodiscard]] int get() const { return result_; }
+
+ private:
+  void note(std::size_t index, int result) const {
+    if (MPI_Status* const status = one_of(statuses_, index)) status->MPI_ERROR = result;
+  }
+
+  int result_;
+  MPI_Status* statuses_;
+  std::size_t filled_;
+};
 
 // An array of requests, cut in two: the drop-in's active ones, and a copy for MPI with null in their places.
 class MixedRequests {
@@ -45,21 +73,24 @@ class MixedRequests {
   }
 
   // These are MPI's own calls, on its own requests. A wait tests them from the start, since MPICH advances a file's
-  // request only in a call on that request. But MPICH 4.0's MPI_Testall gets collectives wrong.
+  // request only in a test or a wait for that request. But MPICH 4.0's MPI_Testall gets collectives wrong.
   int wait_for_all(MPI_Status* statuses) {
     int is_done = 0;
 #if MPICH_NUMVERSION / 10000000 == 4
-    std::size_t finished = 0;
+    JointResult joint{MPI_SUCCESS, statuses, theirs_.size()};
+    std::pmr::vector<std::size_t> unfinished(theirs_.size(), &memory_);
+    std::iota(unfinished.begin(), unfinished.end(), 0U);
     wait_for_any([&] {
       serve_ours();
-      for (std::size_t i = finished; i < theirs_.size(); ++i) {
-        const int result = PMPI_Request_get_status(theirs_[i], &is_done, MPI_STATUS_IGNORE);
-        if (i == finished && (is_done != 0 || result != MPI_SUCCESS)) ++finished;
-      }
-      return finished == theirs_.size();
+      std::erase_if(unfinished, [&](std::size_t i) {
+        MPI_Status* const status = one_of(statuses, i);
+        const int result = PMPI_Test(&theirs_[i], &is_done, status != nullptr ? status : MPI_STATUS_IGNORE);
+        if (is_done == 0 && result == MPI_SUCCESS) return false;
+        return joint.add(i, result), true;
+      });
+      return unfinished.empty();
     });
-    const Bypass bypass;
-    return copy_back(PMPI_Waitall(count(), theirs_.data(), statuses));
+    return copy_back(joint.get());
 #else
     int result = MPI_SUCCESS;
     wait_for_any([&] { return serve_ours(), (result = test_all(is_done, statuses)) != MPI_SUCCESS || is_done != 0; });
@@ -71,6 +102,23 @@ class MixedRequests {
     if (asks_ == Asks::for_status) return PMPI_Request_get_status_all(count(), theirs_.data(), &are_done, statuses);
 #endif
     return copy_back(PMPI_Testall(count(), theirs_.data(), &are_done, statuses));
+  }
+  // The same for a test that must complete nothing, unless a request has failed. So it adds one that is unfinished.
+  int advance_all([[maybe_unused]] MPI_Status* statuses) {
+#ifdef MPICH
+    if (!has_theirs_ || asks_ == Asks::for_status) return MPI_SUCCESS;
+    MpiRequest unfinished = requests_.unanswered_receive();
+    std::pmr::vector<MPI_Status> found(theirs_.size() + 1, &memory_);
+    int are_done = 0;
+    theirs_.push_back(*unfinished.out());
+    const int result = PMPI_Testall(count() + 1, theirs_.data(), &are_done, found.data());
+    theirs_.pop_back();
+    unfinished.cancel();
+    if (result != MPI_SUCCESS && statuses != MPI_STATUSES_IGNORE) std::copy_n(found.begin(), count(), statuses);
+    return copy_back(result);
+#else
+    return MPI_SUCCESS;
+#endif
   }
   int test_any(int& index, int& is_done, MPI_Status* status) {
 #if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
@@ -113,33 +161,6 @@ class MixedRequests {
 
 bool is_finished(const MixedRequests::Ours& request) { return request.entry->work->test(); }
 
-// The result of a call that completes several requests. Their statuses hold error codes only if one has failed.
-class JointResult {
- public:
-  JointResult(int of_mpi, MPI_Status* statuses, std::size_t filled)
-      : result_(of_mpi), statuses_(statuses), filled_(filled) {}
-
-  void add(std::size_t index, int result) {
-    filled_ = std::max(filled_, index + 1);
-    if (result != MPI_SUCCESS && result_ == MPI_SUCCESS) {
-      result_ = MPI_ERR_IN_STATUS;
-      for (std::size_t i = 0; i < filled_; ++i) note(i, MPI_SUCCESS);
-    }
-    if (result_ != MPI_SUCCESS) note(index, result);
-  }
-
-  [[nodiscard]] int get() const { return result_; }
-
- private:
-  void note(std::size_t index, int result) const {
-    if (MPI_Status* const status = one_of(statuses_, index)) status->MPI_ERROR = result;
-  }
-
-  int result_;
-  MPI_Status* statuses_;
-  std::size_t filled_;
-};
-
 }  // namespace
 
 int complete_one(Requests& requests, Asks asks, MPI_Request& handle, int& is_done, MPI_Status* status) {
@@ -159,11 +180,14 @@ int complete_all(Requests& requests, Asks asks, std::span<MPI_Request> handles, 
       mixed.has_theirs() || (statuses != MPI_STATUSES_IGNORE && mixed.ours().size() < handles.size());
   are_done = waits || look_once([&] { return std::ranges::all_of(mixed.ours(), is_finished); }) ? 1 : 0;
   int result = MPI_SUCCESS;
+  if (are_done == 0) result = mixed.advance_all(statuses);
   if (are_done != 0 && needs_mpi) result = waits ? mixed.wait_for_all(statuses) : mixed.test_all(are_done, statuses);
   if (are_done == 0 && result == MPI_SUCCESS) return result;
   JointResult joint{result, statuses, handles.size()};
-  for (const auto& request : mixed.ours())
-    joint.add(request.index, mixed.complete(request, one_of(statuses, request.index)));
+  for (const auto& request : mixed.ours()) {
+    const bool is_pending = !waits && !is_finished(request);
+    joint.add(request.index, is_pending ? MPI_ERR_PENDING : mixed.complete(request, one_of(statuses, request.index)));
+  }
   return joint.get();
 }
 

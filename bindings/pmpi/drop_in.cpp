@@ -116,6 +116,11 @@ bool DropIn::hides_device_memory() const {
 
 int DropIn::stop(MPI_Comm /*communicator*/, int /*key*/, void* value, void* /*extra*/) {
   DropIn& self = *static_cast<DropIn*>(value);
+  try {  // A receive whose request the program has freed must still be matched.
+    if (self.may_fall_back()) self.messages->fallback->prepare_to_block();
+  } catch (const std::exception& failure) {
+    raise(MPI_COMM_WORLD, failure);
+  }
   running.store(nullptr);
   self.background_.reset();
   if (self.requests) self.requests->close();

@@ -111,10 +111,13 @@ struct Disconnect {
 
 struct Free {
   static int run(DropIn& drop_in, auto next, MPI_Comm* communicator) {
-    if (!drop_in.messages || communicator == nullptr || !drop_in.communicators->puts_off_freeing(*communicator))
-      return Disconnect::run(drop_in, next, communicator);
-    *communicator = MPI_COMM_NULL;
-    return MPI_SUCCESS;
+    try {
+      if (drop_in.may_fall_back() && communicator != nullptr)
+        drop_in.messages->fallback->prepare_to_free(*communicator);
+    } catch (const std::exception& failure) {
+      return DropIn::raise(*communicator, failure);
+    }
+    return Disconnect::run(drop_in, next, communicator);
   }
 };
 

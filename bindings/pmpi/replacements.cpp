@@ -1,6 +1,8 @@
 // Gives the shim a function for each row of the table, which calls that row's handler. Each is flattened, so that a
 // small call stays in registers.
+#include <algorithm>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "bindings/pmpi/completion.hpp"
@@ -45,12 +47,26 @@ struct Replacement<Row, Handler, int(Parameters...)> {
   }
 };
 
+// MPI may refuse a ready send whose receive it does not know of, and a held one is such.
+void forward_ready_sends_as_standard(std::span<Detour> detours) {
+  for (Detour& ready : detours) {
+    for (const auto& [word, plain] : {std::pair{"_Rsend", "_Send"}, {"_Irsend", "_Isend"}}) {
+      std::string name = ready.name;
+      const std::size_t place = name.find(word);
+      if (place == std::string::npos) continue;
+      name.replace(place, std::string_view{word}.size(), plain);
+      ready.next = std::ranges::find(detours, name, &Detour::name)->next;
+    }
+  }
+}
+
 }  // namespace
 
 void mullion_start_drop_in(Detour* detours, std::size_t count) noexcept {
   DropIn::start();
   const DropIn* const drop_in = DropIn::current();
-  const bool messages_span_nodes = drop_in != nullptr && drop_in->messages && drop_in->messages->spans_nodes();
+  const bool may_fall_back = drop_in != nullptr && drop_in->may_fall_back();
+  if (may_fall_back) forward_ready_sends_as_standard({detours, count});
   for (Detour& detour : std::span{detours, count}) {
     const std::string_view name = detour.name;
 #define MULLION_ATTACH_AS(symbol, function, ...) \
@@ -63,7 +79,7 @@ void mullion_start_drop_in(Detour* detours, std::size_t count) noexcept {
     MULLION_FUNCTIONS(MULLION_ATTACH)
     MULLION_REQUEST_FUNCTIONS(MULLION_ATTACH_BOTH)
     MULLION_MESSAGE_FUNCTIONS(MULLION_ATTACH_BOTH)
-    if (!messages_span_nodes) continue;
+    if (!may_fall_back) continue;
     MULLION_BLOCKING_FUNCTIONS(MULLION_ATTACH_BOTH)
     MULLION_FUNCTIONS(MULLION_ATTACH_PASSED_ON)
   }

@@ -70,6 +70,14 @@ bool Requests::let_go(Entry& entry) {
   return true;
 }
 
+MpiRequest Requests::unanswered_receive() {
+  constexpr int unused_tag = 32000;
+  MpiRequest request;
+  packer_.on_own_communicator(
+      [&](MPI_Comm self) { return PMPI_Irecv(nullptr, 0, MPI_BYTE, 0, unused_tag, self, request.out()); });
+  return request;
+}
+
 [[gnu::noinline]] void Requests::end_orphans() {
   for (Entry* next = first_orphan_.exchange(nullptr); next != nullptr;) {
     Entry& orphan = *std::exchange(next, next->next);

@@ -83,6 +83,9 @@ class Requests {
   /// For one that is active. False if the standard forbids freeing it.
   bool let_go(Entry& entry);
 
+  /// One of MPI's own, which is never matched.
+  MpiRequest unanswered_receive();
+
  private:
   using Table = std::vector<std::atomic<Entry*>>;
 

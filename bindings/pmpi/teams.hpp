@@ -39,7 +39,7 @@ struct CommunicatorState {
   Verdict verdict = Verdict::handled;
   std::uint64_t children = 0;  ///< communicators that have been made from it
   int holders = 1;             ///< the program's handle, and its requests
-  int handle_users = 1;        ///< the program, and messages that may yet need MPI
+  int wildcards = 0;           ///< receives from any source that may need to probe MPI
   bool is_persistent_call = false;
 
   TeamState* team = nullptr;  ///< its own

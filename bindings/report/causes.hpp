@@ -64,7 +64,7 @@ constexpr Cause cause_of(Verdict verdict) {
               "Unset MULLION_TRANSPORT, or raise the limit on memory or files (ulimit -v, ulimit -n)."};
     case Verdict::fell_back:
       return {"fell_back", "since their receiver once had a receive from any source pending where MPI could block it",
-              "Post such receives on a communicator of their own, or start MPI with MPI_THREAD_MULTIPLE."};
+              "Post such receives on a communicator of their own."};
     case Verdict::other_node:
       return {"other_node", "since the peer, or every other rank of the communicator, is not on this node",
               "Place ranks that exchange many messages on one node."};

@@ -123,6 +123,7 @@
 // nodes they are replaced under both names for all callers.
 #define MULLION_BLOCKING_FUNCTIONS(ROW)                                            \
   ROW(MPI_Intercomm_create, MayBlock)                                              \
+  MULLION_SINCE_MPI_4(ROW(MPI_Parrived, Poll)) \
   ROW(MPI_Comm_set_info, MayBlock)                                                 \
   ROW(MPI_Comm_spawn, MayBlock)                                                    \
   ROW(MPI_Comm_spawn_multiple, MayBlock)                                           \
@@ -142,8 +143,7 @@
   ROW(MPI_Win_create_dynamic, Open<Fallback::Kind::window>)                        \
   ROW(MPI_Win_free, Close<Fallback::Kind::window>)                                 \
   ROW(MPI_File_open, Open<Fallback::Kind::file>)                                   \
-  ROW(MPI_File_close, Close<Fallback::Kind::file>)                                 \
-  ROW(MPI_Finalize, Finalize)
+  ROW(MPI_File_close, Close<Fallback::Kind::file>)
 
 // These take requests. They are replaced under both names for all callers, since whoever holds one of the drop-in's
 // requests may pass it. None has more than six parameters.

@@ -1,4 +1,6 @@
 // How a rank has its senders leave their rings alone, in one context, so that it can receive by MPI in their order.
+#include <thread>
+
 #include "rma/transport/transport.hpp"
 
 namespace mullion::detail {
@@ -12,11 +14,11 @@ void TaggedTransport::stop_senders(std::uint64_t context_id, std::span<const int
     peer.queued.push_back(make_note({context_id, sender, Tag::program}, PacketKind::stop));
     peer.is_stopping = true;
   }
+  while (!have_senders_stopped()) std::this_thread::yield();
 }
 
 // A sender may go back to sleep before its ring has had room for the question, so it is rung until it answers.
 bool TaggedTransport::have_senders_stopped() {
-  const auto lock = guard();
   poll_rings();
   bool have_all = true;
   for (const int rank : machine_ranks_) {

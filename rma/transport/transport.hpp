@@ -164,9 +164,9 @@ class TaggedTransport final : public PendingWork {
   void resume(TransportRequest& claimed, const Incoming& into);
 
   /// Asks `senders`, which have rings to this rank, to send it no more of a context's messages with Tag::program. Their
-  /// background threads answer. Once all have, every such message has arrived.
+  /// background threads answer. It returns once all have, and so every such message has arrived. It calls no MPI
+  /// meanwhile.
   void stop_senders(std::uint64_t context_id, std::span<const int> senders);
-  bool have_senders_stopped();
 
   /// Whether `receiver`, which may be this rank, has asked that. It changes only under guard().
   [[nodiscard]] bool is_stopped_by(int receiver, std::uint64_t context_id) {
@@ -250,6 +250,7 @@ class TaggedTransport final : public PendingWork {
   void sweep_those_in_mpi() noexcept;
 
   // In stopping.cpp.
+  bool have_senders_stopped();
   void note_stop(int receiver, std::uint64_t context_id);
   void hear_stop(Peer& peer, const PacketHeader& header);
 

@@ -54,12 +54,6 @@ void PendingWork::schedule() noexcept {
   if (list.bell != nullptr) list.bell->ring();
 }
 
-void PendingWork::bar_from_background() noexcept {
-  if (!is_for_background_.exchange(false)) return;
-  withdraw();
-  schedule();
-}
-
 void PendingWork::withdraw() noexcept {
   std::unique_lock lock{list.mutex};
   for (; state_ > State::listed; lock.lock()) {

@@ -30,11 +30,8 @@ class PendingWork {
     if (any_is_listed.load(std::memory_order_relaxed)) advance_each();
   }
 
-  /// Promises that advance() needs no function of the program's, nor MPI unless any thread may call that.
+  /// Promises that advance() needs neither MPI nor a function of the program's.
   void allow_in_background() noexcept { is_for_background_.store(true, std::memory_order_relaxed); }
-
-  /// Takes that back, and returns once the background thread is not in advance().
-  void bar_from_background() noexcept;
 
   /// For advance() to call when something has moved.
   static void note_progress() noexcept;

@@ -114,6 +114,48 @@ TEST_F(Progress, ARankInACallOnAFileServesItsPeers) {
   with_shared_file([](const std::string& path) { expect_service_during(calls_on_a_file, path); });
 }
 
+// Each rank but 0 sends only once its write has finished, which needs rank 0's part.
+TEST_F(Progress, AFilesRequestGoesOnBesideAReceiveInEveryWayOfCompletingBoth) {
+  if (spans_nodes()) GTEST_SKIP() << "nodes need not share a folder";
+  using Requests = std::array<MPI_Request, 2>;
+  const auto ways = std::to_array<void (*)(Requests&)>({
+      [](Requests& both) { MPI_Waitall(2, both.data(), MPI_STATUSES_IGNORE); },
+      [](Requests& both) { MPI_Waitall(1, both.data(), MPI_STATUSES_IGNORE), MPI_Wait(&both[1], MPI_STATUS_IGNORE); },
+      [](Requests& both) {
+        for (int done = 0; done == 0; sched_yield()) MPI_Testall(2, both.data(), &done, MPI_STATUSES_IGNORE);
+      },
+      [](Requests& both) {
+        for (int index = 0; index != MPI_UNDEFINED;) MPI_Waitany(2, both.data(), &index, MPI_STATUS_IGNORE);
+      },
+      [](Requests& both) {
+        std::array<int, 2> indices{};
+        for (int done = 0; done != MPI_UNDEFINED;)
+          MPI_Waitsome(2, both.data(), &done, indices.data(), MPI_STATUSES_IGNORE);
+      },
+  });
+  with_shared_file([&](const std::string& path) {
+    MPI_File file = MPI_FILE_NULL;
+    MPI_Datatype every_ranks = MPI_DATATYPE_NULL;
+    MPI_Type_create_resized(MPI_INT, 0, ranks_in() * MPI_Aint{sizeof(int)}, &every_ranks);
+    MPI_Type_commit(&every_ranks);
+    MPI_File_open(MPI_COMM_WORLD, path.c_str(), MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+    MPI_File_set_view(file, rank_in() * MPI_Offset{sizeof(int)}, MPI_INT, every_ranks, "native", MPI_INFO_NULL);
+    for (int value = rank_in(); const auto complete : ways) {
+      const std::vector<int> written(1000, value += 100);
+      std::vector<int> read(written.size());
+      Requests requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+      MPI_File_iwrite_at_all(file, 0, written.data(), 1000, MPI_INT, requests.data());
+      if (rank_in() == 0) MPI_Irecv(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, &requests[1]);
+      complete(requests);
+      if (rank_in() == 1) MPI_Send(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+      MPI_File_read_at_all(file, 0, read.data(), 1000, MPI_INT, MPI_STATUS_IGNORE);
+      EXPECT_EQ(read, written);
+    }
+    MPI_File_close(&file);
+    MPI_Type_free(&every_ranks);
+  });
+}
+
 TEST_F(Progress, StartingTheFirstBarrierOfACommunicatorWaitsForNobody) {
   const Comm comm;
   int started = 0;

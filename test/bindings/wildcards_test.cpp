@@ -141,12 +141,102 @@ TEST_F(Wildcards, PersistentRequestsFromBeforeABlockingCallWorkAfterIt) {
   if (rank < 2) MPI_Request_free(&request);
 }
 
+// Open MPI runs a delete callback in MPI_Comm_free, and MPICH once the communicator's requests are freed too.
+TEST_F(Wildcards, PersistentRequestsOutliveTheirCommunicatorAndDelayNoCallback) {
+  MPI_Comm brief = MPI_COMM_NULL;
+  MPI_Comm_dup(comm, &brief);
+  int key = MPI_KEYVAL_INVALID;
+  int deletions = 0;
+  const auto note_deletion = [](MPI_Comm, int, void* count, void*) { return ++*static_cast<int*>(count), MPI_SUCCESS; };
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_deletion, &key, nullptr);
+  MPI_Comm_set_attr(brief, key, &deletions);
+  int value = rank;
+  MPI_Request request = MPI_REQUEST_NULL;
+  rank == 0 ? MPI_Recv_init(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, brief, &request)
+            : MPI_Ssend_init(&value, 1, MPI_INT, 0, 0, brief, &request);
+  MPI_Comm_free(&brief);
+#ifdef OPEN_MPI
+  EXPECT_EQ(deletions, 1);
+#endif
+  int sum = 0;
+  for (int round = 0; round < (rank == 0 ? 2 * last : 2); ++round, sum += value)
+    MPI_Start(&request), MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(sum, rank == 0 ? last * (last + 1) : 2 * rank);
+  MPI_Request_free(&request);
+  MPI_Comm_free_keyval(&key);
+  EXPECT_EQ(deletions, 1);
+}
+
+TEST_F(Wildcards, MatchAReadySend) {
+  std::array<int, 2> values{};
+  std::array<MPI_Request, 2> requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  for (std::size_t i = 0; rank == 0 && i < 2; ++i)
+    MPI_Irecv(&values[i], 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, &requests[i]);
+  MPI_Barrier(comm);
+  if (rank == last)
+    MPI_Rsend(&rank, 1, MPI_INT, 0, 0, comm), MPI_Irsend(&rank, 1, MPI_INT, 0, 0, comm, requests.data());
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+  EXPECT_EQ(values[0] + values[1], rank == 0 ? 2 * last : 0);
+}
+
+TEST_F(Wildcards, AreServedWhileTheirRankPollsForAPartition) {
+#if MPI_VERSION >= 4
+  int value = -1;
+  int part = rank;
+  std::array<MPI_Request, 2> requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  if (rank == 0) {
+    MPI_Precv_init(&part, 1, 1, MPI_INT, last, 1, comm, MPI_INFO_NULL, &requests[1]), MPI_Start(&requests[1]);
+    MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, requests.data());
+    for (int has_arrived = 0; has_arrived == 0; sched_yield()) MPI_Parrived(requests[1], 0, &has_arrived);
+  } else if (rank == last) {
+    MPI_Psend_init(&part, 1, 1, MPI_INT, 0, 1, comm, MPI_INFO_NULL, &requests[1]), MPI_Start(&requests[1]);
+    std::this_thread::sleep_for(10ms);
+    MPI_Ssend(&rank, 1, MPI_INT, 0, 0, comm);
+    MPI_Pready(0, requests[1]);
+  }
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+  if (requests[1] != MPI_REQUEST_NULL) MPI_Request_free(&requests[1]);
+  EXPECT_EQ(value + part, rank == 0 ? 2 * last : rank - 1);
+#else
+  GTEST_SKIP() << "needs MPI-4";
+#endif
+}
+
 TEST_F(Wildcards, AnExchangeWorksAfterOnlyOneEndWasBlocked) {
   block_with_wildcard();
   int value = rank;
   if (rank > 1) return;
   MPI_Sendrecv_replace(&value, 1, MPI_INT, 1 - rank, 0, 1 - rank, 0, comm, MPI_STATUS_IGNORE);
   EXPECT_EQ(value, 1 - rank);
+}
+
+// Each thread has a tag, and gets its messages by a blocking probe, a blocking receive or a request.
+TEST_F(Wildcards, OtherThreadsKeepTheirOrderWhileOneIsBlocked) {
+  if (!has_threads()) GTEST_SKIP() << "needs MPI_THREAD_MULTIPLE";
+  constexpr int messages = 300;
+  const auto receive = [&](int tag) {
+    std::vector<int> next(static_cast<std::size_t>(ranks_in()));
+    for (int i = 0, value = -1; i < messages * last; ++i) {
+      MPI_Status status{};
+      MPI_Request request = MPI_REQUEST_NULL;
+      status.MPI_SOURCE = tag == 3 ? 1 + i % last : MPI_ANY_SOURCE;
+      if (tag == 0) MPI_Probe(MPI_ANY_SOURCE, tag, comm, &status);
+      if (tag == 2) MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, tag, comm, &request), MPI_Wait(&request, &status);
+      if (tag != 2) MPI_Recv(&value, 1, MPI_INT, status.MPI_SOURCE, tag, comm, &status);
+      EXPECT_EQ(value, next.at(static_cast<std::size_t>(status.MPI_SOURCE))++) << "with tag " << tag;
+    }
+  };
+  const auto send = [&](int tag) {
+    for (int i = 0; i < messages; ++i) {
+      MPI_Send(&i, 1, MPI_INT, 0, tag, comm);
+      if (i % 10 == 0) std::this_thread::sleep_for(1ms);
+    }
+  };
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (int tag = 0; tag < 4; ++tag) threads.emplace_back([&, tag] { rank == 0 ? receive(tag) : send(tag); });
+  std::this_thread::sleep_for(5ms);
+  block_with_wildcard();
 }
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 

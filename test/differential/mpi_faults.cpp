@@ -78,6 +78,7 @@ bool must_avoid(Fault fault, bool may_be_forwarded) {
     case Fault::deferred_v_form_in_place: return (open_mpi == 4 || mpich == 4) && taken == Taken::none;
 
     // By default, the drop-in leaves large blocks across nodes to MPI.
+    case Fault::reduce_with_margin:
     case Fault::large_allgatherv:
     case Fault::v_form_in_place:
     case Fault::w_form_of_unequal_degrees:

@@ -54,6 +54,8 @@ enum class Fault {
   packing_by_handle,
   // MPICH 4.0's MPI_Reduce_scatter in place can fail an assertion if a rank's block is longer than all before it.
   uneven_scatter_in_place,
+  // Across hosts, MPICH 4.0's MPI_Reduce by the program's operator is wrong if the datatype starts before its data.
+  reduce_with_margin,
   // MPICH 4.0 crashes in an MPI_Reduce of over 2 KiB in place, unless the root is rank 0.
   in_place_reduce,
   // MPICH 4.0 sends contiguous data in fragments of about 8 KiB. If one ends within an element, and the receiver's type

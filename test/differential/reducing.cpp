@@ -49,7 +49,7 @@ void exscan(Operation& call) {
 
 void reduce(Operation& call) {
   Reduction& reduction =
-      call.is_blocking() ? random_reduction(call) : random_reduction(call, Fault::deferred_reduce_with_margin);
+      random_reduction(call, call.is_blocking() ? Fault::reduce_with_margin : Fault::deferred_reduce_with_margin);
   const int count = reduction.random_count();
   const bool is_large = count * reduction.extent() > 2048;
   if (call.in_place && is_large && call.must_avoid(Fault::in_place_reduce)) call.root = 0;

@@ -14,9 +14,9 @@ int block_in_mpi(DropIn& drop_in, Call call) {
   if (!drop_in.may_fall_back()) [[likely]] {
     return call();
   }
-  std::optional<Fallback::Blocking> blocking;
+  const Fallback::Blocking blocking{*drop_in.messages->fallback};
   try {
-    blocking.emplace(*drop_in.messages->fallback);
+    drop_in.messages->fallback->prepare_to_block();
   } catch (const std::exception& failure) {
     return DropIn::raise(MPI_COMM_WORLD, failure);
   }
@@ -30,6 +30,14 @@ concept ForwardsBlockingCalls = Handler::may_block;
 struct MayBlock {
   static constexpr bool may_block = true;
   static int run(DropIn& /*drop_in*/, auto next, auto... arguments) { return next(arguments...); }
+};
+
+/// A function that the program may call again and again, until another rank has done something.
+struct Poll {
+  static int run(DropIn& drop_in, auto next, auto... arguments) {
+    drop_in.messages->held.advance();
+    return next(arguments...);
+  }
 };
 
 /// A function that returns a new window or file in its last parameter.
@@ -57,14 +65,6 @@ struct Close {
     const int status = next(handle);
     if (status == MPI_SUCCESS) drop_in.messages->fallback->note_closed(object);
     return status;
-  }
-};
-
-/// MPICH lets go of its lock before it runs the callback in which the drop-in stops its thread.
-struct Finalize {
-  static int run(DropIn& drop_in, auto next) {
-    drop_in.messages->held.bar_from_background();
-    return next();
   }
 };
 

@@ -53,7 +53,6 @@ bool HeldReceives::match_one(Entry* receive, int source) {
     ProgramMessage& matched = *receive->receive;
     remove(*receive);
     matched.receive_by_mpi(&message);
-    note_progress();
     return true;
   }
   return false;

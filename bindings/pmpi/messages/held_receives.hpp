@@ -16,7 +16,7 @@ class ProgramMessage;
 /// A receive from any source cannot be posted both with the transport and with MPI, since both might match it. So it is
 /// posted with the transport, and MPI is probed for it. Later receives on its communicator are held too, or they would
 /// overtake it. The transport's lock guards all of it, so that no ring is read between a probe and its claim.
-/// While the rank is blocked in MPI, only the background thread can probe. Where it must not, there is the Fallback.
+/// Nothing probes while the rank is blocked in MPI, which is why there is the Fallback.
 class HeldReceives final : public PendingWork {
  public:
   struct Entry {
@@ -45,7 +45,7 @@ class HeldReceives final : public PendingWork {
   HeldReceives& operator=(const HeldReceives&) = delete;
   ~HeldReceives() override { withdraw(); }
 
-  [[nodiscard]] bool any() const { return count_.load(std::memory_order_relaxed) > 0; }
+  [[nodiscard]] bool any() const { return count_ > 0; }
   [[nodiscard]] bool any_on(MPI_Comm communicator) const { return any() && has_one_on(communicator); }
 
   // The caller holds the lock for these two.

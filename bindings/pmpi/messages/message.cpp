@@ -36,9 +36,28 @@ void ProgramMessage::prepare() {
     rare->held_type = Datatype::holding(call_.buffer.datatype);
     call_.buffer.datatype = rare->held_type.get();
   }
-  rare->keeps_communicator = is_used_later && route_.distance != Distance::near;
-  if (rare->keeps_communicator) router_.communicators.keep_handle(*route_.communicator);
+  rare->is_wildcard = route_.distance == Distance::near_or_far;
+  if (const auto lock = router_.transport.guard(); rare->is_wildcard) ++route_.communicator->wildcards;
   rare_ = std::move(rare);
+}
+
+void ProgramMessage::make_twin() {
+  const Bypass bypass;
+  const auto make = [&](auto function) {
+    return function(displaced(call_.buffer.address, 0), static_cast<MessageCount>(call_.buffer.count),
+                    call_.buffer.datatype, call_.peer, call_.tag, call_.communicator, &twin_);
+  };
+  check_mpi(role_ == Role::receive            ? make(MULLION_WIDE(PMPI_Recv_init))
+            : role_ == Role::synchronous_send ? make(MULLION_WIDE(PMPI_Ssend_init))
+            : role_ == Role::buffered_send    ? make(MULLION_WIDE(PMPI_Bsend_init))
+                                              : make(MULLION_WIDE(PMPI_Send_init)),
+            "making a persistent request");
+}
+
+void ProgramMessage::start_twin() noexcept {
+  rare_->is_by_mpi = true;
+  rare_->result = PMPI_Start(&twin_);
+  rare_->request = rare_->result == MPI_SUCCESS ? twin_ : MPI_REQUEST_NULL;
 }
 
 std::span<std::byte> ProgramMessage::near_bytes() {
@@ -48,8 +67,28 @@ std::span<std::byte> ProgramMessage::near_bytes() {
 // The lock keeps the background thread from telling the receiver, meanwhile, that this rank has stopped.
 void ProgramMessage::start_or_fall_back() {
   const auto lock = router_.transport.guard();
+  if (listing_.receive != nullptr) unlist();
   if (route_.distance != Distance::far && router_.has_fallen_back(route_, call_.tag, direction_of(role_))) become_far();
   start_as_routed();
+  if (is_held() || is_unmatched()) router_.fallback->add(listing_, *this);
+}
+
+// Until it is matched, another thread may hand it over.
+bool ProgramMessage::test_listed() {
+  {
+    const auto lock = router_.transport.guard();
+    if (!rare_ && !request_.test()) return false;
+    if (!is_held() && !is_unmatched()) unlist();
+    if (!rare_) return true;
+  }
+  if (!test_rare()) return false;
+  if (listing_.receive != nullptr) unlist();
+  return true;
+}
+
+void ProgramMessage::unlist() noexcept {
+  const auto lock = router_.transport.guard();
+  router_.fallback->remove(listing_);
 }
 
 // The program may have freed the datatype of a request, so MPI gets one that is made from the map.
@@ -61,7 +100,7 @@ void ProgramMessage::become_far() {
       rare->packed.resize(route_.bytes);
     } else if (!map_ && route_.bytes <= most_bytes_in_a_call) {
       call_.buffer = {call_.buffer.address, static_cast<MPI_Count>(route_.bytes), MPI_BYTE};
-    } else {
+    } else if (twin_ == MPI_REQUEST_NULL) {
       rare->held_type = Datatype::of_bytes_in(map_.value_or(TypeMap{route_.bytes}), route_.bytes);
       call_.buffer = {call_.buffer.address, 1, rare->held_type.get()};
     }
@@ -79,7 +118,7 @@ void ProgramMessage::hand_over() {
 }
 
 void ProgramMessage::start_rare() {
-  rare_->is_by_mpi = false;
+  rare_->is_by_mpi = rare_->is_unpacked = false;
   if (rare_->is_packed && role_ != Role::receive)
     router_.packer.copy(Packer::Direction::pack, call_.buffer, rare_->packed);
   if (route_.distance == Distance::near) return start_near(near_bytes());
@@ -100,6 +139,7 @@ void ProgramMessage::resume(TransportRequest claimed) {
 
 void ProgramMessage::send_by_mpi() {
   const Bypass bypass;
+  if (twin_ != MPI_REQUEST_NULL) return start_twin();
   const auto send = role_ == Role::synchronous_send ? MULLION_WIDE(PMPI_Issend)
                     : role_ == Role::buffered_send  ? MULLION_WIDE(PMPI_Ibsend)
                                                     : MULLION_WIDE(PMPI_Isend);
@@ -113,6 +153,7 @@ void ProgramMessage::send_by_mpi() {
 void ProgramMessage::receive_by_mpi(MPI_Message* probed) noexcept {
   const Bypass bypass;
   request_.cancel();
+  if (probed == nullptr && twin_ != MPI_REQUEST_NULL) return start_twin();
   void* const address = displaced(call_.buffer.address, 0);
   const auto count = static_cast<MessageCount>(call_.buffer.count);
   rare_->is_by_mpi = true;
@@ -132,8 +173,8 @@ bool ProgramMessage::test_rare() {
   }
   if (rare_->request == MPI_REQUEST_NULL) return true;
   int is_done = 0;
-  rare_->result = PMPI_Test(&rare_->request, &is_done, &rare_->status);
-  if (rare_->result != MPI_SUCCESS) rare_->request = MPI_REQUEST_NULL;
+  rare_->result = PMPI_Test(rare_->request == twin_ ? &twin_ : &rare_->request, &is_done, &rare_->status);
+  if (is_done != 0 || rare_->result != MPI_SUCCESS) rare_->request = MPI_REQUEST_NULL;
   if (rare_->request != MPI_REQUEST_NULL && router_.transport.is_scheduled()) router_.transport.advance();
   return rare_->request == MPI_REQUEST_NULL;
 }
@@ -144,7 +185,8 @@ void ProgramMessage::wait_long() {
 
 // What MPI moves cannot be taken back after a timeout.
 void ProgramMessage::watch(std::chrono::nanoseconds waited) const {
-  if (route_.distance == Distance::far || (rare_ && rare_->is_by_mpi)) return;
+  if (const auto lock = router_.transport.guard(); route_.distance == Distance::far || (rare_ && rare_->is_by_mpi))
+    return;
   router_.watch(waited, role_ == Role::receive ? "receive from" : "send to", *route_.communicator, call_.peer,
                 call_.tag);
 }
@@ -165,7 +207,8 @@ int ProgramMessage::conclude_rare(MPI_Status* status) {
     return MPI_SUCCESS;
   }
   if (role_ != Role::receive) return MPI_SUCCESS;
-  if (rare_->is_packed) unpack(std::min(request_.receipt().bytes, route_.bytes));
+  if (rare_->is_packed && !std::exchange(rare_->is_unpacked, true))
+    unpack(std::min(request_.receipt().bytes, route_.bytes));
   return conclude_near(status);
 }
 
@@ -199,8 +242,9 @@ void ProgramMessage::cancel() {
 }
 
 bool ProgramMessage::detach() {
-  if (!rare_) request_.detach();
-  return !rare_;
+  if (listing_.receive != nullptr || rare_) return false;
+  request_.detach();
+  return true;
 }
 
 void ProgramMessage::end_rare() noexcept {
@@ -208,9 +252,9 @@ void ProgramMessage::end_rare() noexcept {
     const auto lock = router_.transport.guard();
     router_.held.remove(rare_->held);
     request_.cancel();
+    if (rare_->is_wildcard) --route_.communicator->wildcards;
   }
-  if (rare_->request != MPI_REQUEST_NULL) PMPI_Request_free(&rare_->request);
-  if (rare_->keeps_communicator) router_.communicators.let_go_of_handle(*route_.communicator);
+  if (rare_->request != MPI_REQUEST_NULL && rare_->request != twin_) PMPI_Request_free(&rare_->request);
 }
 
 }  // namespace mullion::detail

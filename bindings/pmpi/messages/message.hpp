@@ -32,10 +32,16 @@ class ProgramMessage {
   ProgramMessage(const ProgramMessage&) = delete;
   ProgramMessage& operator=(const ProgramMessage&) = delete;
   ~ProgramMessage() {
+    if (listing_.receive != nullptr) unlist();
     if (rare_) [[unlikely]] {
       end_rare();
     }
+    if (twin_ != MPI_REQUEST_NULL) PMPI_Request_free(&twin_);
   }
+
+  /// For a persistent one that a later start may have to give to MPI, when the program may have freed its communicator.
+  /// Its twin is MPI's own persistent request for it, which holds on to that.
+  void make_twin();
 
   void start() {
     is_cancelled_ = false;
@@ -48,9 +54,13 @@ class ProgramMessage {
   /// For one that is not waited for at once: has it go on whatever the rank does next.
   void go_on_alone() {
     if (role_ == Role::receive && route_.distance != Distance::nobody) router_.transport.keep_advancing();
+    if (listing_.receive != nullptr && router_.held.any()) router_.fallback->leave_alone(listing_);
   }
 
-  [[nodiscard]] bool test() { return rare_ ? test_rare() : request_.test(); }
+  [[nodiscard]] bool test() {
+    if (listing_.receive != nullptr) return test_listed();
+    return rare_ ? test_rare() : request_.test();
+  }
 
   void wait() {
     if (!test()) wait_long();
@@ -72,9 +82,6 @@ class ProgramMessage {
   /// Lets it go on without this object, and returns true, if it can.
   bool detach();
 
-  [[nodiscard]] bool may_fall_back() const { return route_.may_fall_back; }
-  [[nodiscard]] bool is_receive() const { return role_ == Role::receive; }
-
   // For Fallback.
   [[nodiscard]] const CommunicatorState& communicator() const { return *route_.communicator; }
   [[nodiscard]] bool is_held() const { return rare_ && rare_->held.receive != nullptr; }
@@ -90,10 +97,11 @@ class ProgramMessage {
     Datatype held_type;
     std::vector<std::byte> packed;
     bool is_packed = false;
-    bool keeps_communicator = false;
+    bool is_wildcard = false;  // and so counted in its communicator
     HeldReceives::Entry held;
     bool is_by_mpi = false;  // in this run, like all below
-    MPI_Request request = MPI_REQUEST_NULL;
+    bool is_unpacked = false;
+    MPI_Request request = MPI_REQUEST_NULL;  // while MPI has not completed it
     MPI_Status status{};
     int result = MPI_SUCCESS;
   };
@@ -107,6 +115,8 @@ class ProgramMessage {
   }
   void start_or_fall_back();
   void become_far();
+  bool test_listed();
+  void unlist() noexcept;
   void start_near(std::span<std::byte> bytes) {
     const TypeMap* const map = map_ ? &*map_ : nullptr;
     if (role_ == Role::receive) {
@@ -123,6 +133,7 @@ class ProgramMessage {
   [[nodiscard]] std::span<std::byte> near_bytes();
   void start_rare();
   void send_by_mpi();
+  void start_twin() noexcept;
   bool test_rare();
   void wait_long();
   int conclude_near(MPI_Status* status) const {
@@ -146,6 +157,8 @@ class ProgramMessage {
   TransportRequest request_;
   std::unique_ptr<Rare> rare_;
   std::optional<TypeMap> map_;
+  Fallback::Entry listing_;
+  MPI_Request twin_ = MPI_REQUEST_NULL;
 };
 
 }  // namespace mullion::detail

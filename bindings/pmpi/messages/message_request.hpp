@@ -12,10 +12,8 @@ class MessageRequest final : public RequestWork {
  public:
   MessageRequest(MessageRouter& router, const MessageCall& call, const MessageRoute& route, Role role,
                  bool is_persistent)
-      : RequestWork(router.communicators, *route.communicator, is_persistent),
-        router_(router),
-        message_(router, call, route, role) {
-    if (needs_handle()) Communicators::keep_handle(communicator_);
+      : RequestWork(router.communicators, *route.communicator, is_persistent), message_(router, call, route, role) {
+    if (is_persistent && route.may_fall_back) message_.make_twin();
   }
 
   /// For a message that a matched probe has claimed.
@@ -31,39 +29,21 @@ class MessageRequest final : public RequestWork {
     send_ = std::move(send);
   }
 
-  MessageRequest(const MessageRequest&) = delete;
-  MessageRequest& operator=(const MessageRequest&) = delete;
-  ~MessageRequest() override {
-    MessageRequest::deactivate();
-    if (needs_handle()) all_.let_go_of_handle(communicator_);
-  }
-
   void start() override {
     failure_ = nullptr;
     if (send_) send_->start();
     claimed_ ? message_.resume(*std::exchange(claimed_, std::nullopt)) : message_.start();
     message_.go_on_alone();
-    if (message_.may_fall_back() && message_.is_receive()) router_.fallback->add(listing_, message_);
   }
 
   [[nodiscard]] bool test() override;
   int finish(MPI_Status* status) override;
   bool cancel() override { return message_.cancel(), true; }
-  void deactivate() noexcept override {
-    if (listing_.receive != nullptr) router_.fallback->remove(listing_);
-  }
-  Release let_go() override {
-    return !send_ && listing_.receive == nullptr && message_.detach() ? Release::now : Release::once_finished;
-  }
+  Release let_go() override { return !send_ && message_.detach() ? Release::now : Release::once_finished; }
   void abandon() noexcept override { message_.detach(); }
 
  private:
-  // A later start may have to give the message to MPI.
-  [[nodiscard]] bool needs_handle() const { return is_persistent() && message_.may_fall_back(); }
-
-  MessageRouter& router_;
   ProgramMessage message_;
-  Fallback::Entry listing_;
   std::unique_ptr<ProgramMessage> send_;
   std::optional<TransportRequest> claimed_;
   unsigned idle_looks_ = 0;

@@ -23,7 +23,10 @@ bool probe_near(DropIn& drop_in, const ProbeCall& call, const MessageRoute& rout
   return found.has_value();
 }
 
-bool probe_far(MessageRouter& router, const ProbeCall& call) {
+// Another thread may have fallen back since the call was routed, and then the rings' messages come first.
+bool probe_far(MessageRouter& router, const ProbeCall& call, const MessageRoute& route) {
+  const auto lock = router.transport.guard();
+  if (route.distance == Distance::near_or_far && router.has_stopped_senders(*route.communicator)) return false;
   MPI_Status status;
   if (!router.held.probe(call.communicator, call.source, call.tag, status, call.message)) return false;
   replace_all_but_error(call.status, status);
@@ -52,9 +55,9 @@ MessageOutcome with_claim(DropIn& drop_in, const MpiBuffer& buffer, MPI_Message*
 
 MessageOutcome probe(DropIn& drop_in, const ProbeCall& call) {
   MessageRouter& router = *drop_in.messages;
-  const MessageRoute route = router.route(call.communicator, call.source, call.tag, Direction::receive);
-  const bool is_far = route.distance == Distance::far;
-  if (route.distance == Distance::nobody || (is_far && may_block_in_mpi(router, route)))
+  const auto find_route = [&] { return router.route(call.communicator, call.source, call.tag, Direction::receive); };
+  MessageRoute route = find_route();
+  if (route.distance == Distance::nobody || (route.distance == Distance::far && may_block_in_mpi(router, route)))
     return MessageOutcome::forwarded(route.verdict);
   if (route.communicator == nullptr) {
     if (router.held.any()) router.held.advance();
@@ -64,11 +67,12 @@ MessageOutcome probe(DropIn& drop_in, const ProbeCall& call) {
   // A stream of near messages must not hide the far ones.
   [[gnu::tls_model("initial-exec")]] static thread_local bool starts_far = false;
   const auto look = [&] {
+    if (route.may_fall_back) route = find_route();
     if (route.distance != Distance::near_or_far)
-      return is_far ? probe_far(router, call) : probe_near(drop_in, call, route);
+      return route.distance == Distance::far ? probe_far(router, call, route) : probe_near(drop_in, call, route);
     starts_far = !starts_far;
-    return (starts_far && probe_far(router, call)) || probe_near(drop_in, call, route) ||
-           (!starts_far && probe_far(router, call));
+    return (starts_far && probe_far(router, call, route)) || probe_near(drop_in, call, route) ||
+           (!starts_far && probe_far(router, call, route));
   };
   if (call.is_there != nullptr) {
     *call.is_there = look_once(look) ? 1 : 0;

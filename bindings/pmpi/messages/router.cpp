@@ -27,12 +27,7 @@ MessageRouter::MessageRouter(Communicators& all, const Datatypes& datatypes, Pac
       world_(all.teams().world().context) {
   transport.admit_background_thread();
   transport.schedule();  // It may have been listed before the background thread had a part in it.
-  if (!spans_nodes()) return;
-  if (all.has_threads()) {
-    held.allow_in_background();
-  } else {
-    fallback.emplace(*this, held);
-  }
+  if (world_.shape.nodes() > 1) fallback.emplace(*this, held);
 }
 
 std::vector<int> MessageRouter::near_ranks_of(const CommunicatorState& communicator) const {

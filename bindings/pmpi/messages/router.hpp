@@ -78,12 +78,12 @@ class MessageRouter {
     }
     if (places.are_on_one_node) return found;
 
-    found.may_fall_back = fallback.has_value();
+    found.may_fall_back = true;
     if (found.peer != any_rank && !world_.shape.same_node(found.peer, rank_)) {
       std::tie(found.distance, found.verdict) = std::pair{Distance::far, Verdict::other_node};
     } else if (has_fallen_back(found, tag, direction)) {
       std::tie(found.distance, found.verdict) = std::pair{Distance::far, Verdict::fell_back};
-    } else if (found.peer == any_rank && !transport.is_stopped_by(rank_, state->id)) {
+    } else if (found.peer == any_rank && !has_stopped_senders(*state)) {
       found.distance = Distance::near_or_far;
     }
     return found;
@@ -92,9 +92,11 @@ class MessageRouter {
   /// For a message with an end on this node. Those that were in a ring by then are received first.
   bool has_fallen_back(const MessageRoute& route, int tag, Direction direction) {
     if (direction == Direction::send) return transport.is_stopped_by(route.peer, route.communicator->id);
-    return transport.is_stopped_by(rank_, route.communicator->id) &&
+    return has_stopped_senders(*route.communicator) &&
            !transport.has_unmatched(route.envelope(), MessageRoute::pattern_for(tag));
   }
+
+  bool has_stopped_senders(const CommunicatorState& state) { return transport.is_stopped_by(rank_, state.id); }
 
   /// Its ranks on this node, as MPI_COMM_WORLD numbers them.
   [[nodiscard]] std::vector<int> near_ranks_of(const CommunicatorState& communicator) const;
@@ -127,8 +129,6 @@ class MessageRouter {
     MessageRoute unused;
     return !describe(buffer, unused);
   }
-
-  [[nodiscard]] bool spans_nodes() const { return world_.shape.nodes() > 1; }
 
   /// Whether a rank that is to wait for MPI had better do so by tests, since messages need its attention.
   [[nodiscard]] bool is_busy() const { return transport.is_scheduled() || held.any(); }
@@ -166,7 +166,7 @@ class MessageRouter {
   TaggedTransport& transport;
   Packer& packer;
   HeldReceives held{transport};
-  std::optional<Fallback> fallback;  ///< there if the job spans nodes, and threads may not call MPI at once
+  std::optional<Fallback> fallback;  ///< there if the job spans nodes
 
  private:
   using Clock = std::chrono::steady_clock;
