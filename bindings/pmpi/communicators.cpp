@@ -18,6 +18,15 @@ Communicators::Making*& Communicators::Making::innermost() {
   return making;
 }
 
+// MPICH 4.0 leaves a deleted attribute in its list until the last is gone. A callback that asks for another attribute,
+// or for the topology, would then read ours after it was freed.
+Communicators::Freeing::Freeing(Communicators& all, MPI_Comm communicator)
+    : all_(all), communicator_(communicator), outer_(std::exchange(innermost(), this)) {
+  const CommunicatorState* const state = all.find(communicator);
+  if (state != nullptr && state->members && state != &all.world_ && state != &all.self_)
+    PMPI_Comm_delete_attr(communicator, all.key_);
+}
+
 Communicators::Freeing::~Freeing() {
   innermost() = outer_;
   if (state_ != nullptr) all_.note_freed(*state_);

@@ -37,11 +37,10 @@ class Communicators {
   };
 
   /// Marks a communicator while this thread is freeing it. The program's delete callbacks may make collective calls on
-  /// it then, before or after MPI has deleted the attribute that holds its state. So the state is kept until the end.
+  /// it then. So its state is taken from its attribute at once, and kept until the end.
   class Freeing {
    public:
-    Freeing(Communicators& all, MPI_Comm communicator)
-        : all_(all), communicator_(communicator), outer_(std::exchange(innermost(), this)) {}
+    Freeing(Communicators& all, MPI_Comm communicator);
     Freeing(const Freeing&) = delete;
     Freeing& operator=(const Freeing&) = delete;
     ~Freeing();

@@ -306,5 +306,33 @@ TEST(Communicators, ThreadsMayEachUseTheirOwn) {
   for (std::thread& thread : threads) thread.join();
 }
 
+// MPICH copies MPI_COMM_SELF's attributes into a grid without dimensions, and so deletes the drop-in's before those. It
+// takes attributes from a pool, and reading a deleted one crashes if that pool was empty.
+TEST(DeleteCallbacks, MayAskForAnAttributeHoweverManyExist) {
+  const auto ask = [](MPI_Comm comm, int /*key*/, void* /*value*/, void* unused_key) {
+    void* value = nullptr;
+    int is_set = 1;
+    MPI_Comm_get_attr(comm, *static_cast<int*>(unused_key), static_cast<void*>(&value), &is_set);
+    EXPECT_EQ(is_set, 0);
+    return MPI_SUCCESS;
+  };
+  int unused_key = MPI_KEYVAL_INVALID;
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &unused_key, nullptr);
+  MPI_Comm_create_keyval(MPI_COMM_DUP_FN, ask, &key, &unused_key);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  std::vector<MPI_Comm> others(600);
+  for (MPI_Comm& other : others) {
+    MPI_Comm_split(MPI_COMM_SELF, 0, 0, &other);
+    MPI_Comm point = MPI_COMM_NULL;
+    MPI_Cart_create(MPI_COMM_SELF, 0, &key, &key, 0, &point);
+    MPI_Comm_free(&point);
+  }
+  for (MPI_Comm& other : others) MPI_Comm_free(&other);
+  MPI_Comm_delete_attr(MPI_COMM_SELF, key);
+  MPI_Comm_free_keyval(&key);
+  MPI_Comm_free_keyval(&unused_key);
+}
+
 }  // namespace
 }  // namespace mullion::test
