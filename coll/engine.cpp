@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "coll/execute/direct_uneven.hpp"
+#include "coll/select/defaults.hpp"
 #include "lib/limits.hpp"
 #include "rma/mpi/progress.hpp"
 #include "rma/watch/wait.hpp"
@@ -49,6 +50,7 @@ Engine::Engine(TeamState& team)
       channels_(team.channels),
       rank_(team.context.rank()),
       ranks_(team.context.size()),
+      shape_(team.context.shape),
       audits_(team.context.settings.check == true),
       recorder_(team.context.trace != nullptr
                     ? std::optional<Recorder>{std::in_place, *team.context.trace, rank_, ranks_}
@@ -61,7 +63,9 @@ Engine::Engine(TeamState& team)
       count_exchange_(team.context) {
   for (std::size_t i = 0; team.channels.board() != nullptr && i < direct_limits_.size(); ++i) {
     direct_limits_[i] = selector_.direct_limit(static_cast<Collective>(i));
+    board_limits_[i] = selector_.board_limit(static_cast<Collective>(i));
   }
+  if (board_limits_ != direct_limits_) board_executor_.emplace(*channels_.board(), channels_.copier(), shape_, rank_);
   if (!recorder_ && !audits_) shortcut_limits_ = direct_limits_;
 }
 
@@ -74,13 +78,17 @@ Engine& Engine::make(TeamState& team) {
 Engine::~Engine() { withdraw(); }
 
 std::shared_ptr<const StepGraph> Engine::plan_for(const Call& call, const Extras& extras) {
-  const std::size_t index = index_of(call.signature.collective);
-  // The board keeps no partial results, and does not combine a reduce_scatter's blocks in the order of their ranks.
+  const Signature& signature = call.signature;
+  const std::size_t index = index_of(signature.collective);
+  if (index >= basic_collective_count || signature.bytes >= board_limits_[index]) return plans_.find(call, extras);
+  // The board keeps no partial results. It combines in the order of the ranks only in a small team's reduce and
+  // allreduce.
+  const bool is_direct = goes_directly(signature.collective, signature.bytes);
   const bool needs_plan =
-      call.signature.op == Op::Kind::scaled_sum ||
-      (call.signature.op == Op::Kind::function && call.signature.collective == Collective::reduce_scatter);
-  const bool is_direct = index < basic_collective_count && !needs_plan && call.signature.bytes < direct_limits_[index];
-  return is_direct ? nullptr : plans_.find(call, extras);
+      signature.op == Op::Kind::scaled_sum ||
+      (signature.op == Op::Kind::function && (signature.collective == Collective::reduce_scatter || !is_direct)) ||
+      (!is_direct && reduction_of(signature, extras.custom.get()).has_partials);
+  return needs_plan ? plans_.find(call, extras) : nullptr;
 }
 
 std::shared_ptr<const PairCounts> Engine::counts_to_audit(const Call& call, const Extras& extras) const {
@@ -161,7 +169,7 @@ bool Engine::advance() noexcept {
 }
 
 void Engine::run(const Call& call, const Extras& extras) {
-  if (extras.custom || audits_ || call.signature.bytes >= direct_limits_[index_of(call.signature.collective)]) {
+  if (extras.custom || audits_ || !goes_directly(call.signature.collective, call.signature.bytes)) {
     return run_queued(call, extras, monitor_.enter(call.signature));
   }
   const CallId id = enter_directly(call);
@@ -245,7 +253,11 @@ void Engine::begin_moving_data() {
   is_mapped_ = mapped_.suits(task.call.signature) && task.plan && channels_.board() != nullptr;
   if (is_mapped_) return;
   if (task.plan) return executor_.begin(task.call, task.id, *task.plan, task.custom.get());
-  if (!task.driver && may_have_gpu()) task.call = stage_whole(task.call);
+  if (task.driver) return;
+  if (may_have_gpu()) task.call = stage_whole(task.call);
+  const Signature& signature = task.call.signature;
+  if (!goes_directly(signature.collective, signature.bytes))
+    board_executor_->begin(*steps_on_board(signature.collective, shape_, signature.bytes), task.call, task.id);
 }
 
 // A call that goes over the board, with copies in place of its device buffers.
@@ -294,6 +306,12 @@ Progress Engine::advance_mapped(const Task& task) {
 }
 
 Progress Engine::advance_on_board(const Task& task) {
+  if (!goes_directly(task.call.signature.collective, task.call.signature.bytes)) {
+    const Progress progress = board_executor_->advance();
+    awaited_ = board_executor_->awaited();
+    if (progress == Progress::finished) executor_.staging().finish();
+    return progress;
+  }
   static constexpr auto by_collective = []<std::size_t... Index>(std::index_sequence<Index...>) {
     return std::array{&Engine::advance_directly<static_cast<Collective>(Index)>...};
   }

@@ -9,6 +9,7 @@
 
 #include "coll/call.hpp"
 #include "coll/execute/audit.hpp"
+#include "coll/execute/board_executor.hpp"
 #include "coll/execute/count_exchange.hpp"
 #include "coll/execute/direct.hpp"
 #include "coll/execute/mapped_call.hpp"
@@ -46,6 +47,11 @@ class Engine final : public TeamWork {
 
   /// Whether the exception being handled fails the current call alone. If so, the team is ready for the next.
   [[nodiscard]] bool recover() noexcept;
+
+  /// Whether such a call goes over the board in one step.
+  [[nodiscard]] bool goes_directly(Collective collective, std::size_t bytes) const {
+    return bytes < direct_limits_[index_of(collective)];
+  }
 
   /// The plan for a call that is to be started. Null if it goes over the board.
   std::shared_ptr<const StepGraph> plan_for(const Call& call, const Extras& extras);
@@ -124,6 +130,8 @@ class Engine final : public TeamWork {
   int ranks_;
 
   std::array<std::size_t, collective_traits.size()> direct_limits_{};
+  std::array<std::size_t, collective_traits.size()> board_limits_{};
+  const Shape& shape_;
   bool audits_;
   std::optional<Recorder> recorder_;
   Selector selector_;
@@ -136,6 +144,7 @@ class Engine final : public TeamWork {
 
   std::atomic<bool> busy_{false};  // held for all below, by a Turn
   Executor executor_;
+  std::optional<BoardExecutor> board_executor_;  // for a large team
   MappedCall mapped_;
   Audit audit_;
   CountExchange count_exchange_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -11,6 +12,7 @@ Shape::Shape(std::vector<Locality> localities) : localities_(std::move(localitie
   std::map<int, int> node_by_label;
   std::map<std::pair<int, int>, int> outer_sizes;
   std::map<std::tuple<int, int, int>, int> domain_sizes;
+  std::map<int, std::set<int>> sockets;
   for (int rank = 0; Locality & locality : localities_) {
     const auto [entry, is_new] = node_by_label.try_emplace(locality.node, nodes());
     if (is_new) members_.emplace_back();
@@ -22,6 +24,9 @@ Shape::Shape(std::vector<Locality> localities) : localities_(std::move(localitie
     largest_node_ = std::max(largest_node_, local_rank_.back() + 1);
     largest_outer_ = std::max(largest_outer_, ++outer_sizes[{locality.node, locality.outer}]);
     largest_domain_ = std::max(largest_domain_, ++domain_sizes[{locality.node, locality.outer, locality.inner}]);
+    sockets[locality.node].insert(locality.socket);
+    most_sockets_ = std::max(most_sockets_, static_cast<int>(sockets[locality.node].size()));
+    is_crowded_ |= locality.is_crowded;
   }
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -12,14 +15,27 @@ constexpr std::size_t at(int rank) { return static_cast<std::size_t>(rank); }
 /// The rank so many hops back around a ring, for at most one lap.
 constexpr int rank_behind(int rank, int hops, int ranks) { return rank - hops + (hops > rank ? ranks : 0); }
 
-/// Where a rank runs. Ranks with equal labels share that place. A node has two nested kinds of domain, its NUMA domains
-/// and its last-level caches, of which either may be the outer.
+/// Where a rank runs. Ranks with equal labels share that place. A node has sockets, and those have two nested kinds
+/// of domain, their NUMA domains and their last-level caches, of which either may be the outer.
 struct Locality {
   static constexpr int several = -1;
 
   int node = 0;
   int outer = several;
   int inner = several;
+  int socket = several;
+  bool is_crowded = false;  ///< Its machine has more ranks than cores.
+
+  /// What two ranks can share, from the least to the most.
+  enum class Level : std::uint8_t { node, socket, outer, inner };
+  static constexpr std::array levels{Level::node, Level::socket, Level::outer, Level::inner};
+
+  /// Equal for the ranks that share that level, and all above it.
+  [[nodiscard]] std::array<int, levels.size()> place(Level level) const {
+    std::array labels{node, socket, outer, inner};
+    std::fill(labels.begin() + static_cast<int>(level) + 1, labels.end(), several);
+    return labels;
+  }
 
   friend bool operator==(const Locality&, const Locality&) = default;
 };
@@ -56,6 +72,12 @@ class Shape {
   [[nodiscard]] int largest_outer() const { return largest_outer_; }
   [[nodiscard]] int largest_domain() const { return largest_domain_; }
 
+  /// The most sockets that one node's ranks are on. Ranks that are bound to none count as on one more.
+  [[nodiscard]] int most_sockets() const { return most_sockets_; }
+
+  /// Whether some rank may have to wait for a core.
+  [[nodiscard]] bool is_crowded() const { return is_crowded_; }
+
   /// Whether each node's ranks are consecutive.
   [[nodiscard]] bool is_blocked() const { return is_blocked_; }
 
@@ -66,6 +88,8 @@ class Shape {
   int largest_node_ = 0;
   int largest_outer_ = 0;
   int largest_domain_ = 0;
+  int most_sockets_ = 0;
+  bool is_crowded_ = false;
   bool is_blocked_ = true;
 };
 

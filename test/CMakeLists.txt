@@ -30,6 +30,7 @@ add_test_program(test_serial
   lib/exact_total_test.cpp lib/float16_test.cpp lib/free_list_test.cpp lib/kernels_test.cpp lib/section_test.cpp
   lib/settings_test.cpp lib/tuning_file_test.cpp lib/type_map_test.cpp
   coll/checker_test.cpp coll/direct_test.cpp coll/formulas_test.cpp coll/hierarchy_test.cpp coll/selection_test.cpp
+  coll/transfers_test.cpp
   rma/survey_test.cpp rma/slot_pool_test.cpp)
 target_compile_definitions(test_serial PRIVATE MULLION_DOCS="${PROJECT_SOURCE_DIR}/docs" MULLION_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_serial PRIVATE mullion_code GTest::gtest_main)
@@ -96,6 +97,11 @@ foreach(ranks 2 16 17)
 endforeach()
 mullion_add_mpi_test(collectives.huge.2 RANKS 2 COMMAND test_api --gtest_filter=Huge.*)
 mullion_add_mpi_test(teams.bound.5 RANKS 5 ENVIRONMENT "HWLOC_SYNTHETIC=pack:1 l3:2 pu:1" COMMAND test_api --gtest_filter=Bound.*)
+# Ranks that outnumber the cores get other algorithms, unless they are told of a machine.
+set(on_the_board COMMAND test_api --gtest_filter=Board.*-*FullCell*)
+if(MULLION_HWLOC_INCLUDE AND MULLION_HWLOC_LIBRARY AND NOT CMAKE_DISABLE_FIND_PACKAGE_hwloc)
+  mullion_add_mpi_test(board.two_sockets.19 RANKS 19 ENVIRONMENT "MULLION_TOPOLOGY=pack:2 l3:3 pu:4" ${on_the_board})
+endif()
 mullion_add_mpi_test(collectives.auto.18 RANKS 18 COMMAND test_api --gtest_filter=Collectives.*Defaults*)
 mullion_add_mpi_test(collectives.nodes_of_3.7 RANKS 7 ENVIRONMENT MULLION_RANKS_PER_NODE=3 COMMAND test_api ${collectives})
 mullion_add_mpi_test(teams.auto.3 RANKS 3 COMMAND test_api ${the_rest})

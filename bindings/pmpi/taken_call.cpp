@@ -23,7 +23,7 @@ CallBuffer::Way usual_way_for(const Side& side, const Operands& operands) {
   if (has_foreign_gpu()) return copied_by_mpi;
   if (side.type.dense) return direct;
   const bool may_use_board =
-      has_equal_blocks(operands) && side.bytes_of(0) <= Board::capacity && side.blocks <= Board::most_ranks;
+      has_equal_blocks(operands) && side.bytes_of(0) <= Board::capacity && side.blocks <= Board::most_crowded_ranks;
   return may_use_board ? copied : mapped;
 }
 

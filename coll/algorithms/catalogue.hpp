@@ -19,8 +19,10 @@ enum class Order : std::uint8_t {
 /// What an algorithm does and needs. Nothing else may be concluded from its name or number.
 struct Abilities {
   Order order = Order::any;
-  bool is_direct = false;      ///< It sends each block straight to its rank, in one step, as the board does.
-  bool follows_nodes = false;  ///< Its steps depend on where the ranks run.
+  bool is_direct = false;        ///< It sends each block straight to its rank, in one step, as the board does.
+  bool follows_nodes = false;    ///< Its steps depend on where the ranks run.
+  bool follows_sockets = false;  ///< Its data crosses between a node's sockets at most once each way.
+  bool is_for_board = false;     ///< It is a default only where its messages are posts on the board.
   bool has_radix = false;
   bool is_one_sided = false;  ///< It puts and gets between exposed buffers, for which the team needs a window.
   bool is_host_only = false;  ///< It uses frames, which a GPU's kernel cannot fill.

@@ -1,16 +1,18 @@
 #include "coll/algorithms/hierarchy.hpp"
 
+#include "coll/schedule/levels.hpp"
+
 namespace mullion::detail {
 namespace {
 
-constexpr int node_radix = 8;
+int node_radix(const Shape& shape) { return shape.is_crowded() ? std::max(shape.largest_node(), 2) : 8; }
 
 }  // namespace
 
 Tree tree_on(const Schedule& node) {
   std::vector<Locality> localities(at(node.size()));
   for (int rank = 0; rank < node.size(); ++rank) localities[at(rank)] = node.locality_of(rank);
-  return nested_tree(node.rank(), localities, node.root(), node_radix);
+  return nested_tree(node.rank(), localities, node.root(), node_radix(node.shape()));
 }
 
 Block reduce_on_node(Schedule& s, Block in) {
@@ -22,7 +24,8 @@ Block reduce_on_node(Schedule& s, Block in) {
 }
 
 void up_node_cost(const Estimate& e) {
-  for (const Estimate& level : {e.domain(), e.across_domains(), e.across_outers()}) up_tree_cost(level, node_radix);
+  for (const Estimate& level : {e.domain(), e.across_domains(), e.across_outers()})
+    up_tree_cost(level, node_radix(e.shape()));
 }
 
 void broadcast_on_node(Schedule& s, const Blocks& blocks) {
@@ -31,12 +34,23 @@ void broadcast_on_node(Schedule& s, const Blocks& blocks) {
 }
 
 void down_node_cost(const Estimate& e) {
-  for (const Estimate& level : {e.across_outers(), e.across_domains(), e.domain()}) down_tree_cost(level, node_radix);
+  for (const Estimate& level : {e.across_outers(), e.across_domains(), e.domain()})
+    down_tree_cost(level, node_radix(e.shape()));
 }
 
 void second_lane_cost(const Estimate& e) {
   for (const Estimate& level : {e.domain(), e.across_domains(), e.across_outers()})
-    level.add({.steps = 0, .messages = level.fan(node_radix), .total = 0});
+    level.add({.steps = 0, .messages = level.fan(node_radix(e.shape())), .total = 0});
+}
+
+void rounds_by_levels_cost(const Estimate& e) {
+  for (const Estimate& level : {e.domain(), e.across_domains(), e.across_outers(), e.rails()}) {
+    for (int groups = level.size(); groups > 1;) {
+      const int bundles = bundles_for(groups);
+      level.for_all_ranks().add({.messages = bundles - 1.0, .size = e.bytes(), .route = Route::same_to_several});
+      groups = (groups + bundles - 1) / bundles;
+    }
+  }
 }
 
 std::vector<std::pair<int, Block>> combine_for_rails(Schedule& s, const Blocks& blocks) {

@@ -8,7 +8,8 @@
 // ranks with the same place on the other nodes. There are as many rails as the largest node has ranks.
 namespace mullion::detail {
 
-/// This rank's place in the tree over its node, which follows the caches and NUMA domains. It numbers as `node` does.
+/// This rank's place in the tree over its node, which follows the caches, NUMA domains and sockets. It numbers as
+/// `node` does. Ranks that take turns on cores would spend a turn on each level, so their tree has only one.
 Tree tree_on(const Schedule& node);
 
 /// Combines the node's `in` at its leader. Returns the block that holds the result there.
@@ -21,6 +22,8 @@ void down_node_cost(const Estimate& e);
 
 /// What either way costs more if each lane carries half: as many messages again, but no more bytes or steps.
 void second_lane_cost(const Estimate& e);
+
+void rounds_by_levels_cost(const Estimate& e);
 
 /// Combines the node's `blocks`, each at the rank that serves that rail. Returns this rank's rails with their results.
 std::vector<std::pair<int, Block>> combine_for_rails(Schedule& s, const Blocks& blocks);

@@ -77,7 +77,7 @@ std::unique_ptr<Pending> find_counts_and_run(const Team& team, const View& input
   call.signature.action = Action::unknown_counts;
 
   // On the board, all counts cost less than one message.
-  if (mode == Mode::blocking && state.channels.board() != nullptr) {
+  if (mode == Mode::blocking && engine.goes_directly(Collective::alltoall, sizeof(std::size_t))) {
     std::vector<std::size_t> counts(sent.size());
     engine.run<Collective::alltoall>({{sizeof(std::size_t), 0, Action::unknown_counts, Collective::alltoall},
                                       std::as_bytes(sent.counts()).data(),

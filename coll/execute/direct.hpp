@@ -140,7 +140,7 @@ class DirectCall {
 
   template <class OperandAt>
   void combine(OperandAt operand_at) {
-    std::array<Operand, Board::most_ranks> operands;
+    std::array<Operand, Board::most_crowded_ranks> operands;
     for (int i = 0; i < ranks_; ++i) operands[at(i)] = {operand_at(i), Form::element};
     const Result result{call_.output, Form::element, ranks_};
     if (custom_ != nullptr)

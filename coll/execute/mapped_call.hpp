@@ -25,7 +25,7 @@ class MappedCall {
   [[nodiscard]] bool suits(const Signature& signature) const {
     const bool has_ranks_that_only_send = traits_of(signature.collective).rooted || is_scan(signature.collective);
     return context_.may_have_gpus && signature.bytes > (has_ranks_that_only_send ? most_sent_ahead : most_by_host) &&
-           SinglePass::suits(signature);
+           SinglePass::suits(signature) && context_.size() <= SinglePass::most_ranks;
   }
 
   /// Does what can be done without waiting for a rank. Once it has declined, on all ranks alike, the call must run by

@@ -120,7 +120,7 @@ Estimate Estimate::node() const { return view(shape_->largest_node(), within_nod
 
 Estimate Estimate::across_nodes() const { return view(shape_->nodes(), machine_->network, 1); }
 
-Estimate Estimate::rails() const { return view(shape_->nodes(), machine_->network, shape_->largest_node()); }
+Estimate Estimate::rails() const { return across_nodes().for_all_ranks(); }
 
 Estimate Estimate::view(int size, const Machine::LinkCost& link, double on_a_node) const {
   Estimate other = *this;

@@ -86,6 +86,7 @@ class Estimate {
   static Totals of(Formula formula, const Shape& shape, double bytes, int radix,
                    const Machine& machine = reference_machine);
 
+  [[nodiscard]] const Shape& shape() const { return *shape_; }  ///< the whole team's
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] double ranks() const { return size_; }
   [[nodiscard]] double bytes() const { return bytes_; }
@@ -99,6 +100,9 @@ class Estimate {
 
   /// The same view for blocks of another size.
   [[nodiscard]] Estimate of_blocks(double bytes) const;
+
+  /// So many views like this one that each of a node's ranks is in one.
+  [[nodiscard]] Estimate for_all_ranks() const { return view(size_, *link_, shape_->largest_node()); }
 
   [[nodiscard]] Estimate domain() const;          ///< the ranks that share a cache
   [[nodiscard]] Estimate across_domains() const;  ///< one rank of each, in an outer domain

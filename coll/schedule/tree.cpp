@@ -61,13 +61,14 @@ int knomial_subtree_size(int rank, int size, int root, int radix) {
 
 Tree nested_tree(int rank, std::span<const Locality> localities, int root, int radix) {
   const auto size = static_cast<int>(localities.size());
-  const auto together = [&](int level, int one, int other) {  // alone, in an inner domain, an outer one, the node
-    const Locality& a = localities[at(one)];
-    const Locality& b = localities[at(other)];
-    return level == 0 ? one == other : level == 1 ? a == b : level == 3 || a.outer == b.outer;
+  constexpr int depth = Locality::levels.size();
+  const auto together = [&](int level, int one, int other) {  // alone, in an inner domain, and so on up to the node
+    if (level == 0) return one == other;
+    const Locality::Level shared = Locality::levels[at(depth - level)];
+    return localities[at(one)].place(shared) == localities[at(other)].place(shared);
   };
   Tree tree;
-  for (int level = 1; level <= 3 && !tree.parent; ++level) {
+  for (int level = 1; level <= depth && !tree.parent; ++level) {
     std::vector<int> tops;  // of the level below: of each, the first rank from the root on
     for (int hops = 0; hops < size; ++hops) {
       const int other = (root + hops) % size;

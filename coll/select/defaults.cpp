@@ -12,6 +12,10 @@ namespace {
 // board's, and calls without a size to predict from.
 bool measured_best(const Algorithm& algorithm, const Shape& shape, std::size_t bytes) {
   const Collective collective = algorithm.collective;
+  if (const std::optional<Schedule::Recipe> steps = steps_on_board(collective, shape, bytes))
+    return algorithm.recipe == steps;
+  if (bytes < direct_limit_of(collective, shape) && shape.size() > Board::most_ranks)
+    return algorithm.abilities.is_direct;
   const bool has_board = shape.nodes() == 1 && shape.size() <= Board::most_ranks;
   const bool is_small = has_board && (bytes <= Board::capacity || collective == Collective::broadcast);
   if (traits_of(collective).counts != Counts::known_to_each_pair && shape.size() > 2 && !is_small) return false;
@@ -44,6 +48,9 @@ std::string_view objection_on_large_node(const Algorithm& algorithm, const Shape
   constexpr double lines_that_hide_a_flag = 64;
   if (has_many_flags && cost.lines < cost.flags * lines_that_hide_a_flag) return many_flags;
   if (has_many_readers) return many_readers;
+  const bool spans_sockets = shape.size() > Board::most_ranks && shape.nodes() == 1 && shape.most_sockets() > 1;
+  if (spans_sockets && index_of(algorithm.collective) < basic_collective_count && !algorithm.abilities.follows_sockets)
+    return "ignores the sockets";
   const bool has_domains = shape.size() > Board::most_ranks && shape.largest_domain() < shape.largest_node();
   return has_domains && is_small && !algorithm.abilities.follows_nodes ? "ignores the caches" : "";
 }
@@ -51,6 +58,7 @@ std::string_view objection_on_large_node(const Algorithm& algorithm, const Shape
 std::string_view objection_to(const Algorithm& algorithm, const Shape& shape, std::size_t bytes,
                               const Estimate::Totals& cost) {
   const CollectiveTraits& traits = traits_of(algorithm.collective);
+  if (algorithm.abilities.is_for_board) return "is for the smallest calls on one large node";
   if (algorithm.abilities.is_one_sided) return "needs a window, which only a rule asks for";
   if (!has_all(traits.input) && !has_all(traits.output) && cost.messages + cost.blocks > 1024) {
     return "its plan takes too long to build";
@@ -66,6 +74,36 @@ std::string_view objection_to(const Algorithm& algorithm, const Shape& shape, st
 }
 
 }  // namespace
+
+// Beyond 16 ranks, each could read from all the others only if they take turns, and so poll no line together. Even then
+// one rank had better do a sum for all, unless it is very small.
+std::size_t direct_limit_of(Collective collective, const Shape& shape) {
+  const int ranks = shape.size();
+  const CollectiveTraits& traits = traits_of(collective);
+  const bool is_uneven = traits.counts != Counts::equal;
+  const int largest_team = shape.is_crowded() && !is_uneven ? Board::most_crowded_ranks : Board::most_ranks;
+  if (index_of(collective) >= basic_collective_count && !is_uneven) return 0;
+  if (shape.nodes() > 1 || ranks == 1 || ranks > largest_team) return 0;
+  if (ranks > Board::most_ranks && collective == Collective::allreduce) return Board::capacity / at(ranks) + 1;
+  const std::size_t blocks = is_uneven ? 1 : blocks_in(traits.input, ranks, true);
+  return Board::capacity / (blocks > 1 ? blocks - 1 : 1) + 1;
+}
+
+std::optional<Schedule::Recipe> steps_on_board(Collective collective, const Shape& shape, std::size_t bytes) {
+  if (shape.nodes() > 1 || shape.size() <= Board::most_ranks || bytes > Board::capacity ||
+      bytes < direct_limit_of(collective, shape)) {
+    return std::nullopt;
+  }
+  using namespace algorithms;
+  const bool by_levels = !shape.is_crowded() && bytes <= Board::short_capacity;
+  switch (collective) {
+    case Collective::barrier: return by_levels ? barrier::levels : barrier::hierarchical;
+    case Collective::allreduce: return by_levels ? allreduce::levels : allreduce::hierarchical;
+    case Collective::broadcast: return by_levels ? broadcast::levels : broadcast::hierarchical;
+    case Collective::reduce: return reduce::hierarchical;
+    default: return std::nullopt;
+  }
+}
 
 Estimate::Totals predict(const Algorithm& algorithm, const Shape& shape, std::size_t bytes, const Machine& machine) {
   const CollectiveTraits& traits = traits_of(algorithm.collective);

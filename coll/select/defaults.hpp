@@ -7,6 +7,12 @@
 
 namespace mullion::detail {
 
+/// By default, calls of fewer bytes go over the board in one step. 0 if none do.
+std::size_t direct_limit_of(Collective collective, const Shape& shape);
+
+/// The default algorithm of a call that is not among those, but goes over the board all the same.
+std::optional<Schedule::Recipe> steps_on_board(Collective collective, const Shape& shape, std::size_t bytes);
+
 /// What the cost model expects of a call whose signature has `bytes`.
 Estimate::Totals predict(const Algorithm& algorithm, const Shape& shape, std::size_t bytes,
                          const Machine& machine = reference_machine);

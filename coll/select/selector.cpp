@@ -75,14 +75,18 @@ Selection Selector::select(Collective collective, std::size_t bytes, Order neede
 }
 
 std::size_t Selector::direct_limit(Collective collective) const {
-  const int ranks = shape_.size();
-  const CollectiveTraits& traits = traits_of(collective);
-  const bool is_uneven = traits.counts != Counts::equal;
-  if (index_of(collective) >= basic_collective_count && !is_uneven) return 0;
-  if (shape_.nodes() > 1 || ranks == 1 || ranks > Board::most_ranks || (reproducible_ && traits.reduces)) return 0;
+  return std::min(direct_limit_of(collective, shape_), default_limit(collective));
+}
 
-  const std::size_t blocks = is_uneven ? 1 : blocks_in(traits.input, ranks, true);
-  std::size_t limit = Board::capacity / (blocks > 1 ? blocks - 1 : 1) + 1;
+std::size_t Selector::board_limit(Collective collective) const {
+  const bool has_steps = steps_on_board(collective, shape_, Board::capacity).has_value();
+  return has_steps ? std::min(Board::capacity + 1, default_limit(collective)) : direct_limit(collective);
+}
+
+// Calls of fewer bytes get the default algorithm.
+std::size_t Selector::default_limit(Collective collective) const {
+  if (reproducible_ && traits_of(collective).reduces) return 0;
+  std::size_t limit = std::numeric_limits<std::size_t>::max();
   const std::size_t weight = weight_of(collective);
   for (const Rule& rule : rules_) {
     if (rule.algorithms[index_of(collective)] == nullptr) continue;

@@ -40,6 +40,9 @@ class Selector {
   /// Calls of fewer bytes get the one-step algorithm, and fit the board. 0 if none do.
   [[nodiscard]] std::size_t direct_limit(Collective collective) const;
 
+  /// Calls of fewer bytes fit the board, in one step or by steps_on_board().
+  [[nodiscard]] std::size_t board_limit(Collective collective) const;
+
   /// The best rule that names that algorithm for such a call, or null.
   [[nodiscard]] const Rule* rule_for(const Algorithm& algorithm, std::size_t bytes) const;
 
@@ -50,6 +53,7 @@ class Selector {
   [[nodiscard]] std::size_t weight_of(Collective collective) const;
 
  private:
+  [[nodiscard]] std::size_t default_limit(Collective collective) const;
   [[nodiscard]] std::vector<Rule> rules_in(std::string_view typed) const;
   [[nodiscard]] bool applies(const Rule& rule, Collective collective, std::size_t bytes) const;
 

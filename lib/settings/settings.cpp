@@ -50,6 +50,10 @@ constexpr std::array table{
         "MULLION_RANKS_PER_NODE", Scope::team, "0",
         "Treats a node as several, each of this many consecutive ranks of MPI_COMM_WORLD, for tests and experiments. "
         "0 leaves nodes whole."),
+    row<&AllSettings::topology, SyntheticMachine>(
+        "MULLION_TOPOLOGY", Scope::process, "none",
+        "Chooses algorithms as if a machine's ranks were bound in turn to the cores of this one, for tests and "
+        "experiments."),
     row<&Settings::timeout, Duration>("MULLION_TIMEOUT", Scope::team, "none",
                                       "A wait that sees no progress for this long is an Error, and breaks the team."),
     row<&Settings::stall_warning, Duration>("MULLION_STALL_WARNING", Scope::team, "5min",

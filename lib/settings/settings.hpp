@@ -21,6 +21,7 @@ enum class DropInMode : std::uint8_t { on, always, off };
 
 /// Every setting: a team's, and those that only the environment gives.
 struct AllSettings : Settings {
+  std::optional<std::string> topology{};
   std::optional<Switch> gpu_single_pass{};
   std::optional<DropInMode> pmpi{};
   std::optional<FunctionSet> pmpi_skip{};

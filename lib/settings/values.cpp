@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lib/limits.hpp"
+#include "lib/system/topology.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -48,6 +49,19 @@ std::optional<int> WholeNumber::parse(std::string_view word) {
 std::optional<std::string> FileName::parse(std::string_view name) {
   if (name.size() > 1024 || name.find('\0') != std::string_view::npos) return std::nullopt;
   return std::string{tidy(name) == "none" || Flag::parse(tidy(name)) == false ? "" : name};
+}
+
+// hwloc would take long to build a huge machine, so the numbers are multiplied first.
+std::optional<std::string> SyntheticMachine::parse(std::string_view words) {
+  if (words == "none" || Flag::parse(words) == false) return "";
+  if (words.size() > 1024) return std::nullopt;
+  double cores = 1;
+  for (const std::string_view level : split(words, " ")) {
+    if (!level.starts_with('[')) cores *= WholeNumber::parse(level.substr(level.find(':') + 1)).value_or(0);
+  }
+  const std::string description{words};
+  const bool is_good = cores >= 1 && cores <= 8 * sizeof(CpuMask) && Topology{description}.cores() > 0;
+  return is_good ? std::optional{description} : std::nullopt;
 }
 
 std::optional<std::chrono::nanoseconds> Duration::parse(std::string_view word) {

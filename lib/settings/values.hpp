@@ -57,6 +57,15 @@ struct FileName {
   static std::string accepts() { return "none, or a path of up to 1024 bytes"; }
 };
 
+/// A machine in hwloc's synthetic notation. Empty for none.
+struct SyntheticMachine {
+  static std::optional<std::string> parse(std::string_view words);
+  static std::string print(const std::string& value) { return FileName::print(value); }
+  static std::string accepts() {
+    return "none, or if Mullion has hwloc a machine of up to 2048 cores in its notation, as in pack:2 l3:8 pu:8";
+  }
+};
+
 struct Duration {
   static std::optional<std::chrono::nanoseconds> parse(std::string_view word);
   static std::string print(std::chrono::nanoseconds value) { return duration_text(value); }

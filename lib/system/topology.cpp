@@ -78,11 +78,12 @@ Topology::Topology(const std::string& description) {
   if (topology == nullptr) return;
   hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
   hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
-  for (const hwloc_obj_type_t holds_memory : {HWLOC_OBJ_PACKAGE, HWLOC_OBJ_GROUP}) {
-    hwloc_topology_set_type_filter(topology, holds_memory, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
-  }
+  hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
+  hwloc_topology_set_type_filter(topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);  // It may hold memory.
   if (!description.empty() && hwloc_topology_set_synthetic(topology, description.c_str()) != 0) return;
   if (hwloc_topology_load(topology) != 0) return;
+  if (!description.empty()) cores_ = domains_of(topology, HWLOC_OBJ_PU);
+  sockets_ = domains_of(topology, HWLOC_OBJ_PACKAGE);
   numa_domains_ = domains_of(topology, HWLOC_OBJ_NUMANODE);
   caches_ = domains_of(topology, HWLOC_OBJ_L3CACHE);
 }
@@ -117,7 +118,7 @@ Locality Topology::locality_for(const CpuMask& cpus) const {
   const CpuMask* outer = domain_around(numa_domains_, cpus);
   const CpuMask* inner = domain_around(caches_, cpus);
   if (outer == nullptr || (inner != nullptr && includes(*inner, *outer))) std::swap(outer, inner);
-  return {0, label_of(outer), label_of(inner)};
+  return {0, label_of(outer), label_of(inner), label_of(domain_around(sockets_, cpus))};
 }
 
 // Loading a topology takes milliseconds, and tells a rank that is not bound nothing.

@@ -9,7 +9,7 @@
 
 namespace mullion::detail {
 
-/// A machine's NUMA domains and last-level caches, from hwloc. Without hwloc it has none.
+/// A machine's sockets, NUMA domains and last-level caches, from hwloc. Without hwloc it has none.
 class Topology {
  public:
   static bool is_available();
@@ -20,7 +20,13 @@ class Topology {
   /// The locality, on node 0, of a rank that is bound to `cpus`.
   [[nodiscard]] Locality locality_for(const CpuMask& cpus) const;
 
+  /// That of a rank on one of a synthetic machine's cores. There are none if its description was faulty.
+  [[nodiscard]] Locality locality_of_core(int index) const { return locality_for(cores_[at(index)]); }
+  [[nodiscard]] int cores() const { return static_cast<int>(cores_.size()); }
+
  private:
+  std::vector<CpuMask> cores_;
+  std::vector<CpuMask> sockets_;
   std::vector<CpuMask> numa_domains_;
   std::vector<CpuMask> caches_;
 };

@@ -18,8 +18,9 @@ namespace mullion::detail {
 /// only the same call, and nothing is ever cleared or acknowledged.
 class Board {
  public:
-  /// Up to this many ranks may each read from all the others.
+  /// Up to this many ranks may each read from all the others. More may, if they take turns on cores.
   static constexpr int most_ranks = 16;
+  static constexpr int most_crowded_ranks = 64;
 
   static constexpr std::size_t capacity = 4096;
   static constexpr std::size_t cells = 32;
@@ -27,14 +28,60 @@ class Board {
   static constexpr std::size_t bytes = cells * cell_bytes + flag_spacing;
   static_assert(cells <= Status::calls_kept, "a rank that runs ahead must still remember the call that went wrong");
 
+  /// A larger team's calls go by steps, in which a rank posts several times. Each post has a ring of its own, after the
+  /// first. Short posts have rings of short cells, so that they touch few pages.
+  static constexpr std::size_t short_capacity = 256;
+  static constexpr std::size_t short_cell_bytes = flag_spacing + short_capacity;
+  struct Rings {
+    static Rings of(const Shape& shape) {
+      const auto sockets = at(shape.most_sockets());
+      return shape.size() > most_ranks ? Rings{sockets + 1, sockets + 8} : Rings{};
+    }
+    [[nodiscard]] std::size_t for_length(std::size_t length) const {
+      return length > short_capacity ? long_ones : short_ones;
+    }
+    [[nodiscard]] std::size_t bytes() const {
+      return Board::bytes + cells * (long_ones * cell_bytes + short_ones * short_cell_bytes);
+    }
+
+    std::size_t long_ones = 0;
+    std::size_t short_ones = 0;
+  };
+
+  /// A post's flag and its bytes.
+  struct Cell {
+    [[nodiscard]] bool has(const CallId& call) const {
+      return flag_of(start).load(std::memory_order_acquire) == call.digest;  // pairs with the store in post()
+    }
+    void post(const CallId& call) const {
+      flag_of(start).store(call.digest, std::memory_order_release);  // pairs with has()
+    }
+    [[nodiscard]] std::byte* payload(std::size_t length) const { return start + payload_offset(length); }
+
+    std::byte* start;
+  };
+
   /// One rank, as this process maps it.
   struct Member {
     std::byte* cells;
     const Status* status;
   };
 
-  Board(int rank, std::vector<Member> members, Monitor& monitor)
-      : members_(std::move(members)), monitor_(monitor), rank_(rank) {}
+  Board(int rank, std::vector<Member> members, Rings rings, Monitor& monitor)
+      : members_(std::move(members)), rings_(rings), monitor_(monitor), rank_(rank) {}
+
+  [[nodiscard]] const Rings& rings() const { return rings_; }
+
+  /// Where `rank` makes that post of a call that goes by steps. Its caller sees to it that the cell is free.
+  [[nodiscard]] Cell cell_for(int rank, const CallId& call, std::size_t post, std::size_t length) const {
+    const std::size_t place = post * cells + scattered_place(call.number, cells);
+    return {members_[at(rank)].cells + bytes +
+            (length > short_capacity ? place * cell_bytes
+                                     : rings_.long_ones * cells * cell_bytes + place * short_cell_bytes)};
+  }
+
+  /// That rank has finished all calls before this one.
+  [[nodiscard]] std::uint64_t reached_by(int rank) const { return members_[at(rank)].status->reached(); }
 
   /// A rank that may still read the cell which `call` is to use, if there is one.
   std::optional<int> late_reader(const CallId& call) {
@@ -49,15 +96,13 @@ class Board {
     return cell_of(rank_, call) + payload_offset(length);
   }
 
-  void post(const CallId& call) {
-    flag_of(cell_of(rank_, call)).store(call.digest, std::memory_order_release);  // pairs with has_posted()
-  }
+  void post(const CallId& call) { Cell{cell_of(rank_, call)}.post(call); }
 
   /// Whether `rank` has posted for `call`. Where the reader cannot know the length, both say 0, and `likely` is its
   /// guess.
   [[nodiscard]] bool has_posted(int rank, const CallId& call, std::size_t length, std::size_t likely = 0) const {
     std::byte* const cell = cell_of(rank, call);
-    if (flag_of(cell).load(std::memory_order_acquire) == call.digest) return true;  // pairs with the store in post()
+    if (Cell{cell}.has(call)) return true;
     const std::size_t early_end = std::min(payload_offset(length) + length + likely, cache_line + most_prefetched);
     for (std::size_t line = cache_line; line < early_end; line += cache_line) __builtin_prefetch(cell + line);
     return false;
@@ -130,7 +175,7 @@ class Board {
   [[gnu::noinline]] std::optional<int> find_late_reader(const CallId& call) {
     std::uint64_t slowest = call.number;
     for (int rank = 0; rank < std::ssize(members_); ++rank) {
-      slowest = std::min(slowest, members_[at(rank)].status->reached());
+      slowest = std::min(slowest, reached_by(rank));
       if (slowest + cells <= call.number) return rank;
     }
     all_reached_ = slowest;
@@ -143,6 +188,7 @@ class Board {
   }
 
   std::vector<Member> members_;
+  Rings rings_;
   Monitor& monitor_;
   std::uint64_t all_reached_ = 0;
   std::uint64_t swaps_ = 0;

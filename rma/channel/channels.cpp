@@ -42,12 +42,12 @@ struct Channels::Offsets {
   Offsets(const TeamContext& context, PoolGeometry geometry, bool is_remote)
       : pool(geometry),
         node_size(context.shape.node_ranks(context.rank()).size()),
-        has_board(!is_remote && context.size() <= Board::most_ranks),
+        has_board(!is_remote),
         credits(credits_for(node_size)),
         rma_flags(round_up(pool.bytes(), flag_spacing)),
         status(rma_flags + (is_remote ? round_up(RmaChannel::flag_bytes(context.size()), flag_spacing) : 0)),
         board(status + sizeof(Status)),
-        shared_flags(board + (has_board ? Board::bytes : 0)),
+        shared_flags(board + (has_board ? Board::Rings::of(context.shape).bytes() : 0)),
         bytes(shared_flags + SharedChannel::flag_bytes(node_size, credits)) {}
 
   PoolGeometry pool;
@@ -152,7 +152,7 @@ void Channels::open_shared(const Offsets& offsets) {
   monitor.use_node_memory(*reinterpret_cast<Status*>(segment_.local().data() + offsets.status), std::move(neighbours));
   near_ = std::make_unique<SharedChannel>(context_.rank(), shape, members, offsets.credits, heap_, monitor);
   exposed_.use_node_memory(*near_);
-  if (offsets.has_board) board_.emplace(context_.rank(), std::move(boards), monitor);
+  if (offsets.has_board) board_.emplace(context_.rank(), std::move(boards), Board::Rings::of(shape), monitor);
   monitor.wait_policy().polls_mpi = shape.nodes() > 1;
 }
 

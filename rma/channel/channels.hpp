@@ -44,7 +44,7 @@ class Channels {
 
   [[nodiscard]] ChannelKind kind_for(int peer) const { return is_near(peer) ? ChannelKind::shared : far_kind_; }
 
-  /// Null unless the team is small and all of it shares memory. The same on all ranks.
+  /// Null unless all of the team shares memory. The same on all ranks.
   [[nodiscard]] Board* board() { return board_ ? &*board_ : nullptr; }
 
   [[nodiscard]] SlotPool& pool() { return pool_; }

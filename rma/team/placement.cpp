@@ -44,6 +44,18 @@ std::vector<Locality> localities_of(const TeamContext& context, std::span<const 
   return localities;
 }
 
+Locality own_locality_among(const std::vector<int>& machine_ranks, const TeamContext& context) {
+  if (const std::string description = context.settings.topology.value_or(""); !description.empty()) {
+    const Topology machine{description};
+    const auto place = std::ranges::find(machine_ranks, context.rank()) - machine_ranks.begin();
+    return machine.locality_of_core(static_cast<int>(place) % machine.cores());
+  }
+  // It takes milliseconds, and two ranks form no levels.
+  Locality locality = machine_ranks.size() > 2 ? own_locality() : Locality{};
+  locality.is_crowded = registry().is_crowded();
+  return locality;
+}
+
 }  // namespace
 
 std::vector<int> find_machine_ranks(MPI_Comm communicator) {
@@ -55,7 +67,7 @@ std::vector<int> find_machine_ranks(MPI_Comm communicator) {
 void find_places(TeamContext& context, const std::vector<int>& machine_ranks, std::string name) {
   TaggedTransport& transport = context.endpoint.transport();
   ProcessInfo own = ProcessInfo::own(rank_in(MPI_COMM_WORLD), machine_ranks.front());
-  if (machine_ranks.size() > 2) own.locality = own_locality();  // It takes milliseconds, and two ranks form no levels.
+  own.locality = own_locality_among(machine_ranks, context);
   const bool has_rings = context.transport() == Transport::automatic;
   if (has_rings) own.inbox = transport.open_inbox(machine_ranks);
   const std::vector<ProcessInfo> process_infos = gather_all(context, own);

@@ -1,5 +1,8 @@
-// Small calls on one node go over the board. It serves 16 ranks, and a rank's cell holds 4 KiB.
+// Small calls on one node go over the board. A rank's cell holds 4 KiB.
+#include <cmath>
+#include <random>
 #include <set>
+#include <thread>
 
 #include "coll/engine.hpp"
 #include "coll/execute/direct_uneven.hpp"
@@ -18,12 +21,56 @@ std::set<std::size_t> counts_around_a_full_cell(Collective collective) {
   return {shared, shared + 1, words, words + 1};
 }
 
-TEST(Board, ServesUpTo16Ranks) {
+TEST(Board, ServesSmallCallsOnAnyNumberOfRanks) {
   barrier(world());
-  detail::TeamState& state = detail::TeamAccess::state_of(world());
-  EXPECT_EQ(state.channels.board() != nullptr, world().size() <= 16);
-  EXPECT_EQ(detail::Engine::of(state).selector().direct_limit(Collective::allreduce),
-            world().size() <= 16 ? 4097U : 0U);
+  detail::Engine& engine = detail::Engine::of(detail::TeamAccess::state_of(world()));
+  for (const Collective collective : {Collective::broadcast, Collective::reduce, Collective::allreduce}) {
+    for (const std::size_t bytes : {4U, 4096U, 4100U}) {
+      const detail::Call call{{bytes, 0, detail::Action::collective, collective, DType::uint32}};
+      EXPECT_EQ(engine.plan_for(call, {}) == nullptr, bytes <= 4096) << to_string(collective) << " of " << bytes;
+    }
+  }
+}
+
+// The ranks that only send get as far ahead as the board lets them, and the roots change.
+TEST(Board, KeepsEachPostUntilALateRankHasReadIt) {
+  const int ranks = world().size();
+  for (const std::size_t count : {1U, 100U}) {
+    if (world().rank() == ranks - 1) std::this_thread::sleep_for(std::chrono::milliseconds{30});
+    for (int call = 0; call < 4 * static_cast<int>(Board::cells); ++call) {
+      const int root = call / 40 % (ranks - 1);
+      std::vector values(count, world().rank() == root ? call : -1);
+      broadcast(world(), values, root);
+      EXPECT_EQ(values.back(), call);
+    }
+    if (world().rank() == 0) std::this_thread::sleep_for(std::chrono::milliseconds{30});
+    for (int call = 0; call < 3 * static_cast<int>(Board::cells); ++call) {
+      std::vector sums(count, -1);
+      reduce(world(), std::vector(count, call), sums, Op::sum, 0);
+      EXPECT_EQ(sums.back(), world().rank() == 0 ? call * ranks : -1);
+    }
+  }
+}
+
+// A borrowed team runs the plan, and the drop-in's bits must not change when it gets a board.
+TEST(Board, GivesTheBitsOfThePlan) {
+  const Team without_board{MPI_COMM_WORLD, {.transport = Transport::message}};
+  std::mt19937 random{detail::at(world().rank())};
+  for (const std::size_t count : {1U, 64U, 65U, 1024U}) {
+    std::vector<float> values(count);
+    std::ranges::generate(values,
+                          [&] { return std::ldexp(static_cast<float>(random()), -static_cast<int>(random() % 20)); });
+    std::array sums{values, values};
+    allreduce(world(), values, sums[0], Op::sum);
+    allreduce(without_board, values, sums[1], Op::sum);
+    EXPECT_EQ(sums[0], sums[1]);
+  }
+}
+
+TEST(Board, NamesCountsThatDiffer) {
+  const Team team{MPI_COMM_WORLD};
+  std::vector<int> values(team.rank() == 1 ? 2 : 1);
+  expect_error(ErrorCode::mismatch, "allreduce", [&] { allreduce(team, inplace(values), Op::sum); });
 }
 
 TEST(Board, IsRightWithAFullCellAndJustPastIt) {

@@ -9,8 +9,11 @@
 #include <random>
 
 #include "coll/check/simulation.hpp"
+#include "coll/execute/board_executor.hpp"
 #include "coll/execute/direct_uneven.hpp"
+#include "coll/select/defaults.hpp"
 #include "coll/select/selector.hpp"
+#include "lib/system/pages.hpp"
 #include "lib/text.hpp"
 #include "test/support/schedules.hpp"
 
@@ -21,12 +24,14 @@ namespace {
 class BoardRank {
  public:
   struct Memory {
+    explicit Memory(Board::Rings rings) : cells(rings.bytes()) {}
+
     Status status{};
-    alignas(flag_spacing) std::array<std::byte, Board::bytes> cells{};
+    Mapping cells;
   };
 
-  BoardRank(int rank, std::span<Memory> all)
-      : monitor_(rank, {.timeout = std::chrono::seconds{1}}), board_(rank, members_of(all), monitor_) {
+  BoardRank(int rank, std::deque<Memory>& all, Board::Rings rings)
+      : monitor_(rank, {.timeout = std::chrono::seconds{1}}), board_(rank, members_of(all), rings, monitor_) {
     monitor_.use_node_memory(all[at(rank)].status, {});
   }
 
@@ -35,7 +40,7 @@ class BoardRank {
   AdaptiveCopy& copier() { return copier_; }
 
  private:
-  static std::vector<Board::Member> members_of(std::span<Memory> all) {
+  static std::vector<Board::Member> members_of(std::deque<Memory>& all) {
     std::vector<Board::Member> members;
     for (Memory& memory : all) members.push_back({memory.cells.data(), &memory.status});
     return members;
@@ -122,15 +127,20 @@ class TaggedBuffers {
 
 class BoardTeam {
  public:
-  explicit BoardTeam(int ranks) : shape_(Shape::blocked(ranks, ranks)), memory_(at(ranks)) {
-    for (int rank = 0; rank < ranks; ++rank) ranks_.emplace_back(rank, memory_);
+  explicit BoardTeam(Shape shape) : shape_(std::move(shape)) {
+    const Board::Rings rings = Board::Rings::of(shape_);
+    for (int rank = 0; rank < size(); ++rank) memory_.emplace_back(rings);
+    for (int rank = 0; rank < size(); ++rank) {
+      BoardRank& added = ranks_.emplace_back(rank, memory_, rings);
+      executors_.emplace_back(*added.board(), added.copier(), shape_, rank, symbolic_kernels());
+    }
   }
 
   [[nodiscard]] int size() const { return shape_.size(); }
 
   // The most words that a block may have for a call to go over the board. In a v form, that all may have together.
   [[nodiscard]] std::size_t most_words(Collective collective) const {
-    return (selector_.direct_limit(collective) - 1) / sizeof(Tag);
+    return (selector_.board_limit(collective) - 1) / sizeof(Tag);
   }
 
   // The problems count in words.
@@ -146,7 +156,8 @@ class BoardTeam {
                                   : 1;
     ASSERT_LE(words, most_words(C));
     algorithm_ = selector_.select(C, words * sizeof(Tag)).algorithm;
-    ASSERT_TRUE(algorithm_->abilities.is_direct);
+    const std::optional<Schedule::Recipe> steps = steps_on_board(C, shape_, words * sizeof(Tag));
+    ASSERT_TRUE(steps ? algorithm_->recipe == steps : algorithm_->abilities.is_direct);
 
     current_symbols = {};
     buffers_.clear();
@@ -163,7 +174,9 @@ class BoardTeam {
                         first.in_place});
       ids_.push_back(ranks_[at(rank)].monitor().enter(calls_.back().signature));
     }
-    if constexpr (counts == Counts::equal) {
+    if (steps) {
+      run_by_steps();
+    } else if constexpr (counts == Counts::equal) {
       run_even<C>();
     } else {
       run_uneven(problems);
@@ -205,6 +218,32 @@ class BoardTeam {
       ASSERT_FALSE(call.delays_finish());
       call.finish();
     }
+  }
+
+  // The same.
+  void run_by_steps() {
+    std::vector<BoardExecutor*> running;
+    const auto begin = [&](std::size_t rank) {
+      running.emplace_back(&executors_[rank])->begin(algorithm_->recipe, calls_[rank], ids_[rank]);
+    };
+    const auto run_while_any_moves = [&] {
+      for (bool has_moved = true; std::exchange(has_moved, false);) {
+        std::erase_if(running, [&](BoardExecutor* executor) {
+          const Progress progress = executor->advance();
+          has_moved |= progress != Progress::none;
+          return progress == Progress::finished;
+        });
+      }
+    };
+    const std::size_t last = ids_.front().number % at(size());
+    for (std::size_t rank = 0; rank < at(size()); ++rank) {
+      if (rank != last) begin(rank);
+    }
+    run_while_any_moves();
+    EXPECT_TRUE(algorithm_->collective != Collective::barrier || std::ssize(running) == size() - 1);
+    begin(last);
+    run_while_any_moves();
+    ASSERT_TRUE(running.empty());
   }
 
   // What the board leaves over goes by a plan, as in the engine.
@@ -251,8 +290,9 @@ class BoardTeam {
 
   Shape shape_;
   Selector selector_{shape_, {}};
-  std::vector<BoardRank::Memory> memory_;
+  std::deque<BoardRank::Memory> memory_;
   std::deque<BoardRank> ranks_;
+  std::deque<BoardExecutor> executors_;
 
   // Of the current call, and by rank.
   const Algorithm* algorithm_ = nullptr;
@@ -322,8 +362,43 @@ void expect_every_collective_as_planned(BoardTeam& team, std::index_sequence<Ind
 
 TEST(DirectCalls, GiveWhatTheProvenPlansGiveForEveryCollectiveTeamRootAndForm) {
   for (int ranks = 2; ranks <= Board::most_ranks && !HasFailure(); ++ranks) {
-    BoardTeam team{ranks};
+    BoardTeam team{Shape::blocked(ranks, ranks)};
     expect_every_collective_as_planned(team, std::make_index_sequence<collective_traits.size()>{});
+  }
+}
+
+// 64 words fill a short cell.
+template <Collective... All>
+void expect_large_team_as_planned(BoardTeam&& team, std::mt19937& random) {
+  const auto expect = [&]<Collective C>() {
+    for (const std::size_t wanted : {0U, 1U, 14U, 15U, 64U, 65U, 1024U}) {
+      const std::size_t count = C == Collective::barrier ? 0 : std::min(wanted, team.most_words(C));
+      for (const bool in_place : {false, true}) {
+        const int root = traits_of(C).rooted ? static_cast<int>(random() % at(team.size())) : 0;
+        team.expect_as_planned<C>(test::by_rank({C, count, root, in_place}, team.size(), {}));
+      }
+    }
+  };
+  (expect.template operator()<All>(), ...);
+}
+
+TEST(CallsByStepsOnTheBoard, GiveWhatTheProvenPlansGiveWhereverTheRanksRun) {
+  using enum Collective;
+  std::mt19937 random{18};
+  for (const int ranks : {17, 23, 40, 64, 72, 130}) {
+    for (const int sockets : {0, 1, 2, 4, 11}) {
+      std::vector<Locality> localities(at(ranks));
+      for (Locality& locality : localities) {
+        const auto core = static_cast<int>(random() % 1000);
+        if (sockets > 0 && core >= 20) locality = {0, core / sockets % 3, core % 7, core % sockets};
+      }
+      SCOPED_TRACE(text(sockets, " sockets"));
+      expect_large_team_as_planned<barrier, broadcast, reduce, allreduce>(BoardTeam{Shape{localities}}, random);
+    }
+    const Shape crowded{std::vector(at(ranks), Locality{.is_crowded = true})};
+    expect_large_team_as_planned<barrier, broadcast, reduce, allreduce>(BoardTeam{crowded}, random);
+    if (ranks <= Board::most_crowded_ranks)
+      expect_large_team_as_planned<reduce_scatter, allgather, alltoall, gather, scatter>(BoardTeam{crowded}, random);
   }
 }
 

@@ -196,6 +196,7 @@ TEST(Manual, GivesEachAlgorithmsStepsAndBytes) {
   for (const detail::Algorithm& algorithm : detail::catalogue()) {
     const std::vector<std::string> row = formulas_for(manual, algorithm);
     ASSERT_EQ(row.size(), 5U) << text(algorithm.collective, " ", algorithm.name);
+    if (algorithm.abilities.is_for_board) continue;  // Its row has no formulas. transfers_test.cpp counts its steps.
     for (const auto [nodes, m, k] : {Setting{4, 4, 4}, Setting{16, 4, 4}, Setting{8, 8, 8}}) {
       SCOPED_TRACE(text(algorithm.collective, " ", algorithm.name, " on ", nodes, " nodes of ", m, " with radix ", k));
       const std::map<char, double> variables{{'P', nodes * m}, {'N', nodes}, {'m', m}, {'k', k}, {'n', n}, {'d', 2}};

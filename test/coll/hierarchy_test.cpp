@@ -65,6 +65,7 @@ TEST_P(Servers, CoresShareALocalityWhereTheyShareADomain) {
     const Locality before = topology_.locality_for(cores_from(core - 1, 1));
     EXPECT_EQ(locality == before, core % server.cores_in_inner != 0) << core;
     EXPECT_EQ(locality.outer == before.outer, core % server.cores_in_outer != 0) << core;
+    EXPECT_EQ(locality.socket == before.socket, core != server.cores / 2) << core;
   }
   EXPECT_EQ(topology_.locality_for(cores_from(0, server.cores)), Locality{});
   const Locality wide = topology_.locality_for(cores_from(server.cores_in_outer, server.cores_in_outer));
@@ -72,21 +73,16 @@ TEST_P(Servers, CoresShareALocalityWhereTheyShareADomain) {
   EXPECT_EQ(wide.inner == Locality::several, server.cores_in_inner < server.cores_in_outer);
 }
 
-TEST_P(Servers, OneMessageOfAReductionLeavesEachCacheNumaDomainAndNode) {
+TEST_P(Servers, OneMessageOfAReductionLeavesEachCacheNumaDomainSocketAndNode) {
   const Shape shape = shuffled_job();
   const Messages messages{algorithm_called(Collective::reduce, "hierarchical"), shape, 100};
-  for (const auto place_of : std::array<Locality (*)(Locality), 3>{[](Locality s) { return s; },
-                                                                   [](Locality s) {
-                                                                     return Locality{s.node, s.outer};
-                                                                   },
-                                                                   [](Locality s) { return Locality{s.node}; }}) {
-    std::set<std::array<int, 3>> places;
+  for (const Locality::Level level : Locality::levels) {
+    std::set<std::array<int, 4>> places;
     for (int rank = 0; rank < shape.size(); ++rank) {
-      const auto [node, outer, inner] = place_of(shape.locality_of(rank));
-      places.insert({node, outer, inner});
+      places.insert(shape.locality_of(rank).place(level));
     }
     const auto leaves = [&](const auto& message) {
-      return place_of(shape.locality_of(message.from)) != place_of(shape.locality_of(message.to));
+      return shape.locality_of(message.from).place(level) != shape.locality_of(message.to).place(level);
     };
     EXPECT_EQ(std::ranges::count_if(messages.all(), leaves), std::ssize(places) - 1);
   }

@@ -81,11 +81,11 @@ TEST(Selection, NoSmallCallOnALargeNodeHasManyReadersOfALineOrManyLinesToRead) {
   }
 }
 
-TEST(Selection, ALargeNodesSmallCallsCrossBetweenCachesAsATreeDoes) {
+TEST(Selection, ALargeNodesCallsOfAFewKibibytesCrossBetweenCachesAsATreeDoes) {
   using enum Collective;
   const Shape shape = Shape::blocked(128, 128, 8, 32);
-  for (const auto& [collective, ways] : {std::pair{barrier, 2}, {broadcast, 1}, {reduce, 1}, {allreduce, 2}}) {
-    const Messages call{*Selector{shape, {}}.select(collective, 8).algorithm, shape, 8};
+  for (const auto& [collective, ways] : {std::pair{broadcast, 1}, {reduce, 1}, {allreduce, 2}}) {
+    const Messages call{*Selector{shape, {}}.select(collective, 2048).algorithm, shape, 2048};
     const auto crossings = [&](int ranks_together) {
       return std::ranges::count_if(call.all(), [&](const Messages::Message& message) {
         return message.from / ranks_together != message.to / ranks_together;
