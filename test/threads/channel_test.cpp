@@ -129,7 +129,7 @@ void use_the_board(Rank& self) {
   std::vector<Board::Member> members;
   members.reserve(self.parts.size());
   for (Part& part : self.parts) members.push_back({part.board.data(), &part.status});
-  Board board{self.rank, std::move(members), self.monitor};
+  Board board{self.rank, std::move(members), {}, self.monitor};
   for (std::uint64_t number = 0; number < calls; ++number) {
     const CallId call = self.monitor.enter({});
     const bool all_post = number % 100 >= 80;
