@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "bindings/command/measure/cell.hpp"
+#include "coll/engine.hpp"
 #include "coll/schedule/graph.hpp"
 #include "coll/select/defaults.hpp"
 #include "rma/team/team_state.hpp"
@@ -36,10 +37,30 @@ double nanoseconds_of(const Team& team, Collective collective, std::size_t bytes
          median_of_rounds([&] { return allreduce(team, cell.time([](const auto& a) { call_api(a); }), Op::max); });
 }
 
-// A node's figures are the published ones. No network is like another, so its two main figures are measured first.
+// The reference machine, as much slower or faster as a smallest and a largest broadcast show this one to be. Across
+// nodes those go to the network's two main figures instead.
 detail::Machine this_machine(const detail::Shape& shape) {
   detail::Machine machine = detail::reference_machine;
-  if (shape.nodes() == 1) return machine;
+  if (shape.nodes() == 1) {
+    const Team team = team_for(Collective::broadcast, "linear");
+    const auto slowness_at = [&](std::size_t bytes) {
+      const Algorithm& linear = *detail::Engine::of(detail::TeamAccess::state_of(team))
+                                     .selector()
+                                     .select(Collective::broadcast, bytes)
+                                     .algorithm;
+      return nanoseconds_of(team, Collective::broadcast, bytes) / predict(linear, shape, bytes).nanoseconds();
+    };
+    const double of_steps = slowness_at(16);
+    const double of_bytes = slowness_at(std::size_t{2} << 20U);
+    for (detail::Machine::LinkCost* const link : {&machine.cache, &machine.node}) {
+      link->latency *= of_steps;
+      link->per_message *= of_steps;
+      link->per_byte *= of_bytes;
+    }
+    machine.per_call *= of_steps;
+    machine.per_block *= of_steps;
+    return machine;
+  }
   const double signal = nanoseconds_of(team_for(Collective::barrier, "hierarchical"), Collective::barrier, 0);
   const double transfer =
       nanoseconds_of(team_for(Collective::broadcast, "hierarchical"), Collective::broadcast, Cell::largest);
@@ -52,6 +73,7 @@ void compare_with_model(const Team& world) {
   const detail::Shape& shape = detail::TeamAccess::state_of(world).context.shape;
   const detail::Machine machine = this_machine(shape);
   std::vector<double> errors;
+  std::vector<double> errors_of_reference;
   for (const Algorithm& algorithm : detail::catalogue()) {
     if (detail::index_of(algorithm.collective) >= detail::basic_collective_count || !algorithm.serves(world.size()))
       continue;
@@ -60,7 +82,9 @@ void compare_with_model(const Team& world) {
       const std::size_t bytes = algorithm.collective == Collective::barrier ? 0 : size;
       const double measured = nanoseconds_of(team, algorithm.collective, bytes);
       const double predicted = predict(algorithm, shape, bytes, machine).nanoseconds();
-      errors.push_back(std::max(measured / predicted, predicted / measured));
+      const auto error_of = [&](double prediction) { return std::max(measured / prediction, prediction / measured); };
+      errors.push_back(error_of(predicted));
+      errors_of_reference.push_back(error_of(predict(algorithm, shape, bytes).nanoseconds()));
       if (world.rank() == 0) {
         std::printf("%-44s %12.2f us, predicted %12.2f us\n",
                     detail::text(algorithm.collective, "/", algorithm.name, "/", bytes).c_str(), measured / 1e3,
@@ -70,8 +94,12 @@ void compare_with_model(const Team& world) {
     }
   }
   if (world.rank() != 0) return;
-  std::printf("error as a factor over %zu cells: median %.2f, nine in ten within %.2f, worst %.2f\n", errors.size(),
-              quantile(errors, 0.5), quantile(errors, 0.9), quantile(errors, 1));
+  for (const auto& [name, all] : {std::pair{"this", errors}, {"the reference", errors_of_reference}}) {
+    std::printf(
+        "error as a factor over %zu cells, with %s machine's figures: median %.2f, nine in ten within %.2f, worst "
+        "%.2f\n",
+        all.size(), name, quantile(all, 0.5), quantile(all, 0.9), quantile(all, 1));
+  }
 }
 
 // From selection to the finished plan, on the slowest of some ranks at every size.

@@ -61,11 +61,14 @@ Engine::Engine(TeamState& team)
       mapped_(team.context, selector_),
       audit_(team.context),
       count_exchange_(team.context) {
-  for (std::size_t i = 0; team.channels.board() != nullptr && i < direct_limits_.size(); ++i) {
-    direct_limits_[i] = selector_.direct_limit(static_cast<Collective>(i));
-    board_limits_[i] = selector_.board_limit(static_cast<Collective>(i));
+  // Beyond a small size, device buffers have better ways than a copy to the board.
+  const std::size_t most = team.context.may_have_gpus ? Board::capacity : Board::capacity_for(ranks_);
+  for (std::size_t i = 0; channels_.node_board() != nullptr && i < direct_limits_.size(); ++i) {
+    direct_limits_[i] = std::min(selector_.direct_limit(static_cast<Collective>(i)), most + 1);
+    board_limits_[i] = std::min(selector_.board_limit(static_cast<Collective>(i)), most + 1);
   }
-  if (board_limits_ != direct_limits_) board_executor_.emplace(*channels_.board(), channels_.copier(), shape_, rank_);
+  if (board_limits_ != direct_limits_)
+    board_executor_.emplace(*channels_.node_board(), channels_.copier(), &channels_, shape_, rank_);
   if (!recorder_ && !audits_) shortcut_limits_ = direct_limits_;
 }
 
@@ -84,10 +87,9 @@ std::shared_ptr<const StepGraph> Engine::plan_for(const Call& call, const Extras
   // The board keeps no partial results. It combines in the order of the ranks only in a small team's reduce and
   // allreduce.
   const bool is_direct = goes_directly(signature.collective, signature.bytes);
-  const bool needs_plan =
-      signature.op == Op::Kind::scaled_sum ||
-      (signature.op == Op::Kind::function && (signature.collective == Collective::reduce_scatter || !is_direct)) ||
-      (!is_direct && reduction_of(signature, extras.custom.get()).has_partials);
+  const bool needs_plan = signature.op == Op::Kind::scaled_sum ||
+                          (signature.op == Op::Kind::function && signature.collective == Collective::reduce_scatter) ||
+                          (!is_direct && (extras.custom || reduction_of(signature, nullptr).has_partials));
   return needs_plan ? plans_.find(call, extras) : nullptr;
 }
 

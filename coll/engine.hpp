@@ -32,7 +32,7 @@ class Engine final : public TeamWork {
   /// Returns when the call is complete. A template, so that each entry point gets a direct path of its own.
   template <Collective C>
   void run(const Call& call) {
-    if (call.signature.bytes >= shortcut_limits_[index_of(C)]) return run_queued(call.rebuilt());
+    if (!has_shortcut_for(C, call.signature.bytes)) return run_queued(call.rebuilt());
     if (may_have_gpu() && has_device_buffer(call.rebuilt())) [[unlikely]] {
       return run_queued(call.rebuilt());
     }
@@ -42,7 +42,12 @@ class Engine final : public TeamWork {
     direct.finish();
   }
 
-  /// The same for a call with extras.
+  /// Whether that passes the queue by.
+  [[nodiscard]] bool has_shortcut_for(Collective collective, std::size_t bytes) const {
+    return bytes < shortcut_limits_[index_of(collective)];
+  }
+
+  /// Returns when a call with extras is complete.
   void run(const Call& call, const Extras& extras);
 
   /// Whether the exception being handled fails the current call alone. If so, the team is ready for the next.
@@ -144,7 +149,7 @@ class Engine final : public TeamWork {
 
   std::atomic<bool> busy_{false};  // held for all below, by a Turn
   Executor executor_;
-  std::optional<BoardExecutor> board_executor_;  // for a large team
+  std::optional<BoardExecutor> board_executor_;  // for a large team, or one on several nodes
   MappedCall mapped_;
   Audit audit_;
   CountExchange count_exchange_;

@@ -101,7 +101,11 @@ mullion_add_mpi_test(teams.bound.5 RANKS 5 ENVIRONMENT "HWLOC_SYNTHETIC=pack:1 l
 set(on_the_board COMMAND test_api --gtest_filter=Board.*-*FullCell*)
 if(MULLION_HWLOC_INCLUDE AND MULLION_HWLOC_LIBRARY AND NOT CMAKE_DISABLE_FIND_PACKAGE_hwloc)
   mullion_add_mpi_test(board.two_sockets.19 RANKS 19 ENVIRONMENT "MULLION_TOPOLOGY=pack:2 l3:3 pu:4" ${on_the_board})
+  mullion_add_mpi_test(board.two_sockets.nodes_of_3.10 RANKS 10 ENVIRONMENT "MULLION_TOPOLOGY=pack:2 pu:2" MULLION_RANKS_PER_NODE=3
+    COMMAND test_api --gtest_filter=Board.*:Algorithms.*Ordinary*-*FullCell*)
 endif()
+mullion_add_mpi_test(board.nodes_of_2.9 RANKS 9 ENVIRONMENT MULLION_RANKS_PER_NODE=2 ${on_the_board})
+mullion_add_mpi_test(board.hosts_3,1,2 HOSTS 3,1,2 ${on_the_board})
 mullion_add_mpi_test(collectives.auto.18 RANKS 18 COMMAND test_api --gtest_filter=Collectives.*Defaults*)
 mullion_add_mpi_test(collectives.nodes_of_3.7 RANKS 7 ENVIRONMENT MULLION_RANKS_PER_NODE=3 COMMAND test_api ${collectives})
 mullion_add_mpi_test(teams.auto.3 RANKS 3 COMMAND test_api ${the_rest})

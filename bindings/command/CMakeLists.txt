@@ -6,7 +6,7 @@ endif()
 mullion_summarize("the mullion command: built")
 
 mullion_add_program(mullion_command
-  bench.cpp compare.cpp explain.cpp info.cpp job.cpp main.cpp preload.cpp run.cpp terminal.cpp tune.cpp
+  bench.cpp compare.cpp explain.cpp info.cpp job.cpp main.cpp page.cpp preload.cpp run.cpp terminal.cpp tune.cpp
   draw/schedule_picture.cpp draw/speed_picture.cpp measure/load.cpp measure/race.cpp measure/trials.cpp
   measure/tuner.cpp)
 set_target_properties(mullion_command PROPERTIES OUTPUT_NAME mullion INSTALL_RPATH_USE_LINK_PATH ON)

@@ -5,6 +5,7 @@
 #include "bindings/command/draw/pictures.hpp"
 #include "bindings/command/measure/race.hpp"
 #include "bindings/command/output.hpp"
+#include "bindings/command/page.hpp"
 #include "bindings/command/site.hpp"
 #include "bindings/pmpi/drop_in.hpp"
 #include "bindings/shim/detours.hpp"
@@ -90,23 +91,32 @@ std::string csv_of(std::span<const Timing> timings) {
 
 }  // namespace
 
-int compare_speed(const Scope& scope, const std::optional<std::string>& csv, const std::optional<std::string>& svg) {
+int compare_speed(const Scope& scope, const SpeedFiles& files) {
+  std::vector<std::string> names;
+  for (const auto& file : {files.csv, files.svg, files.page}) {
+    if (file) names.push_back(*file);
+  }
   const Team world{MPI_COMM_WORLD};
   if (world.size() == 1)
     detail::fail(ErrorCode::invalid_argument, "bench needs two ranks or more, as in `mpiexec -n 2 mullion bench`");
   detail::all_or_none(context_of(world), [&] {
-    if (csv && csv == svg) detail::fail(ErrorCode::invalid_argument, "--csv and --svg need different files");
-    if (world.rank() == 0 && csv) check_output(*csv);
-    if (world.rank() == 0 && svg) check_output(*svg);
+    for (const std::string& name : names) {
+      if (std::ranges::count(names, name) > 1)
+        detail::fail(ErrorCode::invalid_argument, "--csv, --svg and --page need different files");
+      if (world.rank() == 0) check_output(name);
+    }
   });
   const std::vector<Timing> timings = time_cells(world, scope);
   if (world.rank() != 0) return 0;
 
   const std::string title = text("Times as fast as ", mpi_name(), ", ", shape_text(context_of(world).shape));
-  if (csv != standard_output && svg != standard_output)
+  if (std::ranges::count(names, standard_output) == 0)
     print(text(title, "\n\n", speed_up_table(timings), "\n", summary_of(timings), "\n"));
-  if (csv) write_output(*csv, csv_of(timings));
-  if (svg) write_output(*svg, draw_speed_ups(timings, title, "Mullion's drop-in. " + summary_of(timings)));
+  if (files.csv) write_output(*files.csv, csv_of(timings));
+  if (files.svg) write_output(*files.svg, draw_speed_ups(timings, title, "Mullion's drop-in. " + summary_of(timings)));
+  if (files.page)
+    write_output(*files.page,
+                 text(page_for(detail::TeamAccess::state_of(world), timings), "\n", summary_of(timings), "\n"));
   return 0;
 }
 

@@ -64,7 +64,12 @@ struct Scope {
 };
 
 /// A file of "-" is the standard output, and then stands in place of the text.
-int compare_speed(const Scope& scope, const std::optional<std::string>& csv, const std::optional<std::string>& svg);
+struct SpeedFiles {
+  std::optional<std::string> csv;
+  std::optional<std::string> svg;
+  std::optional<std::string> page;
+};
+int compare_speed(const Scope& scope, const SpeedFiles& files);
 
 int tune(const Scope& scope, Noise noise, const std::string& path);
 

@@ -222,8 +222,9 @@ int parse_and_run(std::span<char* const> words) {
   const ScopeOptions bench_options{timing};
   const Typed csv{timing, "--csv", "", "FILE", "Writes all times as CSV, to the output if no file is named"};
   const Typed svg{timing, "--svg", "", "FILE", "Draws a chart, to speed-up.svg if no file is named"};
-  csv.option->expected(0, 1);
-  svg.option->expected(0, 1);
+  const Typed page{timing, "--page", "", "FILE",
+                   "Writes one page to send to us, to mullion-bench.txt if no file is named"};
+  for (const Typed* const output : {&csv, &svg, &page}) output->option->expected(0, 1);
   CLI::App& tuning = *app.add_subcommand("tune", "Measures algorithms, channels and the MPI, and writes a tuning file");
   const Typed file{tuning, "file", "mullion.tuning", "FILE",
                    "Its sections for other numbers of ranks and nodes are kept"};
@@ -244,9 +245,9 @@ int parse_and_run(std::span<char* const> words) {
     if (informing) return in_job(info);
     if (explaining) return explain(explain_options.question());
     const Scope scope = (timing ? bench_options : tune_options).scope();
-    if (timing)
-      return in_job(
-          [&] { return compare_speed(scope, csv.file_or(std::string{standard_output}), svg.file_or("speed-up.svg")); });
+    const SpeedFiles files{csv.file_or(std::string{standard_output}), svg.file_or("speed-up.svg"),
+                           page.file_or("mullion-bench.txt")};
+    if (timing) return in_job([&] { return compare_speed(scope, files); });
     if (tuning) return in_job([&] { return tune(scope, allows_noise ? Noise::accepted : Noise::refused, file.value); });
     throw CLI::CallForHelp{};
   } catch (const CLI::Success& wish) {

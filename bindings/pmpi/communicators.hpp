@@ -64,9 +64,13 @@ class Communicators {
 
   /// Null if MPI would refuse the communicator.
   CommunicatorState* find(MPI_Comm communicator) {
-    if (communicator == MPI_COMM_WORLD) return &world_;
-    CommunicatorState* const known = shortcuts_.find(communicator);
+    CommunicatorState* const known = find_at_once(communicator);
     return known != nullptr ? known : look_up(communicator);
+  }
+
+  /// Null too if that would take a call to MPI.
+  CommunicatorState* find_at_once(MPI_Comm communicator) {
+    return communicator == MPI_COMM_WORLD ? &world_ : shortcuts_.find(communicator);
   }
 
   /// The state for the next duplicate of `parent`, unless that has none of its own.

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "bindings/pmpi/parameters.hpp"
-#include "bindings/pmpi/take.hpp"
+#include "bindings/pmpi/take_small.hpp"
 
 // What the drop-in does in place of each kind of MPI function. A handler's run() gets the function's own parameters,
 // and `next`, which takes the same ones and makes the call that the program would have made without the drop-in.
@@ -16,6 +16,20 @@ struct Take {
   static constexpr bool may_block = true;
   template <class... Parameters>
   static int run(DropIn& drop_in, auto next, Parameters... arguments) {
+    if constexpr (index_of(C) < basic_collective_count) {
+      const MpiCall mpi = call_of(Function<C>{}, arguments...);
+      try {
+        if (take_if_small<C>(drop_in, mpi)) return MPI_SUCCESS;
+      } catch (const std::exception& failure) {
+        return DropIn::raise(mpi.communicator, failure);
+      }
+    }
+    return run_any(drop_in, next, arguments...);
+  }
+
+  // Apart, so that a small call pays for none of its registers and stack.
+  template <class... Parameters>
+  [[gnu::noinline, gnu::flatten]] static int run_any(DropIn& drop_in, auto next, Parameters... arguments) {
     return take_or<C>(drop_in, call_of(Function<C>{}, arguments...), [=](const void* send, void* receive) {
       const auto with_buffers = [&]<class T>(T argument) {  // They are the only parameters that point to void.
         if constexpr (std::same_as<T, const void*>) {

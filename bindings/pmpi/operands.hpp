@@ -88,7 +88,8 @@ struct Operands {
       : input{mpi.send, blocks_in(traits_of(collective).input, ranks, rank == mpi.root)},
         output{mpi.receive, blocks_in(traits_of(collective).output, ranks, rank == mpi.root)},
         signature{0, mpi.root, Action::collective, collective},
-        op(mpi.op) {
+        op(mpi.op),
+        team_size(ranks) {
     const bool scatters = traits_of(collective).input == Extent::all_at_root;
     in_place = (scatters ? mpi.receive.address : mpi.send.address) == MPI_IN_PLACE &&
                (rank == mpi.root || !traits_of(collective).rooted || collective == Collective::broadcast);
@@ -128,6 +129,7 @@ struct Operands {
   bool in_place = false;
   Signature signature;  ///< whose bytes are left to the caller
   MPI_Op op;
+  int team_size;
   const Neighbors* neighbors = nullptr;  ///< in a neighbourhood collective
 
  private:

@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "coll/schedule/neighbors.hpp"
+#include "lib/shape.hpp"
 #include "lib/signature.hpp"
 
 // What makes a call one that the drop-in must take, or may leave to MPI. `mullion explain` asks too.
@@ -16,6 +17,17 @@ constexpr bool mpi_may_err(Signature signature, int ranks) {
   if (signature.collective == Collective::allgatherv) return ranks == 1;
   const bool is_signed = signature.type >= DType::int8 && signature.type <= DType::int64;
   return (signature.op == Op::Kind::min || signature.op == Op::Kind::max) && !is_signed;
+}
+
+/// MPICH 4.0's MPI_Reduce of over 2 KiB leaves out rank 0's data if that is alone on its node, and some other rank is
+/// not.
+inline bool mpi_may_lose_first_rank(Collective collective, const Shape& shape) {
+#ifdef MPICH_NUMVERSION
+  constexpr bool is_mpich_4 = MPICH_NUMVERSION / 10000000 == 4;
+#else
+  constexpr bool is_mpich_4 = false;
+#endif
+  return is_mpich_4 && collective == Collective::reduce && shape.ranks_on(0).size() == 1 && shape.largest_node() > 1;
 }
 
 /// In a periodic dimension of one or two ranks, both neighbours are the same. MPI-4.1 says which block goes where, and

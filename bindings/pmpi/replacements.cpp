@@ -36,7 +36,7 @@ struct Replacement<Row, Handler, int(Parameters...)> {
   [[gnu::flatten]] static int run(Parameters... arguments) {
     DropIn* const drop_in = DropIn::current();
     if (drop_in == nullptr) return next(arguments...);
-    const auto forward = [&](Parameters... forwarded) {
+    const auto forward = [=](Parameters... forwarded) {
       if constexpr (ForwardsBlockingCalls<Handler>) {
         return block_in_mpi(*drop_in, [&] { return next(forwarded...); });
       } else {

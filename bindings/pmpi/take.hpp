@@ -89,6 +89,7 @@ void run_taken(DropIn& drop_in, TeamState& team, MpiCall mpi, Signature signatur
 /// Why MPI is as fast, or Verdict::handled if it is not. A GPU-aware MPI moves large blocks between GPUs without the
 /// host. But it reduces them on the host, which a single pass does not.
 inline Verdict verdict_on_speed(const DropIn& drop_in, TeamState& team, const Signature& signature) {
+  if (mpi_may_lose_first_rank(signature.collective, team.context.shape)) return Verdict::handled;
   if (may_be_large(signature) && drop_in.has_gpu_aware_mpi()) {
     const bool is_faster = drop_in.reduces_on_gpus() && traits_of(signature.collective).reduces &&
                            SinglePass::suits(signature) && team.context.shape.nodes() == 1 &&

@@ -22,8 +22,9 @@ CallBuffer::Way usual_way_for(const Side& side, const Operands& operands) {
   if (side.bytes().empty()) return direct;
   if (has_foreign_gpu()) return copied_by_mpi;
   if (side.type.dense) return direct;
-  const bool may_use_board =
-      has_equal_blocks(operands) && side.bytes_of(0) <= Board::capacity && side.blocks <= Board::most_crowded_ranks;
+  const bool may_use_board = has_equal_blocks(operands) &&
+                             side.bytes_of(0) <= Board::capacity_for(operands.team_size) &&
+                             side.blocks <= Board::most_crowded_ranks;
   return may_use_board ? copied : mapped;
 }
 

@@ -23,6 +23,7 @@ struct Abilities {
   bool follows_nodes = false;    ///< Its steps depend on where the ranks run.
   bool follows_sockets = false;  ///< Its data crosses between a node's sockets at most once each way.
   bool is_for_board = false;     ///< It is a default only where its messages are posts on the board.
+  bool is_for_crowds = false;    ///< It is a default only where ranks take turns on cores.
   bool has_radix = false;
   bool is_one_sided = false;  ///< It puts and gets between exposed buffers, for which the team needs a window.
   bool is_host_only = false;  ///< It uses frames, which a GPU's kernel cannot fill.

@@ -2,10 +2,7 @@
 
 #include "coll/algorithms/patterns.hpp"
 
-// The pieces of the algorithms that know where ranks run. They take the whole team's view.
-//
-// With a leader, one rank speaks for its node. With rails, each rank speaks for it about one part of the data, to the
-// ranks with the same place on the other nodes. There are as many rails as the largest node has ranks.
+// The pieces of the algorithms in which one rank, its leader, speaks for a node. They take the whole team's view.
 namespace mullion::detail {
 
 /// This rank's place in the tree over its node, which follows the caches, NUMA domains and sockets. It numbers as
@@ -20,19 +17,22 @@ void up_node_cost(const Estimate& e);
 void broadcast_on_node(Schedule& s, const Blocks& blocks);
 void down_node_cost(const Estimate& e);
 
-/// What either way costs more if each lane carries half: as many messages again, but no more bytes or steps.
+/// Copies the root's `blocks` down a k-nomial tree over the nodes, and then down each node's tree.
+void broadcast_by_nodes(Schedule& s, const Blocks& blocks);
+
+/// Brings each rank's input to its leader, and up that tree over the nodes into the root's output.
+void gather_by_nodes(Schedule& s);
+
+/// The other way, into each rank's output. Only the root is asked for `block_for` a rank.
+void scatter_by_nodes(Schedule& s, const std::function<Block(int rank)>& block_for);
+
+/// Of either, between the nodes.
+void blocks_by_nodes_cost(const Estimate& e);
+
+/// What a node's tree costs more if each lane carries half: as many messages again, but no more bytes or steps.
 void second_lane_cost(const Estimate& e);
 
 void rounds_by_levels_cost(const Estimate& e);
-
-/// Combines the node's `blocks`, each at the rank that serves that rail. Returns this rank's rails with their results.
-std::vector<std::pair<int, Block>> combine_for_rails(Schedule& s, const Blocks& blocks);
-
-/// `whole`, cut into a block for each rail.
-Blocks rails_of(const Schedule& s, Block whole);
-
-/// Neighbouring rails use the two trees of a double tree, so that all nodes send alike.
-inline Lane tree_of_rail(int rail) { return rail % 2 == 0 ? Lane::first : Lane::second; }
 
 /// The blocks of a node's ranks, as `block_of` gives them.
 template <class BlockOf>

@@ -5,7 +5,7 @@
 
 namespace mullion::detail {
 
-void reduce_up(Schedule& s, const Tree& tree, Block in, Block out) {
+void reduce_up(Schedule& s, const Tree& tree, const Blocks& in, const Blocks& out) {
   StepBuilder step = s.step().read(in).from(tree.children);
   tree.parent ? step.to(*tree.parent) : step.write(out);
 }

@@ -30,7 +30,10 @@ Blocks blocks_from(const Schedule& s, int first, int count, BlockOf block_of) {
 }
 
 /// Combines every rank's `in` into the top rank's `out`.
-void reduce_up(Schedule& s, const Tree& tree, Block in, Block out);
+void reduce_up(Schedule& s, const Tree& tree, const Blocks& in, const Blocks& out);
+inline void reduce_up(Schedule& s, const Tree& tree, Block in, Block out) {
+  reduce_up(s, tree, Blocks{in}, Blocks{out});
+}
 void up_tree_cost(const Estimate& e, int radix);
 
 /// Copies the top rank's `in` into every rank's `out`.

@@ -12,12 +12,20 @@
 
 namespace mullion::detail {
 
-/// Runs a large team's small calls on the board, a step at a time. It keeps no partial results, and so serves only the
-/// reductions that have none.
+/// Runs the small calls of a large team, or of one on several nodes, on the board, a step at a time. It keeps no
+/// partial results, and so serves only the reductions that have none.
 class BoardExecutor {
  public:
-  BoardExecutor(Board& board, AdaptiveCopy& copier, const Shape& shape, int rank, const Kernels& all = kernels())
-      : board_(board), copier_(copier), kernels_(all), shape_(shape), rank_(rank), reached_(at(shape.size())) {}
+  /// `channels` may be null for a team on one node.
+  BoardExecutor(Board& board, AdaptiveCopy& copier, Channels* channels, const Shape& shape, int rank,
+                const Kernels& all = kernels())
+      : board_(board),
+        copier_(copier),
+        channels_(channels),
+        kernels_(all),
+        shape_(shape),
+        rank_(rank),
+        reached_(shape.node_ranks(rank).size()) {}
 
   void begin(Schedule::Recipe recipe, const Call& call, const CallId& id);
 
@@ -36,17 +44,20 @@ class BoardExecutor {
   const BoardPlan& plan_for(Schedule::Recipe recipe, Collective collective, int root);
   bool may_post();
   bool has_operands(const BoardPlan::Step& step);
+  const std::byte* find_operand(const BoardPlan::Operand& operand);
+  bool may_send(const BoardPlan::Step& step);
   void run(const BoardPlan::Step& step);
   [[nodiscard]] std::byte* address_of(BoardPlan::Local local);
 
   Board& board_;
   AdaptiveCopy& copier_;
+  Channels* channels_;
   const Kernels& kernels_;
   const Shape& shape_;
   int rank_;
   std::map<std::pair<std::uintptr_t, int>, BoardPlan> plans_;  // by recipe and root
   std::array<Use, Board::cells> uses_{};
-  std::vector<std::uint64_t> reached_;  // by each rank, when this one last looked
+  std::vector<std::uint64_t> reached_;  // by each rank of the node, when this one last looked
   std::uint64_t all_reached_ = 0;
 
   // Of the current call.
@@ -57,7 +68,8 @@ class BoardExecutor {
   std::size_t next_step_ = 0;
   bool has_cells_ = false;
   int awaited_ = any_rank;
-  std::vector<Operand> operands_;
+  std::vector<Operand> operands_;  // of the next step, like the slot
+  SlotPool::Slot* slot_ = nullptr;
   std::vector<std::max_align_t> scratch_;
 };
 

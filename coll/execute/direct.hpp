@@ -97,7 +97,9 @@ class DirectCall {
     const std::uint64_t word = board_.take(id_);
     const auto* const theirs = reinterpret_cast<const std::byte*>(&word);
     if constexpr (traits.reduces) {
-      return combine([&](int i) { return i == (C == Collective::allreduce ? rank_ : 0) ? own : theirs; });
+      const bool is_first = C != Collective::allreduce || rank_ == 0;
+      return reduce(
+          std::array{Operand{is_first ? own : theirs, Form::element}, Operand{is_first ? theirs : own, Form::element}});
     }
     copy_own(output_block(rank_), own);
     copy_word(output_block(1 - rank_), theirs);
@@ -108,7 +110,8 @@ class DirectCall {
   [[nodiscard]] std::byte* output_block(int rank) const { return call_.output + at(rank) * bytes_; }
   void copy(std::byte* to, const std::byte* from) const { copy_bytes(to, from, bytes_); }
   void copy_word(std::byte* to, const std::byte* from) const {
-    copy_bytes(to, from, std::min(bytes_, sizeof(std::uint64_t)));
+    constexpr std::size_t word = sizeof(std::uint64_t);
+    bytes_ >= word ? copy_bytes(to, from, word) : copy_bytes(to, from, bytes_);
   }
   void copy_own(std::byte* to, const std::byte* from) const {
     if (!call_.in_place) copy(to, from);
@@ -142,11 +145,14 @@ class DirectCall {
   void combine(OperandAt operand_at) {
     std::array<Operand, Board::most_crowded_ranks> operands;
     for (int i = 0; i < ranks_; ++i) operands[at(i)] = {operand_at(i), Form::element};
+    reduce({operands.data(), at(ranks_)});
+  }
+
+  void reduce(std::span<const Operand> operands) {
     const Result result{call_.output, Form::element, ranks_};
-    if (custom_ != nullptr)
-      return custom_->reduce(result, {operands.data(), at(ranks_)}, bytes_ / custom_->sizes().element_size);
+    if (custom_ != nullptr) return custom_->reduce(result, operands, bytes_ / custom_->sizes().element_size);
     const Reduction& reduction = KernelsOf().reduction(call_.signature.type, Op{call_.signature.op});
-    reduction.kernel(result, {operands.data(), at(ranks_)}, bytes_ >> std::countr_zero(reduction.element_size));
+    reduction.kernel(result, operands, bytes_ >> std::countr_zero(reduction.element_size));
   }
 
   Board& board_;

@@ -124,7 +124,7 @@ MappedCall::Outcome MappedCall::end(Outcome outcome) {
 
 // A peer that dies while it runs would be waited for in vain.
 void MappedCall::abandon() noexcept {
-  if (stages_[at(context_.rank())] == nullptr) return;
+  if (context_.size() > SinglePass::most_ranks || stages_[at(context_.rank())] == nullptr) return;
   own_stage() = Stage::withdrawn;
   const auto latest = std::chrono::steady_clock::now() + std::chrono::seconds{10};
   while (is_any(Stage::running) && std::chrono::steady_clock::now() < latest) std::this_thread::yield();

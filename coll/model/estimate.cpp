@@ -116,6 +116,15 @@ Estimate Estimate::across_outers() const {
   return view(outers, machine_->node, outers);
 }
 
+Estimate Estimate::socket() const {
+  const int ranks = groups_of(shape_->most_sockets(), shape_->largest_node());
+  return view(ranks, ranks <= shape_->largest_domain() ? machine_->cache : machine_->node, shape_->largest_node());
+}
+
+Estimate Estimate::across_sockets() const {
+  return view(shape_->most_sockets(), machine_->node, shape_->largest_node());
+}
+
 Estimate Estimate::node() const { return view(shape_->largest_node(), within_node(), shape_->largest_node()); }
 
 Estimate Estimate::across_nodes() const { return view(shape_->nodes(), machine_->network, 1); }

@@ -107,6 +107,8 @@ class Estimate {
   [[nodiscard]] Estimate domain() const;          ///< the ranks that share a cache
   [[nodiscard]] Estimate across_domains() const;  ///< one rank of each, in an outer domain
   [[nodiscard]] Estimate across_outers() const;   ///< one rank of each of those, on a node
+  [[nodiscard]] Estimate socket() const;
+  [[nodiscard]] Estimate across_sockets() const;  ///< one rank of each, in one such view for each rank of a socket
   [[nodiscard]] Estimate node() const;
   [[nodiscard]] Estimate across_nodes() const;  ///< one rank of each
   [[nodiscard]] Estimate rails() const;         ///< one such view for each of a node's ranks

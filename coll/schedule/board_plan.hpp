@@ -9,6 +9,7 @@ namespace mullion::detail {
 
 /// A schedule made ready to run on the board, for blocks of any size that fits. A step's message is one post, which all
 /// its receivers read, or one for each socket that has receivers. So no cache line is polled from two sockets.
+/// Ranks of other nodes get the message that the schedule's ordinary plan would send.
 ///
 /// It serves the schedules whose steps have one whole block or none, and can run in the order written.
 struct BoardPlan {
@@ -18,7 +19,8 @@ struct BoardPlan {
   static constexpr Local output = 1;
   static constexpr Local first_scratch = 2;
 
-  /// A peer's post, by its number among that peer's. Without a peer, `index` is a Local.
+  /// A peer's post, by its number among that peer's. Without a peer, `index` is a Local. A peer on
+  /// another node sends a message instead.
   struct Operand {
     std::optional<int> peer;
     std::size_t index = 0;
@@ -26,6 +28,7 @@ struct BoardPlan {
 
   struct Step {
     std::vector<Operand> operands;
+    std::vector<Link> far_receivers;
     std::optional<Local> target;  ///< there if several operands are combined
     std::size_t first_post = 0;
     std::size_t posts = 0;

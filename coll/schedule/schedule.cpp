@@ -1,5 +1,6 @@
 #include "coll/schedule/schedule.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "lib/text.hpp"
@@ -146,6 +147,21 @@ Schedule Schedule::node() const {
   view.rank_ = shape.local_rank(state_->rank);
   view.team_root_ = shape.same_node(root, state_->rank) ? root : view.members_.front();
   view.root_ = shape.local_rank(view.team_root_);
+  return view;
+}
+
+Schedule Schedule::socket() const {
+  std::vector<int>& ranks = state_->socket_ranks;
+  const auto is_here = [&](int rank) {
+    return shape().locality_of(rank).socket == shape().locality_of(state_->rank).socket;
+  };
+  if (ranks.empty()) std::ranges::copy_if(shape().node_ranks(state_->rank), std::back_inserter(ranks), is_here);
+  Schedule view = *this;
+  view.members_ = ranks;
+  view.size_ = static_cast<int>(ranks.size());
+  view.rank_ = static_cast<int>(std::ranges::find(ranks, state_->rank) - ranks.begin());
+  view.team_root_ = ranks.front();
+  view.root_ = 0;
   return view;
 }
 

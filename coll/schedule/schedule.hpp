@@ -110,6 +110,9 @@ class Schedule {
   /// The ranks of this rank's node. Its root is the node's leader: the call's root if that is here.
   [[nodiscard]] Schedule node() const;
 
+  /// Those of them that are on this rank's socket. Its root is the first.
+  [[nodiscard]] Schedule socket() const;
+
   /// The nodes' leaders. Empty on other ranks.
   [[nodiscard]] std::optional<Schedule> across_nodes() const;
 
@@ -130,6 +133,7 @@ class Schedule {
     Block output;
     std::size_t scratch_used = 0;
     std::vector<Step> steps{};
+    std::vector<int> socket_ranks{};  // once a view has needed them
   };
 
   explicit Schedule(State& state)
@@ -139,7 +143,7 @@ class Schedule {
   [[nodiscard]] int team_rank(int peer) const;
 
   State* state_;
-  std::span<const int> members_;  // of a node
+  std::span<const int> members_;  // of a node or a socket
   std::optional<int> rail_;
   int rank_;
   int size_;

@@ -8,19 +8,42 @@
 namespace mullion::detail {
 namespace {
 
-// What measured best on two ranks. It also serves a small node's broadcasts, its small calls, whose bits must be the
-// board's, and calls without a size to predict from.
+// Where ranks take turns on cores, a call takes as long as all its messages together, and a tree has the fewest.
+std::optional<Schedule::Recipe> by_leaders(Collective collective, const Shape& shape) {
+  using namespace algorithms;
+  const bool by_tree = shape.is_crowded() && shape.nodes() > 2;
+  switch (collective) {
+    case Collective::barrier: return by_tree ? barrier::hierarchical_tree : barrier::hierarchical;
+    case Collective::broadcast: return broadcast::hierarchical;
+    case Collective::reduce: return reduce::hierarchical;
+    case Collective::allreduce: return by_tree ? allreduce::hierarchical_tree : allreduce::hierarchical;
+    case Collective::reduce_scatter: return reduce_scatter::hierarchical;
+    case Collective::allgather: return by_tree ? allgather::hierarchical_tree : allgather::hierarchical;
+    case Collective::alltoall: return alltoall::hierarchical;
+    case Collective::gather: return gather::hierarchical;
+    case Collective::scatter: return scatter::hierarchical;
+    default: return std::nullopt;
+  }
+}
+
+// What measured best on two ranks, and on more ranks than cores. It also serves a small node's broadcasts, its small
+// calls, whose bits must be the board's, and calls without a size to predict from.
 bool measured_best(const Algorithm& algorithm, const Shape& shape, std::size_t bytes) {
   const Collective collective = algorithm.collective;
   if (const std::optional<Schedule::Recipe> steps = steps_on_board(collective, shape, bytes))
     return algorithm.recipe == steps;
   if (bytes < direct_limit_of(collective, shape) && shape.size() > Board::most_ranks)
     return algorithm.abilities.is_direct;
+  if (shape.is_crowded() && shape.nodes() > 1 && shape.largest_node() > 1 &&
+      shape.size() <= Board::most_crowded_ranks && bytes <= Board::capacity &&
+      index_of(collective) < basic_collective_count) {
+    return algorithm.recipe == by_leaders(collective, shape);
+  }
   const bool has_board = shape.nodes() == 1 && shape.size() <= Board::most_ranks;
   const bool is_small = has_board && (bytes <= Board::capacity || collective == Collective::broadcast);
   if (traits_of(collective).counts != Counts::known_to_each_pair && shape.size() > 2 && !is_small) return false;
-  constexpr std::size_t largest_in_one_shot = 12288;
-  const bool shares_the_work = collective == Collective::allreduce && has_board && bytes > largest_in_one_shot;
+  const bool shares_the_work =
+      collective == Collective::allreduce && has_board && bytes > Board::capacity_for(shape.size());
   return shares_the_work ? algorithm.recipe == algorithms::allreduce::two_shot : algorithm.abilities.is_direct;
 }
 
@@ -37,20 +60,26 @@ std::string_view objection_on_large_node(const Algorithm& algorithm, const Shape
   const bool has_many_flags = is_large_node && cost.flags > most_neighbours;
   const bool has_many_readers = cost.readers > most_neighbours && shape.nodes() == 1;
 
+  // Only for these does the catalogue have an algorithm that crosses less often than the others.
+  const bool can_cross_less = index_of(algorithm.collective) < basic_collective_count &&
+                              (traits.reduces || algorithm.collective == Collective::broadcast ||
+                               algorithm.collective == Collective::allgather);
+  const bool spans_sockets = shape.size() > Board::most_ranks && shape.most_sockets() > 1 && shape.nodes() == 1;
+  const bool has_blocks = has_all(traits.input) || has_all(traits.output);
+  if (spans_sockets && can_cross_less && !(has_blocks && is_small) && !algorithm.abilities.follows_sockets)
+    return "ignores the sockets";
+
   // Where each rank has a block for each, saving flags costs copies of the blocks.
   if (traits.input == Extent::all) return has_many_flags && cost.lines < 2 * cost.flags ? many_flags : "";
   if (traits.output == Extent::all) {
     if (is_large_node && is_small && cost.common_flags > most_neighbours) return many_flags;
     return has_many_readers ? many_readers : "";
   }
-  if (has_all(traits.input) || has_all(traits.output)) return "";
+  if (has_blocks) return "";
 
   constexpr double lines_that_hide_a_flag = 64;
   if (has_many_flags && cost.lines < cost.flags * lines_that_hide_a_flag) return many_flags;
   if (has_many_readers) return many_readers;
-  const bool spans_sockets = shape.size() > Board::most_ranks && shape.nodes() == 1 && shape.most_sockets() > 1;
-  if (spans_sockets && index_of(algorithm.collective) < basic_collective_count && !algorithm.abilities.follows_sockets)
-    return "ignores the sockets";
   const bool has_domains = shape.size() > Board::most_ranks && shape.largest_domain() < shape.largest_node();
   return has_domains && is_small && !algorithm.abilities.follows_nodes ? "ignores the caches" : "";
 }
@@ -59,6 +88,7 @@ std::string_view objection_to(const Algorithm& algorithm, const Shape& shape, st
                               const Estimate::Totals& cost) {
   const CollectiveTraits& traits = traits_of(algorithm.collective);
   if (algorithm.abilities.is_for_board) return "is for the smallest calls on one large node";
+  if (algorithm.abilities.is_for_crowds) return "is for small calls of ranks that take turns on cores";
   if (algorithm.abilities.is_one_sided) return "needs a window, which only a rule asks for";
   if (!has_all(traits.input) && !has_all(traits.output) && cost.messages + cost.blocks > 1024) {
     return "its plan takes too long to build";
@@ -86,22 +116,25 @@ std::size_t direct_limit_of(Collective collective, const Shape& shape) {
   if (shape.nodes() > 1 || ranks == 1 || ranks > largest_team) return 0;
   if (ranks > Board::most_ranks && collective == Collective::allreduce) return Board::capacity / at(ranks) + 1;
   const std::size_t blocks = is_uneven ? 1 : blocks_in(traits.input, ranks, true);
-  return Board::capacity / (blocks > 1 ? blocks - 1 : 1) + 1;
+  return (is_uneven ? Board::capacity : Board::capacity_for(ranks)) / (blocks > 1 ? blocks - 1 : 1) + 1;
+}
+
+std::size_t steps_limit_of(Collective collective, const Shape& shape) {
+  using enum Collective;
+  if (collective != barrier && collective != broadcast && collective != reduce && collective != allreduce) return 0;
+  const Board::Rings rings = Board::Rings::of(shape);
+  return rings.long_ones > 0 ? Board::capacity + 1 : rings.short_ones > 0 ? Board::short_capacity + 1 : 0;
 }
 
 std::optional<Schedule::Recipe> steps_on_board(Collective collective, const Shape& shape, std::size_t bytes) {
-  if (shape.nodes() > 1 || shape.size() <= Board::most_ranks || bytes > Board::capacity ||
-      bytes < direct_limit_of(collective, shape)) {
-    return std::nullopt;
-  }
+  if (bytes >= steps_limit_of(collective, shape) || bytes < direct_limit_of(collective, shape)) return std::nullopt;
   using namespace algorithms;
-  const bool by_levels = !shape.is_crowded() && bytes <= Board::short_capacity;
+  if (shape.nodes() > 1 || shape.is_crowded() || bytes > Board::short_capacity) return by_leaders(collective, shape);
   switch (collective) {
-    case Collective::barrier: return by_levels ? barrier::levels : barrier::hierarchical;
-    case Collective::allreduce: return by_levels ? allreduce::levels : allreduce::hierarchical;
-    case Collective::broadcast: return by_levels ? broadcast::levels : broadcast::hierarchical;
-    case Collective::reduce: return reduce::hierarchical;
-    default: return std::nullopt;
+    case Collective::barrier: return barrier::levels;
+    case Collective::allreduce: return allreduce::levels;
+    case Collective::broadcast: return broadcast::levels;
+    default: return reduce::hierarchical;
   }
 }
 

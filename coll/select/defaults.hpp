@@ -10,7 +10,10 @@ namespace mullion::detail {
 /// By default, calls of fewer bytes go over the board in one step. 0 if none do.
 std::size_t direct_limit_of(Collective collective, const Shape& shape);
 
-/// The default algorithm of a call that is not among those, but goes over the board all the same.
+/// Other calls of fewer bytes than this go over it by steps.
+std::size_t steps_limit_of(Collective collective, const Shape& shape);
+
+/// The default algorithm of such a call, and empty for any other.
 std::optional<Schedule::Recipe> steps_on_board(Collective collective, const Shape& shape, std::size_t bytes);
 
 /// What the cost model expects of a call whose signature has `bytes`.

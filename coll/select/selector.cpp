@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "coll/select/defaults.hpp"
-#include "rma/channel/board.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -79,17 +78,18 @@ std::size_t Selector::direct_limit(Collective collective) const {
 }
 
 std::size_t Selector::board_limit(Collective collective) const {
-  const bool has_steps = steps_on_board(collective, shape_, Board::capacity).has_value();
-  return has_steps ? std::min(Board::capacity + 1, default_limit(collective)) : direct_limit(collective);
+  return std::max(direct_limit(collective), std::min(steps_limit_of(collective, shape_), default_limit(collective)));
 }
 
-// Calls of fewer bytes get the default algorithm.
+// Calls of fewer bytes get the default algorithm. Across nodes, its messages are the default ones too.
 std::size_t Selector::default_limit(Collective collective) const {
   if (reproducible_ && traits_of(collective).reduces) return 0;
   std::size_t limit = std::numeric_limits<std::size_t>::max();
   const std::size_t weight = weight_of(collective);
   for (const Rule& rule : rules_) {
-    if (rule.algorithms[index_of(collective)] == nullptr) continue;
+    const bool changes_messages =
+        shape_.nodes() > 1 && rule.collectives[index_of(collective)] && (rule.radix || rule.slice);
+    if (rule.algorithms[index_of(collective)] == nullptr && !changes_messages) continue;
     for (const Rule::Range range : rule.sizes)
       limit = weight == 0 ? 0 : std::min<std::size_t>(limit, range.low / weight);
   }

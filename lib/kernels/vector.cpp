@@ -132,7 +132,21 @@ struct VectorLoop {
     return 2 * pair;
   }
 
+  // A number or two from each of two ranks is the commonest reduction of all.
   static void run(Result result, std::span<const Operand> operands, std::size_t count) {
+    if constexpr (!Narrow<T> && K != Kind::avg) {
+      if (operands.size() == 2 && (count == 1 || count == 2)) {
+        const std::byte* const left = operands[0].data;
+        const std::byte* const right = operands[1].data;
+        store_at(result.data, 0, combine<K>(load_at<T>(left, 0), load_at<T>(right, 0)));
+        if (count == 2) store_at(result.data, 1, combine<K>(load_at<T>(left, 1), load_at<T>(right, 1)));
+        return;
+      }
+    }
+    run_in_vectors(result, operands, count);
+  }
+
+  static HWY_NOINLINE void run_in_vectors(Result result, std::span<const Operand> operands, std::size_t count) {
     const Operand first = operands.front();
     std::size_t i = 0;
     if (operands.size() == 2) {

@@ -13,37 +13,44 @@
 
 namespace mullion::detail {
 
-/// The short way for small calls of a team on one node: each rank pins up what it has to say, and the others read it
-/// there. A rank has a ring of cells, one for each recent call. A cell's flag is the call's digest, so a reader matches
-/// only the same call, and nothing is ever cleared or acknowledged.
+/// The short way for small calls among the ranks of a node: each rank pins up what it has to say, and the others read
+/// it there. A rank has a ring of cells, one for each recent call. A cell's flag is the call's digest, so a reader
+/// matches only the same call, and nothing is ever cleared or acknowledged.
 class Board {
  public:
   /// Up to this many ranks may each read from all the others. More may, if they take turns on cores.
   static constexpr int most_ranks = 16;
   static constexpr int most_crowded_ranks = 64;
 
+  /// What a post may hold. Up to some size a plan costs more than the data, and two ranks have the memory to go that
+  /// far.
   static constexpr std::size_t capacity = 4096;
+  static constexpr std::size_t capacity_for(int ranks) { return ranks == 2 ? 8 * capacity : capacity; }
+
   static constexpr std::size_t cells = 32;
   static constexpr std::size_t cell_bytes = flag_spacing + capacity;
-  static constexpr std::size_t bytes = cells * cell_bytes + flag_spacing;
   static_assert(cells <= Status::calls_kept, "a rank that runs ahead must still remember the call that went wrong");
 
-  /// A larger team's calls go by steps, in which a rank posts several times. Each post has a ring of its own, after the
-  /// first. Short posts have rings of short cells, so that they touch few pages.
+  /// The calls of a larger team, or of one on several nodes, go by steps, in which a rank posts several times. Each
+  /// post has a ring of its own, after the first. Short posts have rings of short cells, so that they touch few pages.
   static constexpr std::size_t short_capacity = 256;
   static constexpr std::size_t short_cell_bytes = flag_spacing + short_capacity;
   struct Rings {
     static Rings of(const Shape& shape) {
       const auto sockets = at(shape.most_sockets());
-      return shape.size() > most_ranks ? Rings{sockets + 1, sockets + 8} : Rings{};
+      if (shape.nodes() > 1) return {0, 0, shape.largest_node() > 1 ? sockets + 1 : 0};
+      if (shape.size() > most_ranks) return {cell_bytes, sockets + 1, sockets + 8};
+      return {flag_spacing + capacity_for(shape.size())};
     }
     [[nodiscard]] std::size_t for_length(std::size_t length) const {
       return length > short_capacity ? long_ones : short_ones;
     }
-    [[nodiscard]] std::size_t bytes() const {
-      return Board::bytes + cells * (long_ones * cell_bytes + short_ones * short_cell_bytes);
+    [[nodiscard]] constexpr std::size_t start() const { return cells * first_cell_bytes + flag_spacing; }
+    [[nodiscard]] constexpr std::size_t bytes() const {
+      return start() + cells * (long_ones * cell_bytes + short_ones * short_cell_bytes);
     }
 
+    std::size_t first_cell_bytes = cell_bytes;  ///< 0 across nodes, where the first ring has no use
     std::size_t long_ones = 0;
     std::size_t short_ones = 0;
   };
@@ -61,21 +68,26 @@ class Board {
     std::byte* start;
   };
 
-  /// One rank, as this process maps it.
+  /// One rank, as this process maps it. Null for those of other nodes.
   struct Member {
-    std::byte* cells;
-    const Status* status;
+    std::byte* cells = nullptr;
+    const Status* status = nullptr;
   };
 
   Board(int rank, std::vector<Member> members, Rings rings, Monitor& monitor)
-      : members_(std::move(members)), rings_(rings), monitor_(monitor), rank_(rank) {}
+      : members_(std::move(members)), rings_(rings), monitor_(monitor), rank_(rank) {
+    if (members_.size() != 2 || rings_.first_cell_bytes == 0) return;
+    auto* const places = reinterpret_cast<Place*>(members_.front().cells + cells * rings_.first_cell_bytes);
+    swap_ = {places + rank, places + 1 - rank};
+    other_swap_ = {swap_.mine + 2, swap_.theirs + 2};
+  }
 
   [[nodiscard]] const Rings& rings() const { return rings_; }
 
   /// Where `rank` makes that post of a call that goes by steps. Its caller sees to it that the cell is free.
   [[nodiscard]] Cell cell_for(int rank, const CallId& call, std::size_t post, std::size_t length) const {
     const std::size_t place = post * cells + scattered_place(call.number, cells);
-    return {members_[at(rank)].cells + bytes +
+    return {members_[at(rank)].cells + rings_.start() +
             (length > short_capacity ? place * cell_bytes
                                      : rings_.long_ones * cells * cell_bytes + place * short_cell_bytes)};
   }
@@ -118,27 +130,28 @@ class Board {
   /// For a team of two: gives the peer a word. Both write to the same cache line, so it changes hands once a call, and
   /// not twice as a cell does. A rank is never two swaps ahead, so two places each suffice.
   void offer(const CallId& call, std::uint64_t word) {
-    ++swaps_;
-    Place& mine = place_of(rank_);
+    std::swap(swap_, other_swap_);
+    Place& mine = *swap_.mine;
     mine.word = word;
     mine.flag.store(call.digest, std::memory_order_release);  // pairs with has_offered()
   }
 
   [[nodiscard]] bool has_offered(const CallId& call) const {
-    return place_of(1 - rank_).flag.load(std::memory_order_acquire) == call.digest;  // pairs with offer()
+    return swap_.theirs->flag.load(std::memory_order_acquire) == call.digest;  // pairs with offer()
   }
 
   /// Waits for the word that the peer gives in return.
   std::uint64_t take(const CallId& call) {
     wait_until(monitor_, 1 - rank_, [&] { return has_offered(call); });
     note_all_reached(call);
-    return place_of(1 - rank_).word;
+    return swap_.theirs->word;
   }
 
   /// After a call that failed alone, in which the peer may have made no offer. Both go on from the last swap that
   /// worked.
   void withdraw_offer(const CallId& call) {
-    if (members_.size() == 2 && place_of(rank_).flag.load(std::memory_order_relaxed) == call.digest) --swaps_;
+    if (swap_.mine != nullptr && swap_.mine->flag.load(std::memory_order_relaxed) == call.digest)
+      std::swap(swap_, other_swap_);
   }
 
   /// This rank has read every peer's cell for `call`.
@@ -148,6 +161,10 @@ class Board {
   struct Place {
     std::atomic<std::uint64_t> flag;
     std::uint64_t word;
+  };
+  struct Swap {
+    Place* mine = nullptr;
+    const Place* theirs = nullptr;
   };
 
   // While a reader waits it keeps asking for this much, which then arrives together with the flag.
@@ -164,11 +181,8 @@ class Board {
   }
 
   [[nodiscard]] std::byte* cell_of(int rank, const CallId& call) const {
-    return members_[static_cast<std::size_t>(rank)].cells + scattered_place(call.number, cells) * cell_bytes;
-  }
-
-  [[nodiscard]] Place& place_of(int rank) const {
-    return reinterpret_cast<Place*>(members_.front().cells + cells * cell_bytes)[2 * (swaps_ % 2) + at(rank)];
+    return members_[static_cast<std::size_t>(rank)].cells +
+           scattered_place(call.number, cells) * rings_.first_cell_bytes;
   }
 
   // A rank that has reached a later call is done with the cells of an earlier one.
@@ -191,7 +205,8 @@ class Board {
   Rings rings_;
   Monitor& monitor_;
   std::uint64_t all_reached_ = 0;
-  std::uint64_t swaps_ = 0;
+  Swap swap_;  // the last
+  Swap other_swap_;
   int rank_;
 };
 

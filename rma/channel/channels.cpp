@@ -42,17 +42,15 @@ struct Channels::Offsets {
   Offsets(const TeamContext& context, PoolGeometry geometry, bool is_remote)
       : pool(geometry),
         node_size(context.shape.node_ranks(context.rank()).size()),
-        has_board(!is_remote),
         credits(credits_for(node_size)),
         rma_flags(round_up(pool.bytes(), flag_spacing)),
         status(rma_flags + (is_remote ? round_up(RmaChannel::flag_bytes(context.size()), flag_spacing) : 0)),
         board(status + sizeof(Status)),
-        shared_flags(board + (has_board ? Board::Rings::of(context.shape).bytes() : 0)),
+        shared_flags(board + Board::Rings::of(context.shape).bytes()),
         bytes(shared_flags + SharedChannel::flag_bytes(node_size, credits)) {}
 
   PoolGeometry pool;
   std::size_t node_size;
-  bool has_board;
   std::size_t credits;
   std::size_t rma_flags;
   std::size_t status;
@@ -138,13 +136,13 @@ void Channels::use(Segment segment, const Offsets& offsets) {
 void Channels::open_shared(const Offsets& offsets) {
   const Shape& shape = context_.shape;
   std::vector<SharedChannel::Member> members;
-  std::vector<Board::Member> boards;
+  std::vector<Board::Member> boards(at(shape.size()));
   std::vector<Monitor::Neighbour> neighbours;
   for (const int rank : shape.node_ranks(context_.rank())) {
     std::byte* const base = segment_.mapped(shape.local_rank(rank));
     const auto* const status = reinterpret_cast<const Status*>(base + offsets.status);
     members.push_back({base, base + offsets.shared_flags, status});
-    boards.push_back({base + offsets.board, status});
+    boards[at(rank)] = {base + offsets.board, status};
     if (rank != context_.rank()) neighbours.push_back({rank, status});
   }
 
@@ -152,7 +150,7 @@ void Channels::open_shared(const Offsets& offsets) {
   monitor.use_node_memory(*reinterpret_cast<Status*>(segment_.local().data() + offsets.status), std::move(neighbours));
   near_ = std::make_unique<SharedChannel>(context_.rank(), shape, members, offsets.credits, heap_, monitor);
   exposed_.use_node_memory(*near_);
-  if (offsets.has_board) board_.emplace(context_.rank(), std::move(boards), Board::Rings::of(shape), monitor);
+  board_.emplace(context_.rank(), std::move(boards), Board::Rings::of(shape), monitor);
   monitor.wait_policy().polls_mpi = shape.nodes() > 1;
 }
 

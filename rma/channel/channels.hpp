@@ -45,7 +45,10 @@ class Channels {
   [[nodiscard]] ChannelKind kind_for(int peer) const { return is_near(peer) ? ChannelKind::shared : far_kind_; }
 
   /// Null unless all of the team shares memory. The same on all ranks.
-  [[nodiscard]] Board* board() { return board_ ? &*board_ : nullptr; }
+  [[nodiscard]] Board* board() { return far_ ? nullptr : node_board(); }
+
+  /// Null unless this rank shares memory with others. The same on all ranks of a node.
+  [[nodiscard]] Board* node_board() { return board_ ? &*board_ : nullptr; }
 
   [[nodiscard]] SlotPool& pool() { return pool_; }
   [[nodiscard]] AdaptiveCopy& copier() { return copier_; }

@@ -220,6 +220,24 @@ TEST(DropIn, LeavesToMpiWhatATuningFileSays) {
   EXPECT_FALSE(forwards(Collective::allreduce, 100000));
 }
 
+// Across hosts, one of these orders begins with a rank that is alone on its own.
+TEST(DropIn, ALargeReductionHasAllRanksDataWhicheverComesFirst) {
+  constexpr int count = 100000;
+  int rank = 0;
+  int ranks = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  for (int first = 0; first < ranks; ++first) {
+    MPI_Comm turned = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, (rank + ranks - first) % ranks, &turned);
+    const std::vector<int> own(count, 1 << rank);
+    std::vector<int> all(count, -1);
+    MPI_Reduce(own.data(), all.data(), count, MPI_INT, MPI_BOR, 0, turned);
+    EXPECT_EQ(std::ranges::count(all, rank == first ? (1 << ranks) - 1 : -1), count);
+    MPI_Comm_free(&turned);
+  }
+}
+
 TEST(DropIn, KeepsALargeSumBetweenNodesThatMustBeReproducible) {
   if (std::getenv("MULLION_REPRODUCIBLE") == nullptr) GTEST_SKIP() << "needs MULLION_REPRODUCIBLE=1";
   std::vector<float> ones(100000, 1);

@@ -1,4 +1,4 @@
-// Small calls on one node go over the board. A rank's cell holds 4 KiB.
+// Small calls go over the board of each node. A rank's cell holds 4 KiB, or 32 KiB in a team of two.
 #include <cmath>
 #include <random>
 #include <set>
@@ -16,18 +16,23 @@ using detail::Board;
 // The most words that a block may have in a full cell, and one more. A cell holds one block, or one for each peer.
 std::set<std::size_t> counts_around_a_full_cell(Collective collective) {
   const bool is_even = detail::traits_of(collective).counts == detail::Counts::equal;
-  const std::size_t words = (is_even ? Board::capacity : detail::UnevenDirectCall::capacity) / sizeof(Word);
+  const std::size_t words =
+      (is_even ? Board::capacity_for(world().size()) : detail::UnevenDirectCall::capacity) / sizeof(Word);
   const std::size_t shared = words / detail::at(std::max(world().size() - 1, 1));
   return {shared, shared + 1, words, words + 1};
 }
 
 TEST(Board, ServesSmallCallsOnAnyNumberOfRanks) {
   barrier(world());
-  detail::Engine& engine = detail::Engine::of(detail::TeamAccess::state_of(world()));
+  detail::TeamState& team = detail::TeamAccess::state_of(world());
+  const detail::Shape& shape = team.context.shape;
+  const std::size_t on_one_node = world().size() == 2 && !team.context.may_have_gpus ? 32768 : 4096;
+  const std::size_t most = shape.nodes() == 1 ? on_one_node : shape.node_ranks(world().rank()).size() > 1 ? 256 : 0;
+  detail::Engine& engine = detail::Engine::of(team);
   for (const Collective collective : {Collective::broadcast, Collective::reduce, Collective::allreduce}) {
-    for (const std::size_t bytes : {4U, 4096U, 4100U}) {
+    for (const std::size_t bytes : {4U, 256U, 260U, 4096U, 4100U, 32768U, 32772U}) {
       const detail::Call call{{bytes, 0, detail::Action::collective, collective, DType::uint32}};
-      EXPECT_EQ(engine.plan_for(call, {}) == nullptr, bytes <= 4096) << to_string(collective) << " of " << bytes;
+      EXPECT_EQ(engine.plan_for(call, {}) == nullptr, bytes <= most) << to_string(collective) << " of " << bytes;
     }
   }
 }
@@ -67,6 +72,27 @@ TEST(Board, GivesTheBitsOfThePlan) {
   }
 }
 
+TEST(Board, LeavesToAPlanWhatNeedsPartialResultsOrAFunction) {
+  const int ranks = world().size();
+  const std::vector values(300, static_cast<double>(world().rank()));
+  std::vector<double> results(values.size());
+  allreduce(world(), values, results, Op::avg);
+  EXPECT_EQ(results.back(), (ranks - 1) / 2.0);
+  allreduce(world(), values, results, commutative([](double left, double right) { return left + right + 1; }));
+  EXPECT_EQ(results.back(), (ranks + 2) * (ranks - 1) / 2);
+  allreduce(world(), values, results, [](double /*left*/, double right) { return right; });
+  EXPECT_EQ(results.back(), ranks - 1);
+}
+
+// A rank that is alone on its node has no board, and runs the plan.
+TEST(Board, LeavesToAPlanWhatARuleWouldHaveSentOtherwise) {
+  for (const char* const rule : {"slice=64", "radix=2"}) {
+    const Team team{MPI_COMM_WORLD, {.tune = rule}};
+    for (const Collective collective : {Collective::broadcast, Collective::reduce, Collective::allreduce})
+      EXPECT_TRUE(gives_right_result(team, {collective, 256 / sizeof(Word), 0, false})) << rule;
+  }
+}
+
 TEST(Board, NamesCountsThatDiffer) {
   const Team team{MPI_COMM_WORLD};
   std::vector<int> values(team.rank() == 1 ? 2 : 1);
@@ -92,7 +118,7 @@ TEST(Board, IsRightWithAFullCellAndJustPastIt) {
 TEST(Board, TakesAFullCellToTheByte) {
   const auto ranks = detail::at(world().size());
   for (std::size_t call = 0; call < Board::cells + 6; ++call) {
-    const std::size_t bytes = Board::capacity + 1 - call % 3;
+    const std::size_t bytes = Board::capacity_for(world().size()) + 1 - call % 3;
     std::vector<std::uint8_t> expected;
     for (std::size_t rank = 0; rank < ranks; ++rank) expected.insert(expected.end(), bytes, std::uint8_t(rank + call));
     std::vector<std::uint8_t> all(expected.size());

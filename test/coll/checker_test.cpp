@@ -11,11 +11,11 @@
 namespace mullion::detail {
 namespace {
 
-// One node, one rank a node, even nodes with a remainder, and ranks dealt out to uneven nodes and domains.
+// One node, one rank a node, even nodes with a remainder, and ranks dealt out to uneven nodes, sockets and domains.
 std::vector<Shape> shapes_for(const Algorithm& algorithm, int ranks) {
   if (!algorithm.abilities.follows_nodes) return {Shape::blocked(ranks, ranks)};
   std::vector<Locality> dealt(at(ranks));
-  for (int rank = 0; rank < ranks; ++rank) dealt[at(rank)] = {rank * rank % 7, rank % 2, rank % 3};
+  for (int rank = 0; rank < ranks; ++rank) dealt[at(rank)] = {rank * rank % 7, rank % 2, rank % 3, rank % 5 / 2};
   if (ranks > 250) return {Shape::blocked(ranks, 48, 8)};
   return {Shape::blocked(ranks, ranks), Shape::blocked(ranks, 1), Shape::blocked(ranks, 3), Shape{dealt}};
 }

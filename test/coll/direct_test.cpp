@@ -53,7 +53,7 @@ class BoardRank {
 
 // A word holds the symbol of its block, and its position there.
 using Tag = std::uint32_t;
-constexpr unsigned position_bits = 12;
+constexpr unsigned position_bits = 14;
 constexpr Tag position_mask = (1U << position_bits) - 1;
 constexpr Tag untouched = ~Tag{0};
 
@@ -132,7 +132,7 @@ class BoardTeam {
     for (int rank = 0; rank < size(); ++rank) memory_.emplace_back(rings);
     for (int rank = 0; rank < size(); ++rank) {
       BoardRank& added = ranks_.emplace_back(rank, memory_, rings);
-      executors_.emplace_back(*added.board(), added.copier(), shape_, rank, symbolic_kernels());
+      executors_.emplace_back(*added.board(), added.copier(), nullptr, shape_, rank, symbolic_kernels());
     }
   }
 

@@ -111,9 +111,12 @@ TEST_P(Servers, DataCrossesBetweenNodesOnce) {
     expect_crossing(Collective::broadcast, name, others * n);
   for (const char* name : {"hierarchical", "hierarchical_dbt", "rails"})
     expect_crossing(Collective::reduce, name, others * n);
-  for (const char* name : {"hierarchical_dbt", "rails"}) expect_crossing(Collective::allreduce, name, 2 * others * n);
+  for (const char* name : {"hierarchical_dbt", "hierarchical_tree", "rails"})
+    expect_crossing(Collective::allreduce, name, 2 * others * n);
   for (const char* name : {"hierarchical", "rails"}) expect_crossing(Collective::allgather, name, others * ranks * n);
   expect_crossing(Collective::reduce_scatter, "rails", others * ranks * n);
+  for (const Collective collective : {Collective::gather, Collective::scatter})
+    expect_crossing(collective, "hierarchical", (ranks - shape.node_ranks(0).size()) * n);
   expect_crossing(Collective::alltoall, "hierarchical", far_pairs * n);
 }
 

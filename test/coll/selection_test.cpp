@@ -39,8 +39,8 @@ TEST(Selection, HasADefaultOfTheRightCollectiveForEveryCall) {
 
 TEST(Selection, TwoRanksShareTheWorkOfAnAllreduceOnlyWhereItPaysForASecondExchange) {
   EXPECT_EQ(chosen("", Collective::allreduce, 4100, 2), "linear");
-  EXPECT_EQ(chosen("", Collective::allreduce, 12288, 2), "linear");
-  EXPECT_EQ(chosen("", Collective::allreduce, 12292, 2), "two_shot");
+  EXPECT_EQ(chosen("", Collective::allreduce, 32768, 2), "linear");
+  EXPECT_EQ(chosen("", Collective::allreduce, 32772, 2), "two_shot");
 }
 
 TEST(Selection, SpreadsALargeReductionOverEachNodesRanksAndGivesASmallOneToItsLeader) {

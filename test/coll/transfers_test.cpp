@@ -159,6 +159,14 @@ const Algorithm& default_for(Collective collective, const Shape& shape, std::siz
   return *Selector{shape, {}}.select(collective, bytes).algorithm;
 }
 
+std::size_t bytes_across_sockets(Collective collective, const Shape& shape, std::size_t bytes) {
+  std::size_t crossing = 0;
+  for (const Messages call{default_for(collective, shape, bytes), shape, bytes}; const auto& message : call.all())
+    crossing +=
+        shape.same_node(message.from, message.to) && distance(shape, message.from, message.to) == 2 ? message.bytes : 0;
+  return crossing;
+}
+
 class LargeNodes : public testing::Test {
  protected:
   void SetUp() override {
@@ -222,12 +230,33 @@ TEST_F(LargeNodes, LargerDataCrossesBetweenSocketsNoMoreOftenThanItMust) {
     for (const auto& [collective, ways] :
          {std::pair{Collective::broadcast, 1U}, {Collective::reduce, 1U}, {Collective::allreduce, 2U}}) {
       for (const std::size_t bytes : {264U, 4096U, 65536U, 1U << 24U}) {
-        std::size_t crossing = 0;
-        for (const Messages call{default_for(collective, shape, bytes), shape, bytes}; const auto& message : call.all())
-          crossing += distance(shape, message.from, message.to) == 2 ? message.bytes : 0;
-        EXPECT_EQ(crossing, ways * bytes * at(shape.most_sockets() - 1)) << text(collective, " on ", name);
+        EXPECT_EQ(bytes_across_sockets(collective, shape, bytes), ways * bytes * at(shape.most_sockets() - 1))
+            << text(collective, " on ", name);
       }
     }
+  }
+}
+
+// Each socket needs all that the other has, or its sum.
+TEST_F(LargeNodes, TheBlocksOfALargeAllgatherOrReduceScatterCrossBetweenSocketsOnce) {
+  constexpr std::size_t bytes = 65536;
+  for (const auto& [name, shape] : jobs()) {
+    for (const Collective collective : {Collective::allgather, Collective::reduce_scatter}) {
+      EXPECT_EQ(bytes_across_sockets(collective, shape, bytes), bytes * at(shape.size() * (shape.most_sockets() - 1)))
+          << text(collective, " on ", name);
+    }
+  }
+}
+
+TEST_F(LargeNodes, OnSeveralNodesALargeAllreduceCrossesBetweenEachOnesSocketsOnceEachWay) {
+  constexpr std::size_t bytes = 1U << 24U;
+  for (const auto& [name, one_node] : jobs()) {
+    std::vector<Locality> localities;
+    for (int rank = 0; rank < 3 * one_node.size(); ++rank)
+      localities.emplace_back(one_node.locality_of(rank % one_node.size())).node = rank / one_node.size();
+    EXPECT_EQ(bytes_across_sockets(Collective::allreduce, Shape{localities}, bytes),
+              3 * (2 * bytes) * at(one_node.most_sockets() - 1))
+        << name;
   }
 }
 

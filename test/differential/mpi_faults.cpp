@@ -75,6 +75,7 @@ bool must_avoid(Fault fault, bool may_be_forwarded) {
     case Fault::long_testall:
     case Fault::unsigned_order:
     case Fault::lone_allgatherv: return mpich == 4 && taken == Taken::none;
+    case Fault::lone_first_rank_in_reduce: return mpich == 4 && taken == Taken::none && world_spans_nodes;
     case Fault::deferred_v_form_in_place: return (open_mpi == 4 || mpich == 4) && taken == Taken::none;
 
     // By default, the drop-in leaves large blocks across nodes to MPI.

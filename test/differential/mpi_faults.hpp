@@ -56,6 +56,9 @@ enum class Fault {
   uneven_scatter_in_place,
   // Across hosts, MPICH 4.0's MPI_Reduce by the program's operator is wrong if the datatype starts before its data.
   reduce_with_margin,
+  // MPICH 4.0's MPI_Reduce of over 2 KiB leaves out rank 0's data if that is alone on its node, and another rank is
+  // not.
+  lone_first_rank_in_reduce,
   // MPICH 4.0 crashes in an MPI_Reduce of over 2 KiB in place, unless the root is rank 0.
   in_place_reduce,
   // MPICH 4.0 sends contiguous data in fragments of about 8 KiB. If one ends within an element, and the receiver's type

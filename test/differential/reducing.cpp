@@ -50,7 +50,8 @@ void exscan(Operation& call) {
 void reduce(Operation& call) {
   Reduction& reduction =
       random_reduction(call, call.is_blocking() ? Fault::reduce_with_margin : Fault::deferred_reduce_with_margin);
-  const int count = reduction.random_count();
+  int count = reduction.random_count();
+  if (count * reduction.extent() > 2048 && call.must_avoid(Fault::lone_first_rank_in_reduce)) count = 0;
   const bool is_large = count * reduction.extent() > 2048;
   if (call.in_place && is_large && call.must_avoid(Fault::in_place_reduce)) call.root = 0;
   const bool in_place = call.in_place && call.is_root();

@@ -22,7 +22,7 @@ struct Part {
   Status status{};
   alignas(flag_spacing) std::array<std::byte, geometry.bytes()> slots{};
   alignas(flag_spacing) std::array<std::byte, 8192> flags{};
-  alignas(flag_spacing) std::array<std::byte, Board::bytes> board{};
+  alignas(flag_spacing) std::array<std::byte, Board::Rings{}.bytes()> board{};
   std::array<std::byte, 2 * block_bytes> region{};  // an input and an output
 };
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lib/collective.hpp"
+#include "lib/system/cpu.hpp"
 
 namespace mullion::bench {
 
@@ -72,8 +73,8 @@ class CellOf {
   /// The regions of the input and of the output, if the buffers are in any.
   [[nodiscard]] std::span<const SharedRegion<T>> regions() const { return regions_; }
 
-  /// The mean seconds of `call(arguments)`. Small calls are timed as a batch, and others each by itself after a
-  /// barrier, the same one for both sides. There are at most `limit`.
+  /// The mean seconds of `call(arguments)` and of reading its output. Small calls are timed as a batch, and others each
+  /// by itself after a barrier, the same one for both sides. There are at most `limit`.
   template <class Call>
   double time(Call call, std::size_t limit = std::numeric_limits<std::size_t>::max()) {
     const std::size_t bytes = count_ * sizeof(T);
@@ -91,6 +92,7 @@ class CellOf {
         start = Clock::now();
       }
       call(arguments(root_));
+      read_output();
       if (!batched || i + 1 == calls) total += Clock::now() - start;
     }
     return std::chrono::duration<double>(total).count() / static_cast<double>(calls);
@@ -136,6 +138,13 @@ class CellOf {
       const auto length = static_cast<int>(std::min(period, input_.size() - start));
       for (int i = 0; i < length; ++i) run[i] = whole_number(first + i);
     }
+  }
+
+  // A call that leaves its result in another core's cache, or in memory, has not finished moving it.
+  void read_output() const {
+    const std::size_t blocks = detail::blocks_in(detail::traits_of(collective_).output, ranks_, rank_ == root_);
+    const auto* const bytes = reinterpret_cast<const volatile unsigned char*>(output_.data());
+    for (std::size_t i = 0; i < blocks * count_ * sizeof(T); i += detail::cache_line) static_cast<void>(+bytes[i]);
   }
 
   // Converting to 16 bits would take longer than a small call.

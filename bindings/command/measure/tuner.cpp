@@ -176,7 +176,7 @@ class Tuner {
     const Selector& selector = Engine::of(TeamAccess::state_of(plain)).selector();
     const std::size_t weight = selector.weight_of(collective);
     const std::size_t board_limit =
-        selector.direct_limit(collective);  // A rule below it would take all larger calls off the board.
+        selector.board_limit(collective);  // A rule below it would take all larger calls off the board.
     const std::vector<std::size_t> sizes = sizes_for(scope_, collective, team_.size());
     const std::vector<Challenger> challengers =
         sizes.back() >= board_limit ? challengers_for(collective) : std::vector<Challenger>{};

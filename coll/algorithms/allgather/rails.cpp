@@ -1,5 +1,5 @@
+#include "coll/algorithms/rails.hpp"
 #include "coll/algorithms/catalogue.hpp"
-#include "coll/algorithms/hierarchy.hpp"
 
 namespace mullion::detail::algorithms::allgather {
 
@@ -8,24 +8,35 @@ namespace mullion::detail::algorithms::allgather {
 void rails(Schedule& s) {
   const Shape& shape = s.shape();
   const int here = shape.node_of(s.rank());
-  std::vector<int> neighbours{shape.ranks_on(here).begin(), shape.ranks_on(here).end()};
-  std::erase(neighbours, s.rank());
+  const Schedule node = s.node();
+  const Deputies deputies{node};
+  const auto share = [&](StepBuilder step, int top) {
+    const Tree tree = deputies.tree_from(top);
+    if (tree.parent) step.from(shape.ranks_on(here)[at(*tree.parent)]);
+    for (const int child : tree.children) step.to(shape.ranks_on(here)[at(child)]);
+    return step;
+  };
 
-  StepBuilder own = s.step().read(s.input()).write(s.output_block(s.rank())).to(neighbours);
-  for (const int rank : neighbours) s.step().from(rank).write(s.output_block(rank));
+  StepBuilder own = share(s.step().read(s.input()).write(s.output_block(s.rank())), node.rank());
+  for (const bool comes_straight : {true, false}) {  // A deputy sends its own block first.
+    for (int top = 0; top < node.size(); ++top) {
+      if (top != node.rank() && (deputies.tree_from(top).parent == top) == comes_straight)
+        share(s.step().write(s.output_block(shape.ranks_on(here)[at(top)])), top);
+    }
+  }
   for (int hops = 1; hops < shape.nodes(); ++hops) {
     own.to(shape.on_rail((here + hops) % shape.nodes(), shape.local_rank(s.rank())));
     for (const int rank : shape.ranks_on(rank_behind(here, hops, shape.nodes()))) {
-      const int receiver = shape.on_rail(here, shape.local_rank(rank));
-      StepBuilder step = s.step().write(s.output_block(rank));
-      receiver == s.rank() ? step.from(rank).to(neighbours) : step.from(receiver);
+      const int receiver = shape.local_rank(rank) % node.size();
+      StepBuilder step = share(s.step().write(s.output_block(rank)), receiver);
+      if (receiver == node.rank()) step.from(rank);
     }
   }
 }
 
 void rails_cost(const Estimate& e) {
   all_blocks_cost(e.rails());
-  e.node().add({.messages = e.ranks() - e.rails().ranks(), .size = e.bytes(), .route = Route::same_to_several});
+  share_rails_cost(e, e.rails().ranks());
 }
 
 }  // namespace mullion::detail::algorithms::allgather

@@ -1,5 +1,5 @@
+#include "coll/algorithms/rails.hpp"
 #include "coll/algorithms/catalogue.hpp"
-#include "coll/algorithms/hierarchy.hpp"
 
 namespace mullion::detail::algorithms::allreduce {
 
@@ -19,15 +19,18 @@ void rails(Schedule& s) {
     broadcast_down(down, tree, results[at(rail)], results[at(rail)]);
   }
   Schedule node = way_back.node();
+  const Deputies deputies{node};
   for (int rail = 0; const Block result : results) {
-    const int server = rail++ % node.size();
-    server == node.rank() ? node.step().read(result).to_all_others() : node.step().from(server).write(result);
+    const Tree tree = deputies.tree_from(rail++ % node.size());
+    (tree.parent ? node.step().from(*tree.parent).write(result) : node.step().read(result)).to(tree.children);
   }
 }
 
 void rails_cost(const Estimate& e) {
-  two_shot_cost(e.node());
-  dbt_cost(e.rails().of_blocks(e.bytes() / e.node().ranks()));
+  const Estimate parts = e.of_blocks(e.bytes() / e.node().ranks());
+  combine_for_rails_cost(parts);
+  share_rails_cost(parts);
+  dbt_cost(parts.rails());
 }
 
 }  // namespace mullion::detail::algorithms::allreduce

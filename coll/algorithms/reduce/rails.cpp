@@ -1,5 +1,5 @@
+#include "coll/algorithms/rails.hpp"
 #include "coll/algorithms/catalogue.hpp"
-#include "coll/algorithms/hierarchy.hpp"
 
 namespace mullion::detail::algorithms::reduce {
 
@@ -21,7 +21,7 @@ void rails(Schedule& s) {
 
 void rails_cost(const Estimate& e) {
   const Estimate parts = e.of_blocks(e.bytes() / e.node().ranks());
-  each_to_each_cost(parts.node());
+  combine_for_rails_cost(parts);
   dbt_cost(parts.rails());
   gather::linear_cost(parts.node());
 }

@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "coll/algorithms/catalogue.hpp"
-#include "coll/algorithms/hierarchy.hpp"
+#include "coll/algorithms/rails.hpp"
 
 namespace mullion::detail::algorithms::reduce_scatter {
 
@@ -26,7 +26,7 @@ void rails(Schedule& s) {
 }
 
 void rails_cost(const Estimate& e) {
-  e.node().add({.messages = e.ranks() - e.rails().ranks(), .size = e.bytes(), .route = Route::different_to_several});
+  combine_for_rails_cost(e, e.rails().ranks());
   each_to_each_cost(e.rails());
 }
 
