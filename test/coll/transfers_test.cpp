@@ -79,7 +79,8 @@ class Transfers {
     const BoardPlan::Step& step = core.plan.steps[core.next_step++];
     const Path start = core.now;
     std::vector operands = step.operands;
-    std::ranges::rotate(operands, std::ranges::find_if(operands, [](const auto& operand) { return !operand.peer; }));
+    std::rotate(operands.begin(), std::ranges::find_if(operands, [](const auto& operand) { return !operand.peer; }),
+                operands.end());
     for (const auto& [peer, post] : operands) {
       if (!peer) continue;
       const Path& posted = cores_[at(*peer)].posts[post];
