@@ -76,6 +76,8 @@ class Explanation {
     if (must_keep_order()) return "MULLION_REPRODUCIBLE fixes the order in which it combines";
     if (block_ < selector_.direct_limit(chosen.collective))
       return "the call is so small that it takes one step, on the node's board";
+    if (block_ < selector_.board_limit(chosen.collective))
+      return "the call is so small that it goes by steps over each node's board";
     if (traits_.counts == Counts::known_to_each_pair)
       return "no rank knows all blocks' sizes, so the choice cannot depend on them";
     if (std::ranges::find(ratings_, &chosen, &Rating::algorithm)->measured_best)

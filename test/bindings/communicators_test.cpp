@@ -157,8 +157,10 @@ TEST(Communicators, WhatARefusedCallLeftBehindNeverReachesTheNextOne) {
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     const Word stale = 1;
     std::vector<Word> all(2 * static_cast<std::size_t>(ranks_in()));
-    EXPECT_EQ(MPI_Gather(&stale, 1, MPI_UINT32_T, all.data(), 2, MPI_UINT32_T, 0, comm),
-              rank_in() == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    const int status = MPI_Gather(&stale, 1, MPI_UINT32_T, all.data(), 2, MPI_UINT32_T, 0, comm);
+    const bool has_heard =
+        rank_in() > 0 && ranks_in() > 3 && status == MPI_ERR_NOT_SAME;  // while it waited to pass blocks on
+    EXPECT_TRUE(has_heard || status == (rank_in() == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS)) << status;
   }
   EXPECT_TRUE(gives_right_result(Comm{}, {Collective::gather, 1}));
 }

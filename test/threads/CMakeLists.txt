@@ -7,14 +7,17 @@ if(mullion_is_sanitized OR NOT MULLION_HAS_THREAD_SANITIZER OR NOT MULLION_SETAR
   return()
 endif()
 
-# The files that touch shared memory are compiled again with the sanitizer. Those copies come first, and so count.
+# The files that touch shared memory are compiled again with the sanitizer. Those copies count only if the linker
+# sees them first, and so the others come from an archive.
+add_library(test_threads_rest STATIC)
+target_link_libraries(test_threads_rest PUBLIC mullion_code)
 add_test_program(test_threads channel_test.cpp ${PROJECT_SOURCE_DIR}/rma/channel/shared_channel.cpp
   ${PROJECT_SOURCE_DIR}/rma/watch/monitor.cpp ${PROJECT_SOURCE_DIR}/lib/kernels/adaptive_copy.cpp)
 target_compile_options(test_threads PRIVATE -fsanitize=thread -g1)
 # GCC warns of its fences, which only time a copy.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/lib/kernels/adaptive_copy.cpp PROPERTIES COMPILE_OPTIONS -w)
 target_link_options(test_threads PRIVATE -fsanitize=thread LINKER:--allow-multiple-definition)
-target_link_libraries(test_threads PRIVATE mullion_code GTest::gtest_main)
+target_link_libraries(test_threads PRIVATE test_threads_rest GTest::gtest_main)
 
 # Older sanitizers cannot find their shadow memory where addresses are widely randomised.
 add_test(NAME threads.sanitized COMMAND ${MULLION_SETARCH} --addr-no-randomize $<TARGET_FILE:test_threads> --gtest_brief=1)
