@@ -6,36 +6,39 @@
 // take_or() would only run the engine, after asking much that cannot matter. This asks no more than whether it is one.
 namespace mullion::detail {
 
-/// Returns `run(call)` if both buffers are in order and need no more than their addresses, and else false. A Call that
-/// were returned would go through memory.
+/// Returns `run(call)` if both buffers are in order and need no more than their addresses, and else false. Operands,
+/// or a Call that were returned, would go through memory.
 template <Collective C>
 bool run_if_plain(const Datatypes& datatypes, const CommunicatorState& record, const MpiCall& mpi, auto run) {
   if constexpr (C == Collective::barrier) return run(Call{{0, 0, Action::collective, C}});
-  const Operands operands{C, mpi, record.rank, record.size};
-  const Side& input = operands.input;
-  const Side& output = operands.output;
-  const MPI_Count count = input.blocks > 0 ? input.buffer.count : output.buffer.count;
-  MPI_Datatype datatype = input.blocks > 0 ? input.buffer.datatype : output.buffer.datatype;
-  const auto is_in_order = [&](const Side& side) {
-    return side.blocks == 0 || (side.buffer.count == count && side.buffer.datatype == datatype &&
-                                side.buffer.address != nullptr && side.buffer.address != MPI_IN_PLACE);
+  constexpr CollectiveTraits traits = traits_of(C);
+  const bool is_root = record.rank == mpi.root;
+  const bool may_be_in_place = C != Collective::scatter && (is_root || !traits.rooted || C == Collective::broadcast);
+  const bool in_place = may_be_in_place && mpi.send.address == MPI_IN_PLACE;
+  const std::size_t sent = blocks_in(traits.input, record.size, is_root);
+  const std::size_t inputs = in_place ? 0 : sent;
+  const std::size_t outputs = std::max(blocks_in(traits.output, record.size, is_root), sent - inputs);
+  const MPI_Count count = inputs > 0 ? mpi.send.count : mpi.receive.count;
+  MPI_Datatype datatype = inputs > 0 ? mpi.send.datatype : mpi.receive.datatype;
+  const auto is_in_order = [&](const MpiBuffer& buffer) {
+    return buffer.count == count && buffer.datatype == datatype && buffer.address != nullptr &&
+           buffer.address != MPI_IN_PLACE;
   };
-  if (count <= 0 || count > MPI_Count{Board::capacity_for(2)} || !is_in_order(input) || !is_in_order(output))
-    return false;
+  if (count <= 0 || count > MPI_Count{Board::capacity_for(2)}) return false;
+  if ((inputs > 0 && !is_in_order(mpi.send)) || (outputs > 0 && !is_in_order(mpi.receive))) return false;
   const TypeInfo* const type = datatypes.find(datatype);
   if (type == nullptr || !type->dense) return false;
 
   const std::size_t bytes = static_cast<std::size_t>(count) * type->size;
-  const std::span read{displaced(input.buffer.address, 0), input.blocks * bytes};
-  const std::span written{displaced(output.buffer.address, 0), output.blocks * bytes};
-  constexpr bool reduces = traits_of(C).reduces;
-  const std::optional<Op::Kind> kind = reduces ? type->reduction_for(mpi.op) : Signature{}.op;
+  const std::span read{displaced(mpi.send.address, 0), inputs * bytes};
+  const std::span written{displaced(mpi.receive.address, 0), outputs * bytes};
+  const std::optional<Op::Kind> kind = traits.reduces ? type->reduction_for(mpi.op) : Signature{}.op;
   if (!kind || overlap(read, written)) return false;
-  return run(Call{{bytes, traits_of(C).rooted ? mpi.root : 0, Action::collective, C,
-                   reduces ? type->type : Signature{}.type, *kind},
-                  operands.in_place ? written.data() : read.data(),
+  const DType element = traits.reduces ? type->type : Signature{}.type;
+  return run(Call{{bytes, traits.rooted ? mpi.root : 0, Action::collective, C, element, *kind},
+                  in_place ? written.data() : read.data(),
                   written.data(),
-                  operands.in_place});
+                  in_place});
 }
 
 /// Runs the call if it is such a one. It throws if that fails.
