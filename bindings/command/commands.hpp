@@ -45,6 +45,7 @@ struct Question {
   Collective collective = Collective::allreduce;
   int ranks = 2;
   int ranks_per_node = 0;  ///< 0 for all, as below
+  int ranks_per_socket = 0;
   int ranks_per_numa = 0;
   int ranks_per_cache = 0;
   std::size_t bytes = 0;

@@ -11,6 +11,17 @@ namespace {
 
 using namespace detail;
 
+Shape shape_for(const Question& question) {
+  const int on_a_node = question.ranks_per_node > 0 ? question.ranks_per_node : question.ranks;
+  const Shape blocked = Shape::blocked(question.ranks, on_a_node, question.ranks_per_cache, question.ranks_per_numa);
+  std::vector<Locality> localities;
+  for (int rank = 0; rank < question.ranks; ++rank) {
+    Locality& added = localities.emplace_back(blocked.locality_of(rank));
+    if (question.ranks_per_socket > 0) added.socket = blocked.local_rank(rank) / question.ranks_per_socket;
+  }
+  return Shape{std::move(localities)};
+}
+
 class Explanation {
  public:
   explicit Explanation(const Question& question)
@@ -18,8 +29,7 @@ class Explanation {
         block_(only_signals(question.collective) ? 0 : question.bytes),
         bytes_(traits_.counts == Counts::known_to_all ? block_ * at(question.ranks) : block_),
         settings_(settings_with_tuning()),
-        shape_(Shape::blocked(question.ranks, question.ranks_per_node > 0 ? question.ranks_per_node : question.ranks,
-                              question.ranks_per_cache, question.ranks_per_numa)),
+        shape_(shape_for(question)),
         selector_(shape_, settings_, MemoryKind::host, settings_.section_for(shape_)),
         selection_(selector_.select(question.collective, traits_.counts == Counts::known_to_each_pair ? 1 : bytes_)),
         ratings_(ratings(question.collective, shape_, bytes_)) {}

@@ -44,8 +44,7 @@ RankFacts own_facts() {
                   .gpus = count_gpus(),
                   .is_crowded = registry().is_crowded()};
   gethostname(facts.host.data(), facts.host.size() - 1);
-  const std::string_view target = kernels().target;
-  (target.starts_with("AVX3") ? "AVX-512" : target).copy(facts.simd.data(), facts.simd.size() - 1);
+  simd_name().copy(facts.simd.data(), facts.simd.size() - 1);
   return facts;
 }
 

@@ -127,6 +127,7 @@ struct ExplainOptions {
       : collective(command, "collective", "", "NAME", "As in allreduce, or MPI_Allreduce"),
         ranks(command, "--ranks", "2", "N", "Ranks in the team"),
         ranks_per_node(command, "--ranks-per-node", "", "N", "All are on one node without it"),
+        ranks_per_socket(command, "--ranks-per-socket", "", "N", "A node has one socket without it"),
         ranks_per_numa(command, "--ranks-per-numa", "", "N", "In a NUMA domain; all of a node without it"),
         ranks_per_cache(command, "--ranks-per-cache", "", "N", "That share a last-level cache; likewise"),
         bytes(command, "--bytes", "8", "SIZE", "In one rank's block, as in 64k or 1m"),
@@ -146,6 +147,7 @@ struct ExplainOptions {
     Question asked{named,
                    ranks_from("--ranks", ranks.value),
                    ranks_or_zero("--ranks-per-node", ranks_per_node),
+                   ranks_or_zero("--ranks-per-socket", ranks_per_socket),
                    ranks_or_zero("--ranks-per-numa", ranks_per_numa),
                    ranks_or_zero("--ranks-per-cache", ranks_per_cache),
                    bytes_from("--bytes", bytes.value),
@@ -160,6 +162,7 @@ struct ExplainOptions {
   Typed collective;
   Typed ranks;
   Typed ranks_per_node;
+  Typed ranks_per_socket;
   Typed ranks_per_numa;
   Typed ranks_per_cache;
   Typed bytes;
@@ -207,7 +210,7 @@ int parse_and_run(std::span<char* const> words) {
   app.require_subcommand(0, 1);
   app.footer("Start all but explain and compare under mpiexec or srun, as in: mpiexec -n 4 mullion run --report ./app");
 
-  CLI::App& running = *app.add_subcommand("run", "Runs an MPI program on Mullion's collectives");
+  CLI::App& running = *app.add_subcommand("run", "Runs an MPI program on Mullion's collectives and messages");
   const RunOptions run_options{running};
   const CLI::Option& is_baseline = *running.add_flag(without_drop_in_flag)->group("");  // hidden
   running.footer("The program and its arguments follow the options: mpiexec -n 4 mullion run --report ./app input.txt");

@@ -38,7 +38,7 @@ std::string topology_table(const Shape& shape) {
     ++kinds[row];
   }
   std::vector<std::vector<std::string>> rows{
-      {"nodes", "ranks on each", "sockets", "outer domains", "inner domains", "more ranks than cores"}};
+      {"nodes", "ranks on each", "sockets", "caches or NUMA domains", "such within those", "more ranks than cores"}};
   for (const auto& [row, nodes] : kinds) std::ranges::copy(row, std::back_inserter(rows.emplace_back(1, text(nodes))));
   return plain_table(rows, "rrrrrl");
 }
@@ -73,9 +73,13 @@ std::string cells_table(TeamState& world, std::span<const Timing> timings) {
 
 std::string page_for(TeamState& world, std::span<const Timing> timings) {
   const Shape& shape = world.context.shape;
+  const bool is_pretended = std::ranges::any_of(environment(), [](std::string_view variable) {
+    return variable.starts_with("MULLION_TOPOLOGY=") || variable.starts_with("MULLION_RANKS_PER_NODE=");
+  });
   return text("Mullion " MULLION_VERSION " against ", mpi_name(), ", ", shape_text(shape),
-              "\nRank 0's processor: ", processor_name(), ", with ", kernels().target,
-              "\nSettings given:", names_of_settings(), "\n\n", topology_table(shape), "\n",
+              "\nRank 0's processor: ", processor_name(), ", with ", simd_name(),
+              "\nSettings given:", names_of_settings(), "\n\n", topology_table(shape),
+              is_pretended ? "That is what settings pretend, and not this machine.\n\n" : "\n",
               cells_table(world, timings));
 }
 

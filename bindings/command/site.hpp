@@ -7,6 +7,7 @@
 #include <string>
 
 #include "bindings/command/terminal.hpp"
+#include "lib/kernels/kernels.hpp"
 #include "rma/team/team_state.hpp"
 
 // What the subcommands under a launcher say of where they run.
@@ -23,6 +24,11 @@ inline std::string mpi_name() {
   constexpr std::string_view filler = " Version:";
   if (const std::size_t at = line.find(filler); at != std::string::npos) line.erase(at, filler.size());
   return line.substr(0, line.find(','));
+}
+
+inline std::string_view simd_name() {
+  const std::string_view target = detail::kernels().target;
+  return target.starts_with("AVX3") ? "AVX-512" : target;
 }
 
 /// "8 ranks on 2 nodes"

@@ -50,7 +50,7 @@ enum class Fault {
   // On one rank, an all-to-all in place now and then fails MPICH 4.0's assertion on the size of what it unpacks.
   lone_alltoall_in_place,
   // Once some 770 datatypes have existed at once, MPICH 4.0 packs too few bytes of some that have no gaps. The count
-  // that it loses follows from the type's handle. MPI_Sendrecv_replace packs.
+  // that it loses follows from the type's handle. MPI_Sendrecv_replace and MPI_Bsend pack.
   packing_by_handle,
   // MPICH 4.0's MPI_Reduce_scatter in place can fail an assertion if a rank's block is longer than all before it.
   uneven_scatter_in_place,

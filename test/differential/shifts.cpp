@@ -91,17 +91,21 @@ class Shift {
 
   void after_probing() {
     const bool matches = call_.own.one_in(2);
-    call_.announce(matches ? "MPI_Bsend and MPI_Mprobe" : "MPI_Bsend and MPI_Probe");
+    const bool is_buffered = !may_be_forwarded(call_.comm) || !must_avoid(Fault::packing_by_handle, true);
+    call_.announce(text(is_buffered ? "MPI_Bsend" : "MPI_Isend", matches ? " and MPI_Mprobe" : " and MPI_Probe"));
     int room = 0;
     MPI_Pack_size(in_->count(), in_->type(), comm_, &room);
     std::vector<char> attached(static_cast<std::size_t>(room += MPI_BSEND_OVERHEAD));
     MPI_Buffer_attach(attached.data(), room);
-    send_by(MPI_Bsend);
+    MPI_Request sent = MPI_REQUEST_NULL;
+    is_buffered ? MPI_Bsend(in_->address(), in_->count(), in_->type(), to_, shift_tag, comm_)
+                : MPI_Isend(in_->address(), in_->count(), in_->type(), to_, shift_tag, comm_, &sent);
     MPI_Message message = MPI_MESSAGE_NULL;
     matches ? MPI_Mprobe(source_, tag_, comm_, &message, &status_) : MPI_Probe(source_, tag_, comm_, &status_);
     expect_status();
     matches ? MPI_Mrecv(out_->address(), out_->count(), out_->type(), &message, &status_)
             : MPI_Recv(out_->address(), out_->count(), out_->type(), source_, tag_, comm_, &status_);
+    MPI_Wait(&sent, MPI_STATUS_IGNORE);
     void* detached = nullptr;
     MPI_Buffer_detach(static_cast<void*>(&detached), &room);
   }
