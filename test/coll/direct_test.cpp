@@ -42,6 +42,7 @@ class BoardRank {
  private:
   static std::vector<Board::Member> members_of(std::deque<Memory>& all) {
     std::vector<Board::Member> members;
+    members.reserve(all.size());
     for (Memory& memory : all) members.push_back({memory.cells.data(), &memory.status});
     return members;
   }
