@@ -67,11 +67,6 @@ void down_node_cost(const Estimate& e) {
     down_tree_cost(level, node_radix(e.shape()));
 }
 
-void broadcast_by_nodes(Schedule& s, const Blocks& blocks) {
-  if (auto leaders = s.across_nodes()) broadcast_down(*leaders, knomial_tree(*leaders, s.radix()), blocks, blocks);
-  broadcast_on_node(s, blocks);
-}
-
 void gather_by_nodes(Schedule& s) {
   std::optional<Schedule> leaders = s.across_nodes();
   if (Schedule node = s.node(); !leaders) {

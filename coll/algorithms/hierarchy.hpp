@@ -17,10 +17,7 @@ void up_node_cost(const Estimate& e);
 void broadcast_on_node(Schedule& s, const Blocks& blocks);
 void down_node_cost(const Estimate& e);
 
-/// Copies the root's `blocks` down a k-nomial tree over the nodes, and then down each node's tree.
-void broadcast_by_nodes(Schedule& s, const Blocks& blocks);
-
-/// Brings each rank's input to its leader, and up that tree over the nodes into the root's output.
+/// Brings each rank's input to its leader, and up a k-nomial tree over the nodes into the root's output.
 void gather_by_nodes(Schedule& s);
 
 /// The other way, into each rank's output. Only the root is asked for `block_for` a rank.

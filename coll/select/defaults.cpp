@@ -8,22 +8,30 @@
 namespace mullion::detail {
 namespace {
 
-// Where ranks take turns on cores, a call takes as long as all its messages together, and a tree has the fewest.
-std::optional<Schedule::Recipe> by_leaders(Collective collective, const Shape& shape) {
+// Empty for a collective that has no such algorithm.
+std::optional<Schedule::Recipe> by_leaders(Collective collective) {
   using namespace algorithms;
-  const bool by_tree = shape.is_crowded() && shape.nodes() > 2;
   switch (collective) {
-    case Collective::barrier: return by_tree ? barrier::hierarchical_tree : barrier::hierarchical;
+    case Collective::barrier: return barrier::hierarchical;
     case Collective::broadcast: return broadcast::hierarchical;
     case Collective::reduce: return reduce::hierarchical;
-    case Collective::allreduce: return by_tree ? allreduce::hierarchical_tree : allreduce::hierarchical;
+    case Collective::allreduce: return allreduce::hierarchical;
     case Collective::reduce_scatter: return reduce_scatter::hierarchical;
-    case Collective::allgather: return by_tree ? allgather::hierarchical_tree : allgather::hierarchical;
+    case Collective::allgather: return allgather::hierarchical;
     case Collective::alltoall: return alltoall::hierarchical;
     case Collective::gather: return gather::hierarchical;
     case Collective::scatter: return scatter::hierarchical;
     default: return std::nullopt;
   }
+}
+
+// Where ranks take turns on cores, each message costs them all. But in a reduce_scatter one rank combines all the data.
+bool crowd_needs_leaders(Collective collective, const Shape& shape, std::size_t bytes) {
+  constexpr std::size_t most_for_one_rank = std::size_t{32} << 10U;
+  if (!shape.is_crowded() || shape.size() > Board::most_crowded_ranks || bytes > Board::capacity) return false;
+  const bool has_leaders = shape.nodes() > 1 && shape.largest_node() > 1;
+  if (collective != Collective::reduce_scatter) return has_leaders && by_leaders(collective);
+  return (has_leaders || shape.largest_node() > Board::most_ranks) && bytes * at(shape.size()) <= most_for_one_rank;
 }
 
 // What measured best on two ranks, and on more ranks than cores. It also serves a small node's broadcasts, its small
@@ -34,11 +42,7 @@ bool measured_best(const Algorithm& algorithm, const Shape& shape, std::size_t b
     return algorithm.recipe == steps;
   if (bytes < direct_limit_of(collective, shape) && shape.size() > Board::most_ranks)
     return algorithm.abilities.is_direct;
-  if (shape.is_crowded() && shape.nodes() > 1 && shape.largest_node() > 1 &&
-      shape.size() <= Board::most_crowded_ranks && bytes <= Board::capacity &&
-      index_of(collective) < basic_collective_count) {
-    return algorithm.recipe == by_leaders(collective, shape);
-  }
+  if (crowd_needs_leaders(collective, shape, bytes)) return algorithm.recipe == by_leaders(collective);
   const bool has_board = shape.nodes() == 1 && shape.size() <= Board::most_ranks;
   const bool is_small = has_board && (bytes <= Board::capacity || collective == Collective::broadcast);
   if (traits_of(collective).counts != Counts::known_to_each_pair && shape.size() > 2 && !is_small) return false;
@@ -96,6 +100,8 @@ std::string_view objection_to(const Algorithm& algorithm, const Shape& shape, st
   // An allgather holds it in the output.
   const bool relays = cost.blocks > 0 && (has_all(traits.input) || traits.output == Extent::all_at_root);
   if (relays && bytes > (std::size_t{32} << 20U) / at(shape.size())) return "holds too much of other ranks' data";
+  const bool only_relays = relays && traits.rooted && algorithm.abilities.follows_nodes;  // which saves no bytes
+  if (only_relays && bytes > Board::capacity) return "passes large blocks through a leader";
   if (shape.largest_node() == 1) return algorithm.abilities.follows_nodes ? "needs several ranks on a node" : "";
   if (const std::string_view objection = objection_on_large_node(algorithm, shape, bytes, cost); !objection.empty())
     return objection;
@@ -129,7 +135,7 @@ std::size_t steps_limit_of(Collective collective, const Shape& shape) {
 std::optional<Schedule::Recipe> steps_on_board(Collective collective, const Shape& shape, std::size_t bytes) {
   if (bytes >= steps_limit_of(collective, shape) || bytes < direct_limit_of(collective, shape)) return std::nullopt;
   using namespace algorithms;
-  if (shape.nodes() > 1 || shape.is_crowded() || bytes > Board::short_capacity) return by_leaders(collective, shape);
+  if (shape.nodes() > 1 || shape.is_crowded() || bytes > Board::short_capacity) return by_leaders(collective);
   switch (collective) {
     case Collective::barrier: return barrier::levels;
     case Collective::allreduce: return allreduce::levels;

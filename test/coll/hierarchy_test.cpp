@@ -111,8 +111,7 @@ TEST_P(Servers, DataCrossesBetweenNodesOnce) {
     expect_crossing(Collective::broadcast, name, others * n);
   for (const char* name : {"hierarchical", "hierarchical_dbt", "rails"})
     expect_crossing(Collective::reduce, name, others * n);
-  for (const char* name : {"hierarchical_dbt", "hierarchical_tree", "rails"})
-    expect_crossing(Collective::allreduce, name, 2 * others * n);
+  for (const char* name : {"hierarchical_dbt", "rails"}) expect_crossing(Collective::allreduce, name, 2 * others * n);
   for (const char* name : {"hierarchical", "rails"}) expect_crossing(Collective::allgather, name, others * ranks * n);
   expect_crossing(Collective::reduce_scatter, "rails", others * ranks * n);
   for (const Collective collective : {Collective::gather, Collective::scatter})
