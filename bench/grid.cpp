@@ -36,17 +36,22 @@ Round by_mullion(const Shared& cell) {
 
 // Each round counts as the best of the ways that suit the cell.
 Round by_bare_code(const Shared& cell, const std::shared_ptr<Bare>& bare) {
-  std::vector<Bare::Way> ways{Bare::Way::staged};
+  using enum Bare::Staging::Stores;
+  std::vector<std::pair<Bare::Way, Bare::Staging>> ways{{Bare::Way::staged, {}}};
   const auto bytes = static_cast<std::size_t>(cell->arguments(0).count) * sizeof(float);
-  if (bytes > 0 && bytes <= Bare::most_flagged_bytes) ways.push_back(Bare::Way::flagged);
+  for (const Bare::Staging staging :
+       {Bare::Staging{vectors, true}, {library, false}, {library, true}, {streaming, false}}) {
+    if (bytes >= Bare::most_flagged_bytes) ways.emplace_back(Bare::Way::staged, staging);
+  }
+  if (bytes > 0 && bytes <= Bare::most_flagged_bytes) ways.push_back({Bare::Way::flagged, {}});
   if (bytes > 0 && !cell->regions().empty()) {
-    ways.push_back(Bare::Way::pulled);
-    if (!detail::traits_of(cell->arguments(0).collective).reduces) ways.push_back(Bare::Way::pushed);
+    ways.push_back({Bare::Way::pulled, {}});
+    if (!detail::traits_of(cell->arguments(0).collective).reduces) ways.push_back({Bare::Way::pushed, {}});
   }
   return [=] {
     double best = INFINITY;
-    for (const Bare::Way way : ways) {
-      const double seconds = cell->time([&](const Cell::Arguments& a) { bare->run(way, *cell, a); });
+    for (const auto& way : ways) {
+      const double seconds = cell->time([&](const Cell::Arguments& a) { bare->run(way.first, way.second, *cell, a); });
       const double slowest = on_slowest_rank(cell->is_right() ? seconds : INFINITY);
       if (std::isinf(slowest)) return slowest;
       best = std::min(best, slowest);

@@ -1,4 +1,5 @@
 // What a team costs in time and memory, against the calls of MPI's that it makes.
+#include <ctime>
 #include <list>
 
 #include "bench/harness/memory.hpp"
@@ -63,6 +64,18 @@ double seconds_to_make() {
   return mean_seconds(held_at_once, [&](std::size_t /*i*/) { held.emplace_back(); });
 }
 
+// Where ranks share cores, the time that passes is the sum of theirs. With a core for each, it would be about this.
+void print_processor_time() {
+  const Team ends_dropped_teams{MPI_COMM_WORLD};
+  std::list<UsedTeam> held;
+  const std::clock_t start = std::clock();
+  while (held.size() < held_at_once) held.emplace_back();
+  const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / held_at_once;
+  const double slowest = on_slowest_rank(seconds);
+  if (world().rank() == 0)
+    std::printf("| the busiest rank's processor time in making a team | %.2f ms |\n", slowest * 1e3);
+}
+
 void print_memory() {
   std::vector<float> data(std::size_t{1} << 20U, 1);
   std::list<UsedTeam> held(1);
@@ -80,6 +93,7 @@ int main(int argc, char** argv) {
   using namespace mullion::bench;
   MPI_Init(&argc, &argv);
   print_memory();
+  print_processor_time();
   add_cell("team/making/0", [] {
     return Match{seconds_to_make<UsedTeam>, seconds_to_make<MpisShare>, [] { return true; }};
   });

@@ -2,12 +2,17 @@
 
 #include <array>
 #include <atomic>
+#include <cstring>
+#if defined(__AVX__)
+#include <immintrin.h>
+#endif
 
 namespace mullion::bench {
 
 constexpr std::size_t floats_beside_a_flag = 14;
 constexpr std::size_t floats_in_a_chunk = 8192;
-constexpr std::size_t chunks_in_the_ring = 8;
+constexpr std::size_t chunks_in_a_small_ring = 8;
+constexpr std::size_t chunks_in_a_large_ring = 96;
 
 class Flag {
  public:
@@ -38,7 +43,7 @@ struct Bare::Memory {
   alignas(128) Flag posted;
   alignas(128) Flag consumed;
   std::array<std::array<FlaggedLine, most_flagged_bytes / sizeof FlaggedLine::floats + 1>, 4> lines;
-  alignas(4096) std::array<std::array<float, floats_in_a_chunk>, chunks_in_the_ring> ring;
+  alignas(4096) std::array<std::array<float, floats_in_a_chunk>, chunks_in_a_large_ring> ring;
 };
 
 // One rank's part in a call. Any may be null.
@@ -97,12 +102,12 @@ void Bare::round_trip() {
   mine_->tick.raise(ticks_);
 }
 
-void Bare::run(Way way, const Cell& cell, const Cell::Arguments& call) {
+void Bare::run(Way way, Staging staging, const Cell& cell, const Cell::Arguments& call) {
   if (call.collective == Collective::barrier) return barrier();
   const auto count = static_cast<std::size_t>(call.count);
   const Moves moves{call.collective, rank_, call.root, call.input.data(), call.output.data(), count};
   if (way == Way::flagged) return run_flagged(moves, count);
-  way == Way::staged ? run_staged(moves, count) : run_on_regions(way, moves, cell, call);
+  way == Way::staged ? run_staged(staging, moves, count) : run_on_regions(way, moves, cell, call);
 }
 
 void Bare::run_flagged(const Moves& moves, std::size_t count) {
@@ -128,14 +133,29 @@ void Bare::run_flagged(const Moves& moves, std::size_t count) {
   });
 }
 
+// Into a chunk, which is aligned.
+static void fill_chunk(Bare::Staging::Stores stores, float* to, const float* from, std::size_t count) {
+  if (stores == Bare::Staging::Stores::vectors) return Bare::copy(to, from, count);
+  std::size_t done = 0;
+#if defined(__AVX__)
+  if (stores == Bare::Staging::Stores::streaming) {
+    for (; done + 8 <= count; done += 8) _mm256_stream_ps(to + done, _mm256_loadu_ps(from + done));
+    _mm_sfence();
+  }
+#endif
+  std::memcpy(to + done, from + done, (count - done) * sizeof(float));
+}
+
 // Each rank sends one chunk ahead of the one that it receives.
-void Bare::run_staged(const Moves& moves, std::size_t count) {
+void Bare::run_staged(Staging staging, const Moves& moves, std::size_t count) {
+  const std::size_t chunks_in_the_ring = staging.outgrows_cache ? chunks_in_a_large_ring : chunks_in_a_small_ring;
   const auto length_at = [&](std::size_t start) { return std::min(floats_in_a_chunk, count - start); };
   for (std::size_t start = 0; start < count + floats_in_a_chunk; start += floats_in_a_chunk) {
     if (start < count && moves.sent != nullptr) {
       if (chunks_sent_ >= known_consumed_ + chunks_in_the_ring)
         known_consumed_ = theirs_->consumed.await(chunks_sent_ + 1 - chunks_in_the_ring);
-      copy(mine_->ring[chunks_sent_ % chunks_in_the_ring].data(), moves.sent + start, length_at(start));
+      fill_chunk(staging.stores, mine_->ring[chunks_sent_ % chunks_in_the_ring].data(), moves.sent + start,
+                 length_at(start));
       mine_->posted.raise(++chunks_sent_);
     }
     if (start < count) moves.keep(start, length_at(start));

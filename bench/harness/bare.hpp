@@ -19,6 +19,14 @@ class Bare {
     pushed,   ///< straight into it, likewise; not for reductions
   };
 
+  /// How the staged way fills its ring. Which is best differs by processor.
+  struct Staging {
+    enum class Stores : std::uint8_t { vectors, library, streaming };
+
+    Stores stores = Stores::vectors;
+    bool outgrows_cache = false;  ///< the ring, so that a reader no longer holds the lines that are written
+  };
+
   static constexpr std::size_t most_flagged_bytes = 4096;
 
   /// Collective.
@@ -30,7 +38,7 @@ class Bare {
   void round_trip();
 
   /// `pulled` and `pushed` need the cell's buffers to lie in regions.
-  void run(Way way, const Cell& cell, const Cell::Arguments& call);
+  void run(Way way, Staging staging, const Cell& cell, const Cell::Arguments& call);
 
   /// Within one core.
   static void copy(float* to, const float* from, std::size_t count);
@@ -41,7 +49,7 @@ class Bare {
   struct Moves;
 
   void run_flagged(const Moves& moves, std::size_t count);
-  void run_staged(const Moves& moves, std::size_t count);
+  void run_staged(Staging staging, const Moves& moves, std::size_t count);
   void run_on_regions(Way way, const Moves& moves, const Cell& cell, const Cell::Arguments& call);
 
   SharedRegion<std::byte> region_;
