@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <tuple>
 #include <utility>
 
@@ -12,7 +11,7 @@ Shape::Shape(std::vector<Locality> localities) : localities_(std::move(localitie
   std::map<int, int> node_by_label;
   std::map<std::pair<int, int>, int> outer_sizes;
   std::map<std::tuple<int, int, int>, int> domain_sizes;
-  std::map<int, std::set<int>> sockets;
+  std::map<int, std::map<int, std::size_t>> socket_numbers;  // by node and label
   for (int rank = 0; Locality & locality : localities_) {
     const auto [entry, is_new] = node_by_label.try_emplace(locality.node, nodes());
     if (is_new) members_.emplace_back();
@@ -24,18 +23,23 @@ Shape::Shape(std::vector<Locality> localities) : localities_(std::move(localitie
     largest_node_ = std::max(largest_node_, local_rank_.back() + 1);
     largest_outer_ = std::max(largest_outer_, ++outer_sizes[{locality.node, locality.outer}]);
     largest_domain_ = std::max(largest_domain_, ++domain_sizes[{locality.node, locality.outer, locality.inner}]);
-    sockets[locality.node].insert(locality.socket);
-    most_sockets_ = std::max(most_sockets_, static_cast<int>(sockets[locality.node].size()));
+    std::map<int, std::size_t>& sockets = socket_numbers[locality.node];
+    socket_number_.push_back(sockets.try_emplace(locality.socket, sockets.size()).first->second);
+    most_sockets_ = std::max(most_sockets_, static_cast<int>(sockets.size()));
     is_crowded_ |= locality.is_crowded;
   }
 }
 
-Shape Shape::blocked(int ranks, int ranks_per_node, int ranks_per_cache, int ranks_per_numa) {
+Shape Shape::blocked(int ranks, int ranks_per_node, int ranks_per_cache, int ranks_per_numa, int ranks_per_socket) {
+  const auto label = [](int rank, int ranks_in_one) {
+    return ranks_in_one > 0 ? rank / ranks_in_one : Locality::several;
+  };
   std::vector<Locality> localities(at(ranks));
   for (int rank = 0; rank < ranks; ++rank) {
     localities[at(rank)] = {.node = rank / ranks_per_node,
-                            .outer = ranks_per_numa > 0 ? rank / ranks_per_numa : Locality::several,
-                            .inner = ranks_per_cache > 0 ? rank / ranks_per_cache : Locality::several};
+                            .outer = label(rank, ranks_per_numa),
+                            .inner = label(rank, ranks_per_cache),
+                            .socket = label(rank % ranks_per_node, ranks_per_socket)};
   }
   return Shape{std::move(localities)};
 }

@@ -31,7 +31,8 @@ struct Locality {
   static constexpr std::array levels{Level::node, Level::socket, Level::outer, Level::inner};
 
   /// Equal for the ranks that share that level, and all above it.
-  [[nodiscard]] std::array<int, levels.size()> place(Level level) const {
+  using Place = std::array<int, levels.size()>;
+  [[nodiscard]] Place place(Level level) const {
     std::array labels{node, socket, outer, inner};
     std::fill(labels.begin() + static_cast<int>(level) + 1, labels.end(), several);
     return labels;
@@ -46,8 +47,9 @@ class Shape {
   Shape() = default;
   explicit Shape(std::vector<Locality> localities);
 
-  /// Consecutive ranks fill each node in turn, and its caches and NUMA domains if they are given.
-  static Shape blocked(int ranks, int ranks_per_node, int ranks_per_cache = 0, int ranks_per_numa = 0);
+  /// Consecutive ranks fill each node in turn, and its caches, NUMA domains and sockets if they are given.
+  static Shape blocked(int ranks, int ranks_per_node, int ranks_per_cache = 0, int ranks_per_numa = 0,
+                       int ranks_per_socket = 0);
 
   [[nodiscard]] int size() const { return static_cast<int>(localities_.size()); }
   [[nodiscard]] int nodes() const { return static_cast<int>(members_.size()); }
@@ -57,6 +59,9 @@ class Shape {
 
   /// A rank's position among its node's ranks.
   [[nodiscard]] int local_rank(int rank) const { return local_rank_[at(rank)]; }
+
+  /// The position of a rank's socket among its node's, which are numbered by their lowest rank.
+  [[nodiscard]] std::size_t socket_number(int rank) const { return socket_number_[at(rank)]; }
 
   /// A node's ranks, in order.
   [[nodiscard]] std::span<const int> ranks_on(int node) const { return members_[at(node)]; }
@@ -84,6 +89,7 @@ class Shape {
  private:
   std::vector<Locality> localities_;
   std::vector<int> local_rank_;
+  std::vector<std::size_t> socket_number_;
   std::vector<std::vector<int>> members_;
   int largest_node_ = 0;
   int largest_outer_ = 0;

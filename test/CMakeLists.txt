@@ -100,6 +100,7 @@ mullion_add_mpi_test(teams.bound.5 RANKS 5 ENVIRONMENT "HWLOC_SYNTHETIC=pack:1 l
 # Ranks that outnumber the cores get other algorithms, unless they are told of a machine.
 set(on_the_board COMMAND test_api --gtest_filter=Board.*-*FullCell*)
 if(MULLION_HWLOC_INCLUDE AND MULLION_HWLOC_LIBRARY AND NOT CMAKE_DISABLE_FIND_PACKAGE_hwloc)
+  mullion_add_mpi_test(board.two_sockets.5 RANKS 5 ENVIRONMENT "MULLION_TOPOLOGY=pack:2 pu:3" COMMAND test_api --gtest_filter=Board.*)
   mullion_add_mpi_test(board.two_sockets.19 RANKS 19 ENVIRONMENT "MULLION_TOPOLOGY=pack:2 l3:3 pu:4" ${on_the_board})
   mullion_add_mpi_test(board.two_sockets.nodes_of_3.10 RANKS 10 ENVIRONMENT "MULLION_TOPOLOGY=pack:2 pu:2" MULLION_RANKS_PER_NODE=3
     COMMAND test_api --gtest_filter=Board.*:Algorithms.*Ordinary*-*FullCell*)

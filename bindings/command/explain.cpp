@@ -13,13 +13,8 @@ using namespace detail;
 
 Shape shape_for(const Question& question) {
   const int on_a_node = question.ranks_per_node > 0 ? question.ranks_per_node : question.ranks;
-  const Shape blocked = Shape::blocked(question.ranks, on_a_node, question.ranks_per_cache, question.ranks_per_numa);
-  std::vector<Locality> localities;
-  for (int rank = 0; rank < question.ranks; ++rank) {
-    Locality& added = localities.emplace_back(blocked.locality_of(rank));
-    if (question.ranks_per_socket > 0) added.socket = blocked.local_rank(rank) / question.ranks_per_socket;
-  }
-  return Shape{std::move(localities)};
+  return Shape::blocked(question.ranks, on_a_node, question.ranks_per_cache, question.ranks_per_numa,
+                        question.ranks_per_socket);
 }
 
 class Explanation {

@@ -73,9 +73,8 @@ std::string cells_table(TeamState& world, std::span<const Timing> timings) {
 
 std::string page_for(TeamState& world, std::span<const Timing> timings) {
   const Shape& shape = world.context.shape;
-  const bool is_pretended = std::ranges::any_of(environment(), [](std::string_view variable) {
-    return variable.starts_with("MULLION_TOPOLOGY=") || variable.starts_with("MULLION_RANKS_PER_NODE=");
-  });
+  const AllSettings& settings = world.context.settings;
+  const bool is_pretended = !settings.topology.value_or("").empty() || settings.ranks_per_node.value_or(0) > 0;
   return text("Mullion " MULLION_VERSION " against ", mpi_name(), ", ", shape_text(shape),
               "\nRank 0's processor: ", processor_name(), ", with ", simd_name(),
               "\nSettings given:", names_of_settings(), "\n\n", topology_table(shape),

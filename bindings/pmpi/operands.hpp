@@ -82,6 +82,13 @@ struct Side {
   }
 };
 
+/// Whether this rank passes MPI_IN_PLACE where MPI allows that.
+inline bool passes_in_place(Collective collective, const MpiCall& mpi, bool is_root) {
+  const CollectiveTraits& traits = traits_of(collective);
+  return (traits.input == Extent::all_at_root ? mpi.receive.address : mpi.send.address) == MPI_IN_PLACE &&
+         (is_root || !traits.rooted || collective == Collective::broadcast);
+}
+
 /// Both buffers of a call. In place, `output` is the one buffer, and `input` is not used.
 struct Operands {
   Operands(Collective collective, const MpiCall& mpi, int rank, int ranks)
@@ -91,8 +98,7 @@ struct Operands {
         op(mpi.op),
         team_size(ranks) {
     const bool scatters = traits_of(collective).input == Extent::all_at_root;
-    in_place = (scatters ? mpi.receive.address : mpi.send.address) == MPI_IN_PLACE &&
-               (rank == mpi.root || !traits_of(collective).rooted || collective == Collective::broadcast);
+    in_place = passes_in_place(collective, mpi, rank == mpi.root);
     if (in_place) {
       output = {scatters ? mpi.send : mpi.receive, std::max(input.blocks, output.blocks)};
       input.blocks = 0;

@@ -13,8 +13,8 @@ bool run_if_plain(const Datatypes& datatypes, const CommunicatorState& record, c
   if constexpr (C == Collective::barrier) return run(Call{{0, 0, Action::collective, C}});
   constexpr CollectiveTraits traits = traits_of(C);
   const bool is_root = record.rank == mpi.root;
-  const bool may_be_in_place = C != Collective::scatter && (is_root || !traits.rooted || C == Collective::broadcast);
-  const bool in_place = may_be_in_place && mpi.send.address == MPI_IN_PLACE;
+  const bool in_place = passes_in_place(C, mpi, is_root);
+  if (in_place && C == Collective::scatter) return false;
   const std::size_t sent = blocks_in(traits.input, record.size, is_root);
   const std::size_t inputs = in_place ? 0 : sent;
   const std::size_t outputs = std::max(blocks_in(traits.output, record.size, is_root), sent - inputs);

@@ -1,6 +1,8 @@
 #include "coll/algorithms/patterns.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <utility>
 
 namespace mullion::detail {
@@ -34,9 +36,9 @@ void double_tree_cost(const Estimate& e) {
   e.add(phase);
 }
 
-void subtrees_cost(const Estimate& e) {
-  const double fan = e.fan(e.radix());
-  const double depth = e.depth(e.radix());
+void subtrees_cost(const Estimate& e, int radix) {
+  const double fan = e.fan(radix);
+  const double depth = e.depth(radix);
   e.add({.steps = depth,
          .messages = fan,
          .size = (e.ranks() - 1) * e.bytes() / fan,
@@ -111,23 +113,29 @@ void one_sided_cost(const Estimate& e) {
   e.add({.steps = 7, .messages = 4 * (e.ranks() - 1)});
 }
 
-void gather_by_doubling(Schedule& s, const std::function<Blocks(int rank)>& blocks_of) {
+void gather_in_runs(Schedule& s, int radix, const std::function<Blocks(int rank)>& blocks_of) {
   const auto blocks_of_run = [&](int first, int count) {
     Blocks blocks;
     for (int i = 0; i < count; ++i) std::ranges::copy(blocks_of((first + i) % s.size()), std::back_inserter(blocks));
     return blocks;
   };
-  for (int held = 1; held < s.size(); held *= 2) {
-    const int count = std::min(held, s.size() - held);
-    s.step().read(blocks_of_run(s.rank(), count)).to(s.behind(held));
-    s.step().from(s.ahead(held)).write(blocks_of_run(s.ahead(held), count));
+  for (int held = 1, end = 1; held < s.size(); held = end) {
+    end = static_cast<int>(std::min<std::int64_t>(std::int64_t{held} * radix, s.size()));
+    for (int hops = held; hops < end; hops += held)
+      s.step().read(blocks_of_run(s.rank(), std::min(held, end - hops))).to(s.behind(hops));
+    for (int hops = held; hops < end; hops += held)
+      s.step().from(s.ahead(hops)).write(blocks_of_run(s.ahead(hops), std::min(held, end - hops)));
   }
 }
 
-void gather_by_doubling_cost(const Estimate& e, double blocks_a_rank) {
-  for (int held = 1; held < e.size(); held *= 2) {
-    const double blocks = std::min(held, e.size() - held) * blocks_a_rank;
-    e.add({.size = blocks * e.bytes(), .blocks = 2 * blocks});
+void gather_in_runs_cost(const Estimate& e, int radix, double blocks_a_rank) {
+  for (std::int64_t run = 1; run < e.size(); run *= radix) {
+    const auto held = static_cast<double>(run);
+    const double gained = std::min(held * radix, e.ranks()) - held;
+    const double messages = std::ceil(gained / held);
+    e.add({.messages = messages,
+           .size = gained / messages * blocks_a_rank * e.bytes(),
+           .blocks = 2 * gained * blocks_a_rank});
   }
 }
 

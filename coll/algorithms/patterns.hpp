@@ -47,7 +47,7 @@ void down_tree_cost(const Estimate& e, int radix);
 void double_tree_cost(const Estimate& e);
 
 /// Either way in a k-nomial tree, each rank with the blocks of its subtree.
-void subtrees_cost(const Estimate& e);
+void subtrees_cost(const Estimate& e, int radix);
 
 /// A scan of `in` into the output, among the ranks from `first` on.
 void scan_by_doubling(Schedule& s, int first, Block in);
@@ -76,9 +76,10 @@ void all_blocks_cost(const Estimate& e);
 /// The same by put or get, which takes a note each way and three round trips.
 void one_sided_cost(const Estimate& e);
 
-/// Bruck's allgather, in which each step doubles what a rank has. It starts with `blocks_of(its rank)`.
-void gather_by_doubling(Schedule& s, const std::function<Blocks(int rank)>& blocks_of);
-void gather_by_doubling_cost(const Estimate& e, double blocks_a_rank = 1);
+/// Bruck's allgather. A rank holds the blocks of a run of ranks from itself on, and each step makes that run `radix`
+/// times as long. It starts with `blocks_of(its rank)`.
+void gather_in_runs(Schedule& s, int radix, const std::function<Blocks(int rank)>& blocks_of);
+void gather_in_runs_cost(const Estimate& e, int radix, double blocks_a_rank = 1);
 
 /// Bruck's alltoall. `held[d]` is for the rank d ahead, and makes one hop for each bit of d. What comes from the rank d
 /// behind ends in `ends[d]`. On the way they rest in `spare`, which may be `held`. All have one size.

@@ -1,17 +1,13 @@
 #include "coll/algorithms/rails.hpp"
 
-#include <map>
-
 namespace mullion::detail {
 
-Deputies::Deputies(const Schedule& node) : rank_(node.rank()) {
-  std::map<int, std::size_t> numbers;
-  for (int rank = 0; rank < node.size(); ++rank) {
-    const auto [entry, is_new] = numbers.try_emplace(node.locality_of(rank).socket, sockets_.size());
-    if (is_new) sockets_.emplace_back();
-    if (rank == rank_) own_socket_ = entry->second;
-    places_.push_back(sockets_[entry->second].size());
-    sockets_[entry->second].push_back(rank);
+Deputies::Deputies(const Schedule& s) : rank_(s.node().rank()), own_socket_(s.shape().socket_number(s.rank())) {
+  for (const int rank : s.shape().node_ranks(s.rank())) {
+    const std::size_t socket = s.shape().socket_number(rank);
+    if (socket == sockets_.size()) sockets_.emplace_back();
+    places_.push_back(sockets_[socket].size());
+    sockets_[socket].push_back(s.shape().local_rank(rank));
   }
 }
 
@@ -35,14 +31,15 @@ Tree Deputies::tree_from(int top) const {
 std::vector<std::pair<int, Block>> combine_for_rails(Schedule& s, const Blocks& blocks) {
   Schedule node = s.node();
   Schedule socket = s.socket();
-  const Deputies deputies{node};
+  const Deputies deputies{s};
   std::vector<std::vector<int>> rails(at(socket.size()));  // by the place of the deputy that combines them here
   for (int rail = 0; rail < std::ssize(blocks); ++rail)
     rails[deputies.place_of(deputies.here_for(rail % node.size()))].push_back(rail);
 
   std::vector<std::pair<int, Block>> on_socket;
   const std::vector<int>& own = rails[at(socket.rank())];
-  for (std::size_t turn = 0; turn < std::ranges::max(rails, {}, std::ranges::size).size(); ++turn) {
+  const std::size_t turns = std::ranges::max_element(rails, {}, std::ranges::size)->size();
+  for (std::size_t turn = 0; turn < turns; ++turn) {
     const Blocks dealt = blocks_from(socket, 0, socket.size(), [&](int place) {
       return turn < rails[at(place)].size() ? blocks[at(rails[at(place)][turn])] : Block{};
     });

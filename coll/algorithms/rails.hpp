@@ -10,7 +10,8 @@ namespace mullion::detail {
 /// and a socket's ranks passes through that deputy, and so crosses once. Ranks are numbered as on the node.
 class Deputies {
  public:
-  explicit Deputies(const Schedule& node);
+  /// From the whole team's view.
+  explicit Deputies(const Schedule& s);
 
   /// The deputy of `rank` on this rank's socket.
   [[nodiscard]] int here_for(int rank) const { return on(own_socket_, rank); }
@@ -30,7 +31,7 @@ class Deputies {
   }
 
   int rank_;
-  std::size_t own_socket_ = 0;
+  std::size_t own_socket_;
   std::vector<std::vector<int>> sockets_;
   std::vector<std::size_t> places_;
 };

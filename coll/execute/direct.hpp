@@ -123,8 +123,9 @@ class DirectCall {
   }
 
   void post_whole(const std::byte* block) {
-    copier_.copy(board_.draft(id_, bytes_), block, bytes_);
-    board_.post(id_);
+    std::byte* const cell = board_.draft(id_, bytes_);
+    copier_.copy(cell, block, bytes_);
+    board_.post(id_, {cell, bytes_});
   }
 
   const std::byte* whole_from(int peer) { return board_.read(peer, id_, bytes_); }
@@ -134,7 +135,7 @@ class DirectCall {
     std::byte* const cell = board_.draft(id_, at(ranks_ - 1) * bytes_);
     copier_.copy(cell, input_block(0), at(rank_) * bytes_);
     copier_.copy(cell + at(rank_) * bytes_, input_block(rank_ + 1), at(ranks_ - 1 - rank_) * bytes_);
-    board_.post(id_);
+    board_.post(id_, {cell, at(ranks_ - 1) * bytes_});
   }
 
   const std::byte* block_from(int peer) {

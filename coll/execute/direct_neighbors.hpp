@@ -96,7 +96,7 @@ class NeighborDirectCall {
       copy_bytes(to + sizeof bytes, sent_block(input, place), bytes);
       to += sizeof bytes + bytes;
     }
-    board_.post(id_);
+    board_.post(id_, {cell, end});
   }
 
   void finish(const StagedBuffer& input, const StagedBuffer& output) {

@@ -129,7 +129,7 @@ class UnevenDirectCall {
       copy_bytes(cell + end, input_for(peer), bytes);
       end += bytes;
     }
-    board_.post(id_);
+    board_.post(id_, {cell, end});
   }
 
   // Where the block of `peer` for this rank lies, if it is small.

@@ -17,7 +17,7 @@ MappedCall::Outcome MappedCall::advance(Board& board, const Call& call, const Ca
     }
     const Stage first = offer(board, call, id);
     auto* const stage = std::construct_at(reinterpret_cast<std::atomic<Stage>*>(board.draft(id, sizeof(Stage))), first);
-    board.post(id);
+    board.cell_for(context_.rank(), id).post(id);  // That one copy serves all, since its stage changes.
     if (first == Stage::declined) return Outcome::declined;
     stages_[at(context_.rank())] = stage;
   }
@@ -59,7 +59,7 @@ MappedCall::Stage MappedCall::offer(Board& board, const Call& call, const CallId
 
 MappedCall::Stage MappedCall::map(Board& board, const Call& call, const CallId& id) {
   const auto offer_of = [&](int rank) -> const Offer& {
-    return *reinterpret_cast<const Offer*>(board.read(rank, id, sizeof(Offer)));
+    return *reinterpret_cast<const Offer*>(board.cell_for(rank, id).payload(sizeof(Offer)));
   };
   SinglePass::Ranks in_place;
   workers_.reset();
@@ -102,8 +102,8 @@ MappedCall::Stage MappedCall::slowest(Board& board, const CallId& id) {
   Stage found = Stage::finished;
   for (int rank = 0; rank < context_.size(); ++rank) {
     std::atomic<Stage>*& shown = stages_[at(rank)];
-    if (shown == nullptr && board.has_posted(rank, id, sizeof(Stage)))
-      shown = reinterpret_cast<std::atomic<Stage>*>(const_cast<std::byte*>(board.read(rank, id, sizeof(Stage))));
+    if (const Board::Cell cell = board.cell_for(rank, id); shown == nullptr && cell.has(id))
+      shown = reinterpret_cast<std::atomic<Stage>*>(cell.payload(sizeof(Stage)));
     const Stage stage = shown != nullptr ? shown->load() : Stage::withdrawn;
     if (stage < found) awaited_ = rank;
     found = std::min(found, stage);

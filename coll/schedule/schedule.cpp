@@ -152,9 +152,7 @@ Schedule Schedule::node() const {
 
 Schedule Schedule::socket() const {
   std::vector<int>& ranks = state_->socket_ranks;
-  const auto is_here = [&](int rank) {
-    return shape().locality_of(rank).socket == shape().locality_of(state_->rank).socket;
-  };
+  const auto is_here = [&](int rank) { return shape().socket_number(rank) == shape().socket_number(state_->rank); };
   if (ranks.empty()) std::ranges::copy_if(shape().node_ranks(state_->rank), std::back_inserter(ranks), is_here);
   Schedule view = *this;
   view.members_ = ranks;

@@ -119,6 +119,9 @@ class Schedule {
   /// The ranks that serve a rail, one on each node, of which this must be one. Its root is on the root's node.
   [[nodiscard]] Schedule on_rail(int rail) const;
 
+  /// One of this view's ranks, as the team numbers it.
+  [[nodiscard]] int in_team(int rank) const;
+
   /// Where one of this view's ranks runs.
   [[nodiscard]] const Locality& locality_of(int rank) const { return shape().locality_of(in_team(rank)); }
 
@@ -139,7 +142,6 @@ class Schedule {
   explicit Schedule(State& state)
       : state_(&state), rank_(state.rank), size_(state.shape.size()), root_(state.problem.root), team_root_(root_) {}
 
-  [[nodiscard]] int in_team(int rank) const;
   [[nodiscard]] int team_rank(int peer) const;
 
   State* state_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <map>
+#include <utility>
 
 namespace mullion::detail {
 namespace {
@@ -12,6 +14,10 @@ std::int64_t reach(int position, int size, int radix) {
   std::int64_t weight = 1;
   while (weight < size && position % (weight * radix) == 0) weight *= radix;
   return weight;
+}
+
+int parent_of(int position, std::int64_t its_reach, int radix) {
+  return static_cast<int>(position - position % (its_reach * radix));
 }
 
 // The binary tree over 1..last in which a position's height is its number of trailing zeros. Odd ones are leaves.
@@ -45,7 +51,7 @@ Tree knomial_tree(int rank, int size, int root, int radix) {
   const int position = (rank - root + size) % size;
   const std::int64_t limit = reach(position, size, radix);
   Tree tree;
-  if (position != 0) tree.parent = static_cast<int>(position - position % (limit * radix));
+  if (position != 0) tree.parent = parent_of(position, limit, radix);
   for (std::int64_t weight = 1; weight < limit; weight *= radix) {
     for (int digit = 1; digit < radix && position + digit * weight < size; ++digit) {
       tree.children.push_back(static_cast<int>(position + digit * weight));
@@ -59,30 +65,24 @@ int knomial_subtree_size(int rank, int size, int root, int radix) {
   return static_cast<int>(std::min<std::int64_t>(reach(position, size, radix), size - position));
 }
 
-Tree nested_tree(int rank, std::span<const Locality> localities, int root, int radix) {
-  const auto size = static_cast<int>(localities.size());
-  constexpr int depth = Locality::levels.size();
-  const auto together = [&](int level, int one, int other) {  // alone, in an inner domain, and so on up to the node
-    if (level == 0) return one == other;
-    const Locality::Level shared = Locality::levels[at(depth - level)];
-    return localities[at(one)].place(shared) == localities[at(other)].place(shared);
-  };
-  Tree tree;
-  for (int level = 1; level <= depth && !tree.parent; ++level) {
-    std::vector<int> tops;  // of the level below: of each, the first rank from the root on
-    for (int hops = 0; hops < size; ++hops) {
-      const int other = (root + hops) % size;
-      const auto speaks_for_it = [&](int top) { return together(level - 1, top, other); };
-      if (together(level, rank, other) && (level == 1 || std::ranges::none_of(tops, speaks_for_it)))
-        tops.push_back(other);
+std::vector<Tree> nested_trees(std::span<const Locality> localities, int root, int radix) {
+  std::vector<Tree> trees(localities.size());
+  std::vector<int> tops(localities.size());  // of the level below, from the root on
+  for (int hops = 0; int& top : tops) top = (root + hops++) % static_cast<int>(tops.size());
+  for (auto level = Locality::levels.rbegin(); level != Locality::levels.rend(); ++level) {
+    std::map<Locality::Place, std::vector<int>> groups;
+    for (const int top : std::exchange(tops, {})) {
+      std::vector<int>& group = groups[localities[at(top)].place(*level)];
+      if (group.empty()) tops.push_back(top);
+      if (const auto position = static_cast<int>(group.size()); position > 0) {
+        const int parent = group[at(parent_of(position, reach(position, position + 1, radix), radix))];
+        trees[at(top)].parent = parent;
+        trees[at(parent)].children.push_back(top);
+      }
+      group.push_back(top);
     }
-    const auto position = static_cast<int>(std::ranges::find(tops, rank) - tops.begin());
-    const Tree part =
-        renamed(knomial_tree(position, static_cast<int>(tops.size()), 0, radix), [&](int i) { return tops[at(i)]; });
-    tree.parent = part.parent;
-    tree.children.insert(tree.children.end(), part.children.begin(), part.children.end());
   }
-  return tree;
+  return trees;
 }
 
 // The second tree is the first, shifted by one rank.

@@ -24,8 +24,8 @@ Tree knomial_tree(int rank, int size, int root, int radix);
 int knomial_subtree_size(int rank, int size, int root, int radix);
 
 /// For the ranks of a node: such a tree in each inner domain, one over their tops in each outer domain, and so on for
-/// the sockets and the node. So one edge leaves each domain and each socket.
-Tree nested_tree(int rank, std::span<const Locality> localities, int root, int radix);
+/// the sockets and the node. So one edge leaves each domain and each socket. Returns every rank's place.
+std::vector<Tree> nested_trees(std::span<const Locality> localities, int root, int radix);
 
 /// One of two binary trees over all ranks. Whoever has children in one is a leaf in the other.
 Tree double_tree(int rank, int size, Lane which);

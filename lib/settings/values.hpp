@@ -62,7 +62,8 @@ struct SyntheticMachine {
   static std::optional<std::string> parse(std::string_view words);
   static std::string print(const std::string& value) { return FileName::print(value); }
   static std::string accepts() {
-    return "none, or if Mullion has hwloc a machine of up to 2048 cores in its notation, as in pack:2 l3:8 pu:8";
+    return "none, or if Mullion has hwloc a machine of up to 2048 cores in its notation, without attributes and ending "
+           "in pu, as in pack:2 l3:8 pu:8";
   }
 };
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "lib/shape.hpp"
@@ -40,12 +41,13 @@ class Board {
       const auto sockets = at(shape.most_sockets());
       if (shape.nodes() > 1) return {0, 0, shape.largest_node() > 1 ? sockets + 1 : 0};
       if (shape.size() > most_ranks) return {cell_bytes, sockets + 1, sockets + 8};
-      return {flag_spacing + capacity_for(shape.size())};
+      return {flag_spacing + capacity_for(shape.size()), 0, 0, shape.size() > 2 ? sockets : 1};
     }
     [[nodiscard]] std::size_t for_length(std::size_t length) const {
       return length > short_capacity ? long_ones : short_ones;
     }
-    [[nodiscard]] constexpr std::size_t start() const { return cells * first_cell_bytes + flag_spacing; }
+    [[nodiscard]] constexpr std::size_t first_ring_bytes() const { return cells * first_cell_bytes; }
+    [[nodiscard]] constexpr std::size_t start() const { return copies * first_ring_bytes() + flag_spacing; }
     [[nodiscard]] constexpr std::size_t bytes() const {
       return start() + cells * (long_ones * cell_bytes + short_ones * short_cell_bytes);
     }
@@ -53,6 +55,7 @@ class Board {
     std::size_t first_cell_bytes = cell_bytes;  ///< 0 across nodes, where the first ring has no use
     std::size_t long_ones = 0;
     std::size_t short_ones = 0;
+    std::size_t copies = 1;  ///< of the first ring: one for each socket's readers, so that two never poll one line
   };
 
   /// A post's flag and its bytes.
@@ -74,10 +77,15 @@ class Board {
     const Status* status = nullptr;
   };
 
-  Board(int rank, std::vector<Member> members, Rings rings, Monitor& monitor)
-      : members_(std::move(members)), rings_(rings), monitor_(monitor), rank_(rank) {
+  /// This rank reads the copy of the first rings that has the number `socket`.
+  Board(int rank, std::vector<Member> members, Rings rings, Monitor& monitor, std::size_t socket = 0)
+      : members_(std::move(members)),
+        rings_(rings),
+        monitor_(monitor),
+        own_copy_(socket % rings.copies * rings.first_ring_bytes()),
+        rank_(rank) {
     if (members_.size() != 2 || rings_.first_cell_bytes == 0) return;
-    auto* const places = reinterpret_cast<Place*>(members_.front().cells + cells * rings_.first_cell_bytes);
+    auto* const places = reinterpret_cast<Place*>(members_.front().cells + rings_.first_ring_bytes());
     swap_ = {places + rank, places + 1 - rank};
     other_swap_ = {swap_.mine + 2, swap_.theirs + 2};
   }
@@ -100,20 +108,31 @@ class Board {
     return call.number < all_reached_ + cells ? std::nullopt : find_late_reader(call);
   }
 
+  /// The first copy of that rank's cell for a call that has one step.
+  [[nodiscard]] Cell cell_for(int rank, const CallId& call) const {
+    return {members_[at(rank)].cells + scattered_place(call.number, cells) * rings_.first_cell_bytes};
+  }
+
   /// Where this rank writes its `length` bytes for `call`, before post(). Waits for late readers.
   std::byte* draft(const CallId& call, std::size_t length) {
     if (call.number >= all_reached_ + cells) [[unlikely]] {
       await_readers(call);
     }
-    return cell_of(rank_, call) + payload_offset(length);
+    return cell_for(rank_, call).payload(length);
   }
 
-  void post(const CallId& call) { Cell{cell_of(rank_, call)}.post(call); }
+  /// Shows what this rank has written in its draft.
+  void post(const CallId& call, std::span<std::byte> written) {
+    cell_for(rank_, call).post(call);
+    if (rings_.copies > 1) [[unlikely]] {
+      post_copies(call, written);
+    }
+  }
 
   /// Whether `rank` has posted for `call`. Where the reader cannot know the length, both say 0, and `likely` is its
   /// guess.
   [[nodiscard]] bool has_posted(int rank, const CallId& call, std::size_t length, std::size_t likely = 0) const {
-    std::byte* const cell = cell_of(rank, call);
+    std::byte* const cell = cell_to_read(rank, call);
     if (Cell{cell}.has(call)) return true;
     const std::size_t early_end = std::min(payload_offset(length) + length + likely, cache_line + most_prefetched);
     for (std::size_t line = cache_line; line < early_end; line += cache_line) __builtin_prefetch(cell + line);
@@ -122,7 +141,7 @@ class Board {
 
   /// Waits until it has, and returns its bytes.
   const std::byte* read(int rank, const CallId& call, std::size_t length, std::size_t likely = 0) {
-    const std::byte* const payload = cell_of(rank, call) + payload_offset(length);
+    const std::byte* const payload = cell_to_read(rank, call) + payload_offset(length);
     wait_until(monitor_, rank, [&] { return has_posted(rank, call, length, likely); });
     return payload;
   }
@@ -180,9 +199,16 @@ class Board {
     return *reinterpret_cast<std::atomic<std::uint64_t>*>(cell);
   }
 
-  [[nodiscard]] std::byte* cell_of(int rank, const CallId& call) const {
-    return members_[static_cast<std::size_t>(rank)].cells +
-           scattered_place(call.number, cells) * rings_.first_cell_bytes;
+  [[nodiscard]] std::byte* cell_to_read(int rank, const CallId& call) const {
+    return cell_for(rank, call).start + own_copy_;
+  }
+
+  [[gnu::noinline]] void post_copies(const CallId& call, std::span<std::byte> written) {
+    for (std::size_t copy = 1; copy < rings_.copies; ++copy) {
+      const std::size_t offset = copy * rings_.first_ring_bytes();
+      std::ranges::copy(written, written.data() + offset);
+      Cell{cell_for(rank_, call).start + offset}.post(call);
+    }
   }
 
   // A rank that has reached a later call is done with the cells of an earlier one.
@@ -204,6 +230,7 @@ class Board {
   std::vector<Member> members_;
   Rings rings_;
   Monitor& monitor_;
+  std::size_t own_copy_;  // its offset
   std::uint64_t all_reached_ = 0;
   Swap swap_;  // the last
   Swap other_swap_;

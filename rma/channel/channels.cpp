@@ -46,7 +46,7 @@ struct Channels::Offsets {
         rma_flags(round_up(pool.bytes(), flag_spacing)),
         status(rma_flags + (is_remote ? round_up(RmaChannel::flag_bytes(context.size()), flag_spacing) : 0)),
         board(status + sizeof(Status)),
-        shared_flags(board + Board::Rings::of(context.shape).bytes()),
+        shared_flags(board + (context.transport() == Transport::rma ? 0 : Board::Rings::of(context.shape).bytes())),
         bytes(shared_flags + SharedChannel::flag_bytes(node_size, credits)) {}
 
   PoolGeometry pool;
@@ -150,7 +150,8 @@ void Channels::open_shared(const Offsets& offsets) {
   monitor.use_node_memory(*reinterpret_cast<Status*>(segment_.local().data() + offsets.status), std::move(neighbours));
   near_ = std::make_unique<SharedChannel>(context_.rank(), shape, members, offsets.credits, heap_, monitor);
   exposed_.use_node_memory(*near_);
-  board_.emplace(context_.rank(), std::move(boards), Board::Rings::of(shape), monitor);
+  board_.emplace(context_.rank(), std::move(boards), Board::Rings::of(shape), monitor,
+                 shape.socket_number(context_.rank()));
   monitor.wait_policy().polls_mpi = shape.nodes() > 1;
 }
 

@@ -30,8 +30,9 @@ class BoardRank {
     Mapping cells;
   };
 
-  BoardRank(int rank, std::deque<Memory>& all, Board::Rings rings)
-      : monitor_(rank, {.timeout = std::chrono::seconds{1}}), board_(rank, members_of(all), rings, monitor_) {
+  BoardRank(int rank, std::deque<Memory>& all, const Shape& shape)
+      : monitor_(rank, {.timeout = std::chrono::seconds{1}}),
+        board_(rank, members_of(all), Board::Rings::of(shape), monitor_, shape.socket_number(rank)) {
     monitor_.use_node_memory(all[at(rank)].status, {});
   }
 
@@ -132,7 +133,7 @@ class BoardTeam {
     const Board::Rings rings = Board::Rings::of(shape_);
     for (int rank = 0; rank < size(); ++rank) memory_.emplace_back(rings);
     for (int rank = 0; rank < size(); ++rank) {
-      BoardRank& added = ranks_.emplace_back(rank, memory_, rings);
+      BoardRank& added = ranks_.emplace_back(rank, memory_, shape_);
       executors_.emplace_back(*added.board(), added.copier(), nullptr, shape_, rank, symbolic_kernels());
     }
   }
@@ -363,8 +364,25 @@ void expect_every_collective_as_planned(BoardTeam& team, std::index_sequence<Ind
 
 TEST(DirectCalls, GiveWhatTheProvenPlansGiveForEveryCollectiveTeamRootAndForm) {
   for (int ranks = 2; ranks <= Board::most_ranks && !HasFailure(); ++ranks) {
-    BoardTeam team{Shape::blocked(ranks, ranks)};
+    BoardTeam team{Shape::blocked(ranks, ranks, 0, 0, ranks % 2 == 0 ? ranks : 2)};  // on one socket, or on several
     expect_every_collective_as_planned(team, std::make_index_sequence<collective_traits.size()>{});
+  }
+}
+
+TEST(DirectCalls, AreReadFromAnotherLineOnEachSocket) {
+  const Shape shape = Shape::blocked(6, 6, 0, 0, 2);
+  std::deque<BoardRank::Memory> memory;
+  std::deque<BoardRank> ranks;
+  for (int rank = 0; rank < shape.size(); ++rank) memory.emplace_back(Board::Rings::of(shape));
+  for (int rank = 0; rank < shape.size(); ++rank) ranks.emplace_back(rank, memory, shape);
+  const CallId call = ranks[0].monitor().enter({});
+  Board& writer = *ranks[0].board();
+  writer.post(call, {writer.draft(call, 8), 8});
+  const auto line_of = [&](int rank) {
+    return reinterpret_cast<std::uintptr_t>(ranks[at(rank)].board()->read(0, call, 8)) / cache_line;
+  };
+  for (int rank = 1; rank < shape.size(); ++rank) {
+    for (int other = 1; other < rank; ++other) EXPECT_EQ(line_of(rank) == line_of(other), rank / 2 == other / 2);
   }
 }
 
@@ -395,6 +413,10 @@ TEST(CallsByStepsOnTheBoard, GiveWhatTheProvenPlansGiveWhereverTheRanksRun) {
       }
       SCOPED_TRACE(text(sockets, " sockets"));
       expect_large_team_as_planned<barrier, broadcast, reduce, allreduce>(BoardTeam{Shape{localities}}, random);
+    }
+    for (const int in_cache : {4, 8, 12}) {
+      expect_large_team_as_planned<barrier, broadcast, allreduce>(
+          BoardTeam{Shape::blocked(ranks, ranks, in_cache, 0, 24)}, random);
     }
     const Shape crowded{std::vector(at(ranks), Locality{.is_crowded = true})};
     expect_large_team_as_planned<barrier, broadcast, reduce, allreduce>(BoardTeam{crowded}, random);

@@ -213,6 +213,7 @@ TEST_F(LargeNodes, TheManualHasTheCountsOfSmallCalls) {
       const Transfers ours{default_for(collective, shape, 8).recipe, shape, collective};
       const Transfers tree{collective == Collective::broadcast ? down_a_binomial_tree : up_and_down_a_binomial_tree,
                            shape, collective};
+      EXPECT_LE(static_cast<double>(ours.longest.ticks), 1.25 * bound) << text(collective, " on ", name);
       rows << "| " << (collective == Collective::broadcast ? name + " | " : "| ") << to_string(collective) << " | "
            << lower_bound_for(shape);
       for (const Transfers* const call : {&ours, &tree}) {

@@ -10,7 +10,7 @@ void Operation::receives(Buffer& buffer, int block, Message message) {
   on_check([&buffer, block, message](int round) { buffer.expect(block, message.in_round(round)); });
 }
 
-void Operation::announce(const char* name) {
+void Operation::announce(std::string_view name) {
   const char* kind = is_blocking() ? "" : mode == Mode::nonblocking ? "nonblocking " : "persistent ";
   name_ = text(kind, name, notes_, " on ", comm.name);
   std::string line = text(name_, " as ", comm.rank, " of ", comm.size);

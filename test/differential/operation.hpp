@@ -69,7 +69,7 @@ class Operation : public Call {
   }
 
   // Adds the call to the trace, and loads its inputs unless it only makes a persistent request.
-  void announce(const char* name);
+  void announce(std::string_view name);
 
   // Loads new inputs, just before a start.
   void begin();

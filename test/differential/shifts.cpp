@@ -92,7 +92,8 @@ class Shift {
   void after_probing() {
     const bool matches = call_.own.one_in(2);
     const bool is_buffered = !may_be_forwarded(call_.comm) || !must_avoid(Fault::packing_by_handle, true);
-    call_.announce(matches ? "a send and MPI_Mprobe" : "a send and MPI_Probe");
+    call_.announce(std::string{is_buffered ? "MPI_Bsend" : "MPI_Isend"} +
+                   (matches ? " and MPI_Mprobe" : " and MPI_Probe"));
     int room = 0;
     MPI_Pack_size(in_->count(), in_->type(), comm_, &room);
     std::vector<char> attached(static_cast<std::size_t>(room += MPI_BSEND_OVERHEAD));

@@ -140,8 +140,9 @@ void use_the_board(Rank& self) {
       continue;
     }
     if (all_post || self.rank == 0) {
-      std::fill_n(board.draft(call, bytes), bytes, byte_of(self.rank, number));
-      board.post(call);
+      const std::span draft{board.draft(call, bytes), bytes};
+      std::ranges::fill(draft, byte_of(self.rank, number));
+      board.post(call, draft);
     }
     for (int peer = 0; peer < (all_post ? self.size : 1); ++peer) {
       EXPECT_TRUE(is_filled(board.read(peer, call, bytes), bytes, byte_of(peer, number)));

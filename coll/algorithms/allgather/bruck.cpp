@@ -7,9 +7,9 @@ namespace mullion::detail::algorithms::allgather {
 // ranks.
 void bruck(Schedule& s) {
   s.step().read(s.input()).write(s.output_block(s.rank()));
-  gather_by_doubling(s, [&](int rank) { return Blocks{s.output_block(rank)}; });
+  gather_in_runs(s, 2, [&](int rank) { return Blocks{s.output_block(rank)}; });
 }
 
-void bruck_cost(const Estimate& e) { gather_by_doubling_cost(e); }
+void bruck_cost(const Estimate& e) { gather_in_runs_cost(e, 2); }
 
 }  // namespace mullion::detail::algorithms::allgather

@@ -9,9 +9,11 @@ void rails(Schedule& s) {
   const Shape& shape = s.shape();
   const int here = shape.node_of(s.rank());
   const Schedule node = s.node();
-  const Deputies deputies{node};
+  const Deputies deputies{s};
+  std::vector<Tree> trees(at(node.size()));
+  for (int top = 0; top < node.size(); ++top) trees[at(top)] = deputies.tree_from(top);
   const auto share = [&](StepBuilder step, int top) {
-    const Tree tree = deputies.tree_from(top);
+    const Tree& tree = trees[at(top)];
     if (tree.parent) step.from(shape.ranks_on(here)[at(*tree.parent)]);
     for (const int child : tree.children) step.to(shape.ranks_on(here)[at(child)]);
     return step;
@@ -20,7 +22,7 @@ void rails(Schedule& s) {
   StepBuilder own = share(s.step().read(s.input()).write(s.output_block(s.rank())), node.rank());
   for (const bool comes_straight : {true, false}) {  // A deputy sends its own block first.
     for (int top = 0; top < node.size(); ++top) {
-      if (top != node.rank() && (deputies.tree_from(top).parent == top) == comes_straight)
+      if (top != node.rank() && (trees[at(top)].parent == top) == comes_straight)
         share(s.step().write(s.output_block(shape.ranks_on(here)[at(top)])), top);
     }
   }

@@ -21,6 +21,6 @@ void sparbit(Schedule& s) {
   }
 }
 
-void sparbit_cost(const Estimate& e) { gather_by_doubling_cost(e); }
+void sparbit_cost(const Estimate& e) { gather_in_runs_cost(e, 2); }
 
 }  // namespace mullion::detail::algorithms::allgather

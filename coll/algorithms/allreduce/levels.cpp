@@ -12,6 +12,7 @@ void levels(Schedule& s) {
   if (rounds.empty()) s.step().read(s.input()).write(s.output());
   for (Block sum = s.input(); const Round& round : rounds) {
     s.step().read(sum).to(round.receivers);
+    if (round.sources.empty()) continue;
     StepBuilder step = s.step();
     for (const int source : round.sources) source == s.rank() ? step.read(sum) : step.from(source);
     step.write(sum = &round == &rounds.back() ? s.output() : s.scratch(sum));

@@ -19,7 +19,7 @@ void rails(Schedule& s) {
     broadcast_down(down, tree, results[at(rail)], results[at(rail)]);
   }
   Schedule node = way_back.node();
-  const Deputies deputies{node};
+  const Deputies deputies{s};
   for (int rail = 0; const Block result : results) {
     const Tree tree = deputies.tree_from(rail++ % node.size());
     (tree.parent ? node.step().from(*tree.parent).write(result) : node.step().read(result)).to(tree.children);

@@ -8,10 +8,12 @@ namespace mullion::detail::algorithms::barrier {
 // All ranks signal each other within a cache, then between caches, and so on. Best on a large node.
 void levels(Schedule& s) {
   for (Round round : rounds_by_levels(s.shape(), s.rank())) {
-    std::rotate(round.sources.begin(), std::ranges::find(round.sources, s.rank()),
-                round.sources.end());  // so that not all look at one first
+    std::vector<int>& sources = round.sources;
+    std::rotate(sources.begin(), std::ranges::find(sources, s.rank()),
+                sources.end());  // so that not all look at one first
+    std::erase(sources, s.rank());
     s.step().to(round.receivers);
-    s.step().from(std::span{round.sources}.subspan(1));
+    s.step().from(sources);
   }
 }
 

@@ -14,11 +14,15 @@ void levels_cost(const Estimate& e) {
   while (group > widest_round) group = (group + bundles_for(group) - 1) / bundles_for(group);
   const int others = (e.size() - 1) / group;
   const int fed = (others + group - 1) / group;
-  e.add({.steps = others > 0 ? 3.0 : 1.0,
-         .messages = group - 1.0 + fed,
-         .size = e.bytes(),
-         .total = (e.ranks() - 1) * e.bytes(),
-         .route = Route::same_to_several});
+  const bool tells_whole_groups = e.shape().largest_domain() == e.size() && fed == 1;
+  e.add(
+      {.steps = others == 0          ? 1.0
+                : tells_whole_groups ? 2.0
+                                     : 3.0,
+       .messages = tells_whole_groups && others < group ? group : group - 1.0 + fed * (tells_whole_groups ? group : 1),
+       .size = e.bytes(),
+       .total = (e.ranks() - 1) * e.bytes(),
+       .route = Route::same_to_several});
 }
 
 }  // namespace mullion::detail::algorithms::broadcast

@@ -27,7 +27,7 @@ void sag_knomial(Schedule& s) {
 }
 
 void sag_knomial_cost(const Estimate& e) {
-  subtrees_cost(e.of_blocks(e.bytes() / e.ranks()));
+  subtrees_cost(e.of_blocks(e.bytes() / e.ranks()), e.radix());
   multiplying_cost(e, e.bytes());
   extras_cost(e, e.bytes());
 }

@@ -16,6 +16,6 @@ void knomial(Schedule& s) {
   tree.parent ? s.step().read(subtree).to(*tree.parent) : s.step().read(s.input()).write(place(s.rank()));
 }
 
-void knomial_cost(const Estimate& e) { subtrees_cost(e); }
+void knomial_cost(const Estimate& e) { subtrees_cost(e, e.radix()); }
 
 }  // namespace mullion::detail::algorithms::gather

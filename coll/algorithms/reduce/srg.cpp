@@ -26,7 +26,7 @@ void srg(Schedule& s) {
 
 void srg_cost(const Estimate& e) {
   dividing_cost(e, e.bytes());
-  subtrees_cost(e.of_blocks(e.bytes() / e.ranks()));
+  subtrees_cost(e.of_blocks(e.bytes() / e.ranks()), e.radix());
 }
 
 }  // namespace mullion::detail::algorithms::reduce

@@ -21,6 +21,6 @@ void circulant(Schedule& s) {
   }
 }
 
-void circulant_cost(const Estimate& e) { gather_by_doubling_cost(e); }
+void circulant_cost(const Estimate& e) { gather_in_runs_cost(e, 2); }
 
 }  // namespace mullion::detail::algorithms::reduce_scatter

@@ -1,5 +1,5 @@
 #include "coll/algorithms/catalogue.hpp"
-#include "coll/algorithms/hierarchy.hpp"
+#include "coll/algorithms/subtrees.hpp"
 
 namespace mullion::detail::algorithms::reduce_scatter {
 
@@ -12,7 +12,8 @@ void hierarchical(Schedule& s) {
   const Blocks sums = node.is_root() ? s.scratch(inputs) : Blocks{};
   reduce_up(node, tree_on(node), inputs, sums);
   if (auto leaders = s.across_nodes()) reduce_up(*leaders, knomial_tree(*leaders, s.radix()), sums, sums);
-  scatter_by_nodes(way_back, [&](int rank) { return sums[at(rank)]; });
+  scatter_down(way_back, Subtree::by_nodes(s),
+               [&](int rank) { return s.is_root() ? sums[at(rank)] : s.scratch(s.output()); });
 }
 
 void hierarchical_cost(const Estimate& e) {

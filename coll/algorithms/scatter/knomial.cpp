@@ -21,6 +21,6 @@ void knomial(Schedule& s) {
   }
 }
 
-void knomial_cost(const Estimate& e) { subtrees_cost(e); }
+void knomial_cost(const Estimate& e) { subtrees_cost(e, e.radix()); }
 
 }  // namespace mullion::detail::algorithms::scatter
