@@ -6,7 +6,7 @@ target_sources(mullion_code PRIVATE
   api/selection.cpp api/unknown_counts.cpp
   check/checker.cpp check/simulation.cpp check/single_pass.cpp
   execute/audit.cpp execute/board_executor.cpp execute/executor.cpp execute/executor_data.cpp
-  execute/mapped_call.cpp execute/plan_cache.cpp execute/recorder.cpp
+  execute/fifo_rounds.cpp execute/mapped_call.cpp execute/mapped_plan.cpp execute/plan_cache.cpp execute/recorder.cpp
   model/estimate.cpp
   schedule/board_plan.cpp schedule/graph.cpp schedule/knomial_pattern.cpp schedule/levels.cpp schedule/neighbors.cpp schedule/problem.cpp
   schedule/schedule.cpp schedule/tree.cpp

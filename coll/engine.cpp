@@ -58,7 +58,7 @@ Engine::Engine(TeamState& team)
       selector_(team.context.shape, team.context.settings, MemoryKind::host, team.context.tuned),
       plans_(team.context.shape, rank_, team.channels.pool().slot_bytes(), selector_),
       executor_(team.channels, rank_, ranks_, recorder_ ? &*recorder_ : nullptr),
-      mapped_(team.context, selector_),
+      mapped_(team.context, team.channels, executor_, selector_, plans_),
       audit_(team.context),
       count_exchange_(team.context) {
   // Beyond a small size, device buffers have better ways than a copy to the board.
@@ -181,7 +181,8 @@ void Engine::run(const Call& call, const Extras& extras) {
   const UnevenDirectCall::LeftOver left_over = direct.run();
   staging.finish();
   if (recorder_) recorder_->add_call(id, on_the_board, start);
-  if (left_over == UnevenDirectCall::LeftOver::nothing) return;
+  if (left_over == UnevenDirectCall::LeftOver::nothing)
+    return mapped_.suits(call.signature) ? mapped_.decline(id) : void();
   Extras rest = extras;
   rest.counts_agree = true;
   if (left_over == UnevenDirectCall::LeftOver::everything) return run_queued(call, rest, id);
@@ -252,7 +253,7 @@ void Engine::begin_front() {
 void Engine::begin_moving_data() {
   Task& task = queue_[front_];
   has_posted_ = false;
-  is_mapped_ = mapped_.suits(task.call.signature) && task.plan && channels_.board() != nullptr;
+  is_mapped_ = mapped_.suits(task.call.signature) && task.plan;
   if (is_mapped_) return;
   if (task.plan) return executor_.begin(task.call, task.id, *task.plan, task.custom.get());
   if (task.driver) return;
@@ -299,9 +300,12 @@ bool Engine::work() {
 }
 
 Progress Engine::advance_mapped(const Task& task) {
-  const MappedCall::Outcome outcome = mapped_.advance(*channels_.board(), task.call, task.id);
-  if (outcome != MappedCall::Outcome::declined)
-    return outcome == MappedCall::Outcome::finished ? Progress::finished : Progress::none;
+  switch (mapped_.advance(task.call, task.id, *task.plan)) {
+    case MappedCall::Outcome::waiting: return Progress::none;
+    case MappedCall::Outcome::moved: return Progress::some;
+    case MappedCall::Outcome::finished: return Progress::finished;
+    case MappedCall::Outcome::declined: break;
+  }
   is_mapped_ = false;
   executor_.begin(task.call, task.id, *task.plan, task.custom.get());
   return Progress::some;

@@ -4,7 +4,7 @@ target_sources(mullion_code PRIVATE
   channel/rma_channel.cpp channel/shared_channel.cpp
   memory/heap.cpp memory/one_sided_heap.cpp memory/one_sided_region.cpp memory/segment.cpp memory/shared_region.cpp
   memory/view.cpp
-  messages/messages.cpp messages/queues.cpp
+  messages/loan.cpp messages/messages.cpp messages/queues.cpp
   mpi/datatype.cpp mpi/handles.cpp mpi/progress.cpp mpi/window.cpp mpi/window_atomics.cpp mpi/window_transfers.cpp
   remote/lock.cpp remote/request.cpp remote/signal.cpp remote/rma_queues.cpp remote/transfer.cpp remote/update.cpp
   team/agreement.cpp team/guard.cpp team/ids.cpp team/placement.cpp team/registry.cpp team/team_context.cpp

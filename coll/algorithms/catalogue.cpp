@@ -12,6 +12,8 @@ StepGraph Algorithm::plan(const Shape& shape, int rank, const Problem& problem, 
   const auto reach = [&](Block whole) { return (whole.offset + whole.count) * element_size; };
   if (abilities.is_one_sided) made.exposed = {reach(problem.input(rank, shape.size())), reach(output)};
   if (problem.in_place && collective == Collective::reduce_scatterv) made.moves_to_start = output;
+  const CollectiveTraits& traits = traits_of(collective);
+  if (traits.counts != Counts::equal && !traits.is_neighborhood) made.uneven = problem;
   return made;
 }
 

@@ -71,6 +71,12 @@ bool spoils(const PlannedFold& writer, const PlannedFold& reader) {
   return false;
 }
 
+bool has_race(const std::vector<PlannedFold>& folds) {
+  return std::ranges::any_of(folds, [&](const PlannedFold& writer) {
+    return std::ranges::any_of(folds, [&](const PlannedFold& other) { return spoils(writer, other); });
+  });
+}
+
 // If there are as many sums for each rank, each takes whole ones. Other folds are divided among their sources' ranks.
 std::vector<PlannedFold> share_out(const std::vector<PlannedFold>& folds, int ranks, std::size_t unit) {
   const auto is_sum = [](const PlannedFold& fold) { return fold.sources > 1; };
@@ -96,7 +102,8 @@ std::vector<PlannedFold> share_out(const std::vector<PlannedFold>& folds, int ra
 
 }  // namespace
 
-SinglePass::SinglePass(const Shape& shape, const Call& call, const Selection& selection, Ranks in_place) {
+SinglePass::SinglePass(const Shape& shape, const Call& call, const Selection& selection, Ranks in_place,
+                       const Problem* uneven) {
   const Signature& signature = call.signature;
   const std::size_t unit = size_of(arithmetic_of(signature, shape.size()).type);
   std::vector<Problem> problems(at(shape.size()), {.collective = signature.collective,
@@ -107,6 +114,8 @@ SinglePass::SinglePass(const Shape& shape, const Call& call, const Selection& se
                                                    .access = selection.access});
   std::vector<StepGraph> plans;
   for (int rank = 0; rank < shape.size(); ++rank) {
+    if (uneven != nullptr)
+      (problems[at(rank)] = *uneven).count = uneven->input_layout.counts()[at(rank)] * uneven->layout_unit;
     problems[at(rank)].in_place = in_place[at(rank)];
     plans.push_back(selection.algorithm->plan(shape, rank, problems[at(rank)]));
   }
@@ -115,11 +124,43 @@ SinglePass::SinglePass(const Shape& shape, const Call& call, const Selection& se
   FoldReader reader{problems, symbols, unit};
   for (int rank = 0; rank < shape.size(); ++rank) reader.read(rank, results[at(rank)]);
 
-  const bool has_race =
-      in_place.any() && std::ranges::any_of(reader.folds, [&](const Fold& writer) {
-        return std::ranges::any_of(reader.folds, [&](const Fold& other) { return spoils(writer, other); });
-      });
-  if (!has_race && !reader.is_too_deep) folds_ = share_out(reader.folds, shape.size(), unit);
+  if (!reader.is_too_deep && !(in_place.any() && has_race(reader.folds)))
+    folds_ = share_out(reader.folds, shape.size(), unit);
+}
+
+SinglePass::PeerBlocks SinglePass::PeerBlocks::of(const Problem& problem, int rank, int ranks) {
+  const CollectiveTraits& traits = traits_of(problem.collective);
+  const auto flows = [&](int from, int to) {
+    return !traits.rooted || problem.root == (has_all(traits.output) ? to : from);
+  };
+  const auto block_in = [&](Block whole, Extent extent, const Layout& layout, int peer) {
+    return has_all(extent) ? problem.share(whole, layout, peer, ranks) : whole;
+  };
+  PeerBlocks blocks;
+  for (int peer = 0; peer < ranks; ++peer) {
+    if (flows(rank, peer))
+      blocks.sent[at(peer)] = block_in(problem.input(rank, ranks), traits.input, problem.input_layout, peer);
+    if (flows(peer, rank))
+      blocks.received[at(peer)] = block_in(problem.output(rank, ranks), traits.output, problem.output_layout, peer);
+  }
+  return blocks;
+}
+
+SinglePass::SinglePass(std::span<const PeerBlocks> by_rank, Ranks in_place) {
+  const auto place_of = [&](int rank, Block block) {
+    return Place{rank, in_place[at(rank)] ? Area::output : block.area, block.offset};
+  };
+  std::vector<Fold> copies;
+  for (int from = 0; from < std::ssize(by_rank); ++from) {
+    for (int to = 0; to < std::ssize(by_rank); ++to) {
+      const Block sent = by_rank[at(from)].sent[at(to)];
+      const Block received = by_rank[at(to)].received[at(from)];
+      if (sent.count != received.count) return;
+      if (sent.count > 0 && place_of(from, sent) != place_of(to, received))
+        copies.push_back({sent.count, {place_of(from, sent), place_of(to, received)}, 1, {}, from});
+    }
+  }
+  if (in_place.none() || !has_race(copies)) folds_ = std::move(copies);
 }
 
 bool SinglePass::fill(Folds& batch, std::size_t& done, Ranks workers, const Buffers& buffers) const {

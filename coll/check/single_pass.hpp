@@ -18,26 +18,8 @@ class SinglePass {
   static constexpr int most_ranks = 16;
   using Ranks = std::bitset<most_ranks>;
 
-  /// By rank: the input and the output, as this process maps them.
-  using Buffers = std::array<std::array<std::byte*, 2>, most_ranks>;
-
-  /// Whether such a call may have one. All ranks get the same answer.
-  static bool suits(const Signature& signature) {
-    const CollectiveTraits& traits = traits_of(signature.collective);
-    const bool is_function = signature.op == Op::Kind::function || signature.op == Op::Kind::commutative_function;
-    return traits.counts == Counts::equal && signature.bytes > 0 &&
-           (!traits.reduces || (!is_function && size_of(signature.type) <= 8));
-  }
-
-  /// `in_place` are the ranks for which the call is so.
-  SinglePass(const Shape& shape, const Call& call, const Selection& selection, Ranks in_place);
-
-  /// False if one fold would overwrite what another reads, or if a sum's brackets are too deep.
-  [[nodiscard]] bool is_possible() const { return !folds_.empty(); }
-
-  /// Adds the shares of the ranks in `workers` to `batch`, from the `done`-th fold on, while there is room. Returns
-  /// whether that was all of them.
-  bool fill(Folds& batch, std::size_t& done, Ranks workers, const Buffers& buffers) const;
+  /// By rank and area, as this process maps them.
+  using Buffers = std::array<std::array<std::byte*, 3>, most_ranks>;
 
   /// In bytes.
   struct Place {
@@ -55,6 +37,43 @@ class SinglePass {
     Brackets brackets{};
     int worker = 0;
   };
+
+  /// One rank's blocks in a v form that does not reduce, by peer.
+  struct PeerBlocks {
+    static PeerBlocks of(const Problem& problem, int rank, int ranks);
+
+    std::array<Block, most_ranks> sent{};
+    std::array<Block, most_ranks> received{};
+  };
+
+  /// Whether a GPU has the call's reduction, if it has any.
+  static bool has_kernel_for(const Signature& signature) {
+    const bool is_function = signature.op == Op::Kind::function || signature.op == Op::Kind::commutative_function;
+    return !traits_of(signature.collective).reduces || (!is_function && size_of(signature.type) <= 8);
+  }
+
+  /// Whether such a call has equal blocks, and may have one. All ranks get the same answer.
+  static bool suits(const Signature& signature) {
+    return traits_of(signature.collective).counts == Counts::equal && signature.bytes > 0 && has_kernel_for(signature);
+  }
+
+  /// `in_place` are the ranks for which the call is so. A reduce_scatterv also needs any one rank's problem.
+  SinglePass(const Shape& shape, const Call& call, const Selection& selection, Ranks in_place,
+             const Problem* uneven = nullptr);
+
+  /// Copies each block straight to its receiver. It is impossible if that expects another size.
+  SinglePass(std::span<const PeerBlocks> by_rank, Ranks in_place);
+
+  explicit SinglePass(std::vector<Fold> folds) : folds_(std::move(folds)) {}
+
+  /// False if one fold would overwrite what another reads, or if a sum's brackets are too deep.
+  [[nodiscard]] bool is_possible() const { return !folds_.empty(); }
+
+  /// Adds the shares of the ranks in `workers` to `batch`, from the `done`-th fold on, while there is room. Returns
+  /// whether that was all of them.
+  bool fill(Folds& batch, std::size_t& done, Ranks workers, const Buffers& buffers) const;
+
+  [[nodiscard]] const std::vector<Fold>& folds() const { return folds_; }
 
  private:
   std::vector<Fold> folds_;

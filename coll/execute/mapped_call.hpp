@@ -4,33 +4,38 @@
 #include <optional>
 #include <vector>
 
-#include "coll/check/single_pass.hpp"
+#include "coll/execute/executor.hpp"
+#include "coll/execute/fifo_rounds.hpp"
+#include "coll/execute/mapped_plan.hpp"
 #include "lib/device/runtime.hpp"
 #include "rma/channel/board.hpp"
 #include "rma/team/team_context.hpp"
 
 namespace mullion::detail {
 
-/// Runs an ordinary call on one node as a single pass, if all ranks' buffers are in GPU memory that the others can map.
-/// The hosts do all the waiting, on the board, so no kernel spins. One rank on each GPU does the work of all ranks
-/// there.
+/// Runs a node's part of an ordinary call in single passes, if all its ranks' buffers are in GPU memory. The hosts do
+/// all the waiting, on the board, so no kernel spins. One rank on each GPU does the work of all ranks there.
 class MappedCall {
  public:
-  enum class Outcome : std::uint8_t { waiting, finished, declined };
+  enum class Outcome : std::uint8_t { waiting, moved, finished, declined };
 
-  MappedCall(const TeamContext& context, const Selector& selector)
-      : context_(context), passes_(context.shape, selector) {}
+  /// `executor` runs what goes between nodes.
+  MappedCall(const TeamContext& context, Channels& channels, Executor& executor, const Selector& selector,
+             const PlanCache& plans)
+      : context_(context),
+        channels_(channels),
+        executor_(executor),
+        plans_(context.shape, context.rank(), selector, plans) {}
 
-  /// Whether all ranks begin such a call here, if their team has a board.
-  [[nodiscard]] bool suits(const Signature& signature) const {
-    const bool has_ranks_that_only_send = traits_of(signature.collective).rooted || is_scan(signature.collective);
-    return context_.may_have_gpus && signature.bytes > (has_ranks_that_only_send ? most_sent_ahead : most_by_host) &&
-           SinglePass::suits(signature) && context_.size() <= SinglePass::most_ranks;
-  }
+  /// Whether all of the node's ranks begin such a call here.
+  [[nodiscard]] bool suits(const Signature& signature) const { return context_.may_have_gpus && suits_gpus(signature); }
 
-  /// Does what can be done without waiting for a rank. Once it has declined, on all ranks alike, the call must run by
-  /// its plan. A rank with buffers in host memory declines at once, and waits for nobody.
-  Outcome advance(Board& board, const Call& call, const CallId& id);
+  /// Does what can be done without waiting for a rank. Once it has declined, on all of the node's ranks alike, the call
+  /// must run by `plan`. A rank with buffers in host memory declines at once, and waits for nobody.
+  Outcome advance(const Call& call, const CallId& id, const StepGraph& plan);
+
+  /// In place of that, for a rank that has nothing left to move.
+  void decline(const CallId& id);
 
   [[nodiscard]] int awaited() const { return awaited_; }
 
@@ -38,40 +43,60 @@ class MappedCall {
   void abandon() noexcept;
 
  private:
-  static constexpr std::size_t most_by_host = Board::capacity;
-
-  // In a single pass each rank waits for all. But a program may rely on a rank sending what its slots hold without
-  // that.
-  static constexpr std::size_t most_sent_ahead = std::size_t{2} << 20U;
-
-  /// How far a rank has come. It shows that beside the flag of its cell on the board.
-  enum class Stage : std::uint8_t { declined, withdrawn, offered, mapped, running, finished };
+  /// How far a rank has come. It shows that beside the flag of its cell on the board. Each round has the last three,
+  /// and counts on from the round before.
+  enum Stage : std::uint32_t { declined, withdrawn, offered, loaded, running, finished };
+  static Stage within_round(std::uint32_t stage) {
+    return Stage(stage < loaded ? stage : loaded + (stage - loaded) % 3);
+  }
 
   /// The rest of the cell.
   struct Offer {
-    std::array<std::optional<ExportedBuffer>, 2> buffers{};  // by area; empty if the call does not use it
-    std::size_t gpu = 0;
+    std::array<std::optional<ExportedBuffer>, 3> buffers{};  // by area, with a FIFO as scratch
+    std::array<bool, 2> is_hidden{};                         // by area
     bool in_place = false;
+    std::size_t gpu = 0;
+    SinglePass::PeerBlocks blocks{};
   };
+  static_assert(sizeof(Offer) <= Board::offer_capacity);
 
-  Stage offer(Board& board, const Call& call, const CallId& id);
-  Stage map(Board& board, const Call& call, const CallId& id);
-  Stage run(const Call& call);
-  Stage slowest(Board& board, const CallId& id);
+  [[nodiscard]] bool suits_gpus(const Signature& signature) const;
+  [[nodiscard]] Board::Cell cell_of(int local_rank, const CallId& id) const {
+    return channels_.node_board()->offer_cell_for(node_[at(local_rank)], id);
+  }
+  std::atomic<std::uint32_t>& show(Stage stage, const CallId& id) const;
+  std::optional<Offer> make_offer(const Call& call, const StepGraph& plan);
+  Outcome take_step(const Call& call, const CallId& id, const StepGraph& plan);
+  bool map(const Call& call, const CallId& id, const StepGraph& plan);
+  void begin_pass(std::size_t number);
+  void begin_round(std::size_t number);
+  void run(const Call& call);
+  void copy(std::span<const FifoRounds::Copy> copies, bool into_fifo);
+  std::uint32_t slowest(const CallId& id);
   [[nodiscard]] bool is_any(Stage stage) const;
-  [[nodiscard]] std::atomic<Stage>& own_stage() const { return *stages_[at(context_.rank())]; }
+  [[nodiscard]] std::atomic<std::uint32_t>& own_stage() const { return *stages_[at(rank_)]; }
   Outcome end(Outcome outcome);
 
   const TeamContext& context_;
-  SinglePassCache passes_;
+  Channels& channels_;
+  Executor& executor_;
+  const std::span<const int> node_ = context_.shape.node_ranks(context_.rank());
+  const int rank_ = context_.shape.local_rank(context_.rank());  // All below is numbered so too.
+  MappedPlans plans_;
   int awaited_ = any_rank;
 
-  std::array<std::atomic<Stage>*, SinglePass::most_ranks> stages_{};  // by rank; null until it has posted
+  std::array<std::atomic<std::uint32_t>*, SinglePass::most_ranks> stages_{};  // null until that rank has posted
   Device device_{};
-  const SinglePass* pass_ = nullptr;
   SinglePass::Ranks workers_;  // whose shares this rank runs
   SinglePass::Buffers buffers_{};
-  std::vector<PooledMemory> mappings_;
+  std::vector<PooledMemory> held_;  // the peers' buffers, and this rank's FIFO
+  FifoRounds::Hidden hidden_{};
+  std::shared_ptr<const MappedPlan> plan_;
+  std::size_t pass_ = 0;
+  bool is_between_nodes_ = false;
+  std::optional<FifoRounds> rounds_;  // if any buffer is hidden, like the next
+  std::optional<FifoRounds::Round> round_;
+  std::size_t round_number_ = 0;
 };
 
 }  // namespace mullion::detail

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "coll/schedule/problem.hpp"
 #include "coll/schedule/step.hpp"
 
 namespace mullion::detail {
@@ -67,8 +68,9 @@ struct StepGraph {
   std::size_t scratch_frame = 0;  ///< elements of scratch for one round; scratch offsets are within it
   std::size_t sources = 0;
   std::size_t receivers = 0;
-  Block moves_to_start{};        ///< of the output, once all steps are done
-  std::optional<Reach> exposed;  ///< if its messages go by the exposed channel
+  Block moves_to_start{};         ///< of the output, once all steps are done
+  std::optional<Reach> exposed;   ///< if its messages go by the exposed channel
+  std::optional<Problem> uneven;  ///< what it solves, if that is a v form
 };
 
 /// No message of the result is longer than `slice` elements, or than one frame if that is more.

@@ -40,6 +40,7 @@ struct Allocation {
   Mapping for_copies;
   std::uint64_t id = 0;
   mutable bool has_synchronous_copies = false;
+  mutable bool is_from_pool = false;
 };
 
 // Where a copy finds some bytes.
@@ -108,6 +109,7 @@ class Memory {
   int kernels_ = 0;
 };
 
+std::atomic<std::size_t> allocations_made{0};
 std::atomic<std::size_t> copied_to_host{0};
 std::atomic<std::size_t> mapped_of_others{0};
 
@@ -120,6 +122,7 @@ hipError_t allocate(void** start, std::size_t bytes, hipMemoryType type) {
   *start = nullptr;
   if (const hipError_t error = check_captures()) return error;
   if (bytes == 0) return hipSuccess;
+  ++allocations_made;
   if (bytes > largest_allocation) return noted(hipErrorOutOfMemory);
   if (const hipError_t error = all_memory().add(start, File::in_memory(bytes), bytes, type)) return error;
   std::memset(all_memory().locate(*start, bytes)->address, 0xa5, std::min(bytes, littered_bytes));
@@ -158,6 +161,7 @@ void make_copies_synchronous(const void* address) {
   });
 }
 
+std::size_t allocations() { return allocations_made; }
 std::size_t bytes_mapped() { return mapped_of_others; }
 std::size_t bytes_copied_to_host() { return copied_to_host; }
 
@@ -169,6 +173,15 @@ hipError_t hipMalloc(void** memory, std::size_t bytes) { return allocate(memory,
 hipError_t hipMallocManaged(void** memory, std::size_t bytes) { return allocate(memory, bytes, hipMemoryTypeManaged); }
 hipError_t hipHostMalloc(void** memory, std::size_t bytes, unsigned /*flags*/) {
   return allocate(memory, bytes, hipMemoryTypeHost);
+}
+
+// As with CUDA, such memory has no handle for other processes.
+hipError_t hipMallocAsync(void** memory, std::size_t bytes, hipStream_t /*stream*/) {
+  const hipError_t error = hipMalloc(memory, bytes);
+  all_memory().look_at(*memory, [](const Allocation* allocation, std::size_t /*offset*/) {
+    if (allocation != nullptr) allocation->is_from_pool = true;
+  });
+  return error;
 }
 
 // As on a GPU, freeing waits for all streams.
@@ -195,7 +208,7 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void
 
 hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* memory) {
   return all_memory().look_at(memory, [&](const Allocation* allocation, std::size_t offset) {
-    if (allocation == nullptr || offset != 0) return noted(hipErrorInvalidValue);
+    if (allocation == nullptr || offset != 0 || allocation->is_from_pool) return noted(hipErrorInvalidValue);
     *handle = {getpid(), allocation->file.descriptor(), allocation->bytes};
     return hipSuccess;
   });

@@ -11,9 +11,9 @@ static_assert(sizeof(hipIpcMemHandle_t) <= sizeof(ExportedBuffer::handle));
 
 // A mapping keeps freed memory from going back to its GPU. So each export looks whether one of the others has been
 // freed, and the first of an allocation looks at all.
-std::optional<ExportedBuffer> PeerBuffers::export_buffer(const std::byte* buffer) {
-  const std::optional<GpuAllocation> allocation = allocation_around(buffer);
-  if (!allocation) return std::nullopt;
+std::optional<ExportedBuffer> PeerBuffers::export_buffer(std::span<const std::byte> buffer) {
+  const std::optional<GpuAllocation> allocation = allocation_around(buffer.data());
+  if (!allocation || allocation_around(&buffer.back()) != allocation) return std::nullopt;
   const std::lock_guard lock{mutex_};
   const auto is_freed = [](const Export& old) { return allocation_around(old.allocation.start) != old.allocation; };
   const bool is_new = std::ranges::find(exports_, *allocation, &Export::allocation) == exports_.end();
@@ -25,7 +25,8 @@ std::optional<ExportedBuffer> PeerBuffers::export_buffer(const std::byte* buffer
     if (!made.is_valid) return std::nullopt;
     known = exports_.insert(exports_.end(), {*allocation, made.handle});
   }
-  ExportedBuffer exported{process_, generation_, allocation->id, static_cast<std::size_t>(buffer - allocation->start)};
+  ExportedBuffer exported{process_, generation_, allocation->id,
+                          static_cast<std::size_t>(buffer.data() - allocation->start)};
   std::memcpy(exported.handle.data(), &known->handle, sizeof known->handle);
   return exported;
 }

@@ -17,7 +17,7 @@ namespace mullion::detail {
 class PeerBuffers {
  public:
   // See DeviceRuntime. The first is for the current device.
-  std::optional<ExportedBuffer> export_buffer(const std::byte* buffer);
+  std::optional<ExportedBuffer> export_buffer(std::span<const std::byte> buffer);
   PooledMemory map_buffer(Device device, const ExportedBuffer& buffer);
 
  private:

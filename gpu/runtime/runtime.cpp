@@ -79,12 +79,18 @@ bool GpuRuntime::makes_single_passes(std::optional<Switch> setting) const {
   return setting == Switch::on || (setting != Switch::off && is_single_pass_proven());
 }
 
-std::optional<ExportedBuffer> GpuRuntime::export_buffer(Device device, const std::byte* buffer) {
-  if (device_of(buffer) != device || WaitingKernels::any_may_run()) return std::nullopt;
+bool GpuRuntime::may_use_peers(Device device) {
+  if (WaitingKernels::any_may_run()) return false;
   const UsingDevice in_use{device};
   const DeviceState& state = state_of(device);
   std::call_once(state.loading, [&] { state.has_kernels = succeeds(load_kernels()); });
-  return state.has_kernels ? peer_buffers_.export_buffer(buffer) : std::nullopt;
+  return state.has_kernels;
+}
+
+std::optional<ExportedBuffer> GpuRuntime::export_buffer(Device device, std::span<const std::byte> buffer) {
+  if (device_of(buffer.data()) != device) return std::nullopt;
+  const UsingDevice in_use{device};
+  return peer_buffers_.export_buffer(buffer);
 }
 
 void GpuRuntime::start_folds(Device device, const Folds& folds, hipStream_t stream) {

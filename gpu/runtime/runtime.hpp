@@ -23,7 +23,8 @@ class GpuRuntime final : public DeviceRuntime {
   PooledMemory take_on(Device device, std::size_t bytes) override;
   [[nodiscard]] bool makes_single_passes(std::optional<Switch> setting) const override;
   std::size_t identity_of(Device device) override { return state_of(device).identity; }
-  std::optional<ExportedBuffer> export_buffer(Device device, const std::byte* buffer) override;
+  bool may_use_peers(Device device) override;
+  std::optional<ExportedBuffer> export_buffer(Device device, std::span<const std::byte> buffer) override;
   PooledMemory map_buffer(Device device, const ExportedBuffer& buffer) override {
     return peer_buffers_.map_buffer(device, buffer);
   }

@@ -31,6 +31,10 @@ struct ExportedBuffer {
   std::array<std::byte, 64> handle{};
 };
 
+/// A program may rely on a rank sending this much without waiting for the receivers, as it does through slots or rings.
+/// A rank whose buffer is read in place must wait.
+inline constexpr std::size_t most_sent_ahead = std::size_t{2} << 20U;
+
 struct Folds;
 
 /// What the layers before gpu/ need of a GPU runtime. Any thread may call it.
@@ -63,9 +67,13 @@ class DeviceRuntime {
   /// The same for one GPU in all of a node's processes.
   [[nodiscard]] virtual std::size_t identity_of(Device device) = 0;
 
-  /// Empty unless the buffer is on `device`, in memory that can be exported. Also empty while a kernel may be waiting
-  /// for another rank, since mapping and folding may wait for that kernel.
-  [[nodiscard]] virtual std::optional<ExportedBuffer> export_buffer(Device device, const std::byte* buffer) = 0;
+  /// Whether the next three may be used now. Not while a kernel may be waiting for another rank, since they may wait
+  /// for that kernel.
+  [[nodiscard]] virtual bool may_use_peers(Device device) = 0;
+
+  /// Empty unless the buffer lies in one allocation on `device`, of memory that can be exported.
+  [[nodiscard]] virtual std::optional<ExportedBuffer> export_buffer(Device device,
+                                                                    std::span<const std::byte> buffer) = 0;
 
   /// Null if `device` cannot reach it.
   [[nodiscard]] virtual PooledMemory map_buffer(Device device, const ExportedBuffer& buffer) = 0;

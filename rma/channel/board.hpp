@@ -36,26 +36,33 @@ class Board {
   /// post has a ring of its own, after the first. Short posts have rings of short cells, so that they touch few pages.
   static constexpr std::size_t short_capacity = 256;
   static constexpr std::size_t short_cell_bytes = flag_spacing + short_capacity;
+  static constexpr std::size_t offer_capacity = 1280;
+  static constexpr std::size_t offer_cell_bytes = flag_spacing + offer_capacity;
   struct Rings {
     static Rings of(const Shape& shape) {
       const auto sockets = at(shape.most_sockets());
-      if (shape.nodes() > 1) return {0, 0, shape.largest_node() > 1 ? sockets + 1 : 0};
+      const bool has_offers = shape.largest_node() > 1 && shape.largest_node() <= most_ranks;
+      if (shape.nodes() > 1) return {0, 0, shape.largest_node() > 1 ? sockets + 1 : 0, 1, has_offers};
       if (shape.size() > most_ranks) return {cell_bytes, sockets + 1, sockets + 8};
-      return {flag_spacing + capacity_for(shape.size()), 0, 0, shape.size() > 2 ? sockets : 1};
+      return {flag_spacing + capacity_for(shape.size()), 0, 0, shape.size() > 2 ? sockets : 1, has_offers};
     }
     [[nodiscard]] std::size_t for_length(std::size_t length) const {
       return length > short_capacity ? long_ones : short_ones;
     }
     [[nodiscard]] constexpr std::size_t first_ring_bytes() const { return cells * first_cell_bytes; }
     [[nodiscard]] constexpr std::size_t start() const { return copies * first_ring_bytes() + flag_spacing; }
-    [[nodiscard]] constexpr std::size_t bytes() const {
+    [[nodiscard]] constexpr std::size_t start_of_offers() const {
       return start() + cells * (long_ones * cell_bytes + short_ones * short_cell_bytes);
+    }
+    [[nodiscard]] constexpr std::size_t bytes() const {
+      return start_of_offers() + (has_offers ? cells * offer_cell_bytes : 0);
     }
 
     std::size_t first_cell_bytes = cell_bytes;  ///< 0 across nodes, where the first ring has no use
     std::size_t long_ones = 0;
     std::size_t short_ones = 0;
-    std::size_t copies = 1;  ///< of the first ring: one for each socket's readers, so that two never poll one line
+    std::size_t copies = 1;   ///< of the first ring: one for each socket's readers, so that two never poll one line
+    bool has_offers = false;  ///< whether a last ring serves the ranks that offer each other their GPUs' buffers
   };
 
   /// A post's flag and its bytes.
@@ -108,9 +115,15 @@ class Board {
     return call.number < all_reached_ + cells ? std::nullopt : find_late_reader(call);
   }
 
-  /// The first copy of that rank's cell for a call that has one step.
-  [[nodiscard]] Cell cell_for(int rank, const CallId& call) const {
-    return {members_[at(rank)].cells + scattered_place(call.number, cells) * rings_.first_cell_bytes};
+  /// Returns once there is none.
+  [[gnu::noinline]] void await_readers(const CallId& call) {
+    Wait wait{monitor_};
+    while (const std::optional<int> rank = late_reader(call)) wait.pause(*rank);
+  }
+
+  /// Where `rank` makes its offer for `call`, once it has no late reader.
+  [[nodiscard]] Cell offer_cell_for(int rank, const CallId& call) const {
+    return {members_[at(rank)].cells + rings_.start_of_offers() + call.number % cells * offer_cell_bytes};
   }
 
   /// Where this rank writes its `length` bytes for `call`, before post(). Waits for late readers.
@@ -199,6 +212,11 @@ class Board {
     return *reinterpret_cast<std::atomic<std::uint64_t>*>(cell);
   }
 
+  // The first copy of that rank's cell for a call that has one step.
+  [[nodiscard]] Cell cell_for(int rank, const CallId& call) const {
+    return {members_[at(rank)].cells + scattered_place(call.number, cells) * rings_.first_cell_bytes};
+  }
+
   [[nodiscard]] std::byte* cell_to_read(int rank, const CallId& call) const {
     return cell_for(rank, call).start + own_copy_;
   }
@@ -215,16 +233,11 @@ class Board {
   [[gnu::noinline]] std::optional<int> find_late_reader(const CallId& call) {
     std::uint64_t slowest = call.number;
     for (int rank = 0; rank < std::ssize(members_); ++rank) {
-      slowest = std::min(slowest, reached_by(rank));
+      if (members_[at(rank)].status != nullptr) slowest = std::min(slowest, reached_by(rank));
       if (slowest + cells <= call.number) return rank;
     }
     all_reached_ = slowest;
     return std::nullopt;
-  }
-
-  [[gnu::noinline]] void await_readers(const CallId& call) {
-    Wait wait{monitor_};
-    while (const std::optional<int> rank = find_late_reader(call)) wait.pause(*rank);
   }
 
   std::vector<Member> members_;

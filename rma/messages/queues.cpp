@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/kernels/kernels.hpp"
 #include "lib/limits.hpp"
 #include "lib/text.hpp"
 #include "rma/mpi/awareness.hpp"
@@ -12,6 +13,8 @@
 namespace mullion::detail {
 namespace {
 
+static_assert(dtype_count <= Loan::mark);
+
 // A message goes in pieces, which bounds the copies that MPI or a GPU needs. An empty one has one piece.
 constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
 constexpr std::size_t most_pieces_under_way = 4;
@@ -19,6 +22,8 @@ constexpr std::size_t most_pieces_under_way = 4;
 std::size_t pieces_of(const MessageDescriptor& message) {
   return std::max<std::size_t>((message.label.bytes + piece_bytes - 1) / piece_bytes, 1);
 }
+
+std::span<std::byte> bytes_of(const MessageDescriptor& message) { return {message.data, message.label.bytes}; }
 
 std::span<std::byte> piece_of(const MessageDescriptor& message, std::size_t index) {
   return {message.data + index * piece_bytes, std::min(piece_bytes, message.label.bytes - index * piece_bytes)};
@@ -182,8 +187,18 @@ bool MessageQueues::goes_straight(const Entry& entry, std::size_t bytes) const {
          context_.endpoint.is_far(entry.message.peer) && mpi_takes_device_memory(context_.settings);
 }
 
-// These two begin or end one piece, and return whether the delivery is complete.
+// These three return whether the delivery is complete. The last two begin or end one piece.
+bool MessageQueues::settle_loan(Entry& entry) {
+  const Loan::Outcome outcome = entry.loan->advance();
+  if (outcome == Loan::Outcome::declined) entry.loan.reset();
+  has_moved_ |= outcome != Loan::Outcome::open;
+  return outcome == Loan::Outcome::copied;
+}
+
 bool MessageQueues::push(Queue& queue, Entry& entry) {
+  if (std::exchange(entry.may_lend, false))
+    entry.loan = Loan::offer(context_, queue.peer, bytes_of(entry.message), entry.message.label.word());
+  if (entry.loan) return settle_loan(entry);
   const std::size_t pieces = pieces_of(entry.message);
   const std::size_t most_under_way = entry.kind == MemoryKind::host ? most_pieces_under_way : 1;
   if (entry.pieces_begun < pieces && queue.sent.size() < most_under_way) {
@@ -204,6 +219,7 @@ bool MessageQueues::push(Queue& queue, Entry& entry) {
 }
 
 bool MessageQueues::pull(Queue& queue, Entry& entry) {
+  if (entry.loan) return settle_loan(entry);
   const TypeSignature& label = entry.message.label;
   if (!queue.awaited) {
     const std::span<std::byte> piece = piece_of(entry.message, entry.pieces_begun++);
@@ -217,8 +233,16 @@ bool MessageQueues::pull(Queue& queue, Entry& entry) {
     fail(ErrorCode::mismatch, "message #", queue.completed + 1, " from rank ", queue.peer, " to rank ", context_.rank(),
          ": the send has ", describe(sent), ", the receive ", describe(label));
   }
+  const bool is_lent = (queue.awaited->label() & Loan::mark) != 0;
   queue.awaited.reset();
   has_moved_ = true;
+  if (is_lent) {
+    entry.staging.abandon();  // the first piece
+    entry.staging.admit(entry.message.data);
+    entry.pieces_begun = 0;
+    entry.loan = Loan::consider(context_, queue.peer, bytes_of(entry.message));
+    return false;
+  }
   const bool is_complete = entry.pieces_begun == pieces_of(entry.message);
   is_complete ? entry.staging.finish() : entry.staging.write_back();
   return is_complete;

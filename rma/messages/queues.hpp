@@ -12,6 +12,7 @@
 
 #include "lib/device/staging.hpp"
 #include "rma/memory/borrowing.hpp"
+#include "rma/messages/loan.hpp"
 #include "rma/team/team_context.hpp"
 #include "rma/team/team_work.hpp"
 
@@ -19,7 +20,7 @@ namespace mullion::detail {
 
 /// What a send and its receive must agree on.
 struct TypeSignature {
-  static TypeSignature from_word(std::uint64_t word) { return {word >> 7U, static_cast<DType>(word & 127U)}; }
+  static TypeSignature from_word(std::uint64_t word) { return {word >> 7U, static_cast<DType>(word % Loan::mark)}; }
   [[nodiscard]] std::uint64_t word() const { return bytes << 7U | static_cast<std::uint64_t>(type); }
 
   std::uint64_t bytes = 0;
@@ -84,6 +85,8 @@ class MessageQueues final : public TeamWork {
     std::size_t pieces_begun = 0;
     Staging staging{};
     MemoryKind kind = staging.admit(message.data);
+    bool may_lend = kind == MemoryKind::device;
+    std::unique_ptr<Loan> loan{};
   };
 
   // What goes to one peer, or what comes from it.
@@ -109,6 +112,7 @@ class MessageQueues final : public TeamWork {
   void let_go_of(Awaited awaited, Departure how) noexcept;
   bool work();
   [[nodiscard]] bool goes_straight(const Entry& entry, std::size_t bytes) const;
+  bool settle_loan(Entry& entry);
   bool push(Queue& queue, Entry& entry);
   bool pull(Queue& queue, Entry& entry);
   void look(const Queue* awaited, std::chrono::nanoseconds most_waited = std::chrono::nanoseconds::max()) noexcept;

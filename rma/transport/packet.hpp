@@ -16,6 +16,7 @@ enum class Tag : std::uint8_t {
   closing,
   status,
   message,  ///< the C++ API's send and receive
+  loan,     ///< the answer to one that offers its GPU buffer
   program,  ///< MPI's, in the drop-in. These go only by a ring.
   pacing,   ///< empty messages, which always go by MPI
   counts,
@@ -25,7 +26,7 @@ enum class Tag : std::uint8_t {
   slot_head,  ///< one tag for each lane, like the next
   slot_body = slot_head + 2,
   first_free = slot_body + 2,  ///< for the layers above
-  end = 34
+  end = 35
 };
 
 constexpr Tag operator+(Tag first, std::size_t steps) { return Tag(static_cast<std::size_t>(first) + steps); }

@@ -9,11 +9,11 @@ add_test_program(test_gpu_pmpi c_api_test.cpp drop_in_test.cpp)
 target_link_libraries(test_gpu_pmpi PRIVATE mullion_pmpi test_profiler mullion mullion_gpu_runtime test_support)
 add_dependencies(test_gpu_pmpi mullion_gpu)
 
-set(by_peers test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*:SinglePasses.*:Combine.*)
-set(across_nodes test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*:SinglePasses.*:Combine.*:*EveryOperator*)
+set(by_peers test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*:SinglePasses*:Combine.*)
+set(across_nodes test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*:SinglePasses*:Combine.*:*EveryOperator*)
 set(drop_in test_gpu_pmpi --gtest_filter=DropInOnDevice.*:OnDeviceInC.*)
 if(NOT mullion_platform STREQUAL emulator)
-  mullion_add_mpi_test(gpu.1 RANKS 1 COMMAND test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*:SinglePasses.*)
+  mullion_add_mpi_test(gpu.1 RANKS 1 COMMAND test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*:SinglePasses*)
   foreach(ranks 2 3 4 5)
     mullion_add_mpi_test(gpu.${ranks} RANKS ${ranks} COMMAND ${by_peers})
   endforeach()
@@ -21,6 +21,11 @@ endif()
 foreach(ranks 2 3 5)  # apart from the tests that connect the world's GPUs, after which ordinary calls make none
   mullion_add_mpi_test(gpu.single_pass.${ranks} RANKS ${ranks} ENVIRONMENT MULLION_GPU_SINGLE_PASS=on
     COMMAND test_gpu --gtest_filter=SinglePasses.*)
+endforeach()
+foreach(per_node 2 3)
+  mullion_add_mpi_test(gpu.single_pass.nodes_of_${per_node}.5 RANKS 5
+    ENVIRONMENT MULLION_GPU_SINGLE_PASS=on MULLION_RANKS_PER_NODE=${per_node}
+    COMMAND test_gpu --gtest_filter=SinglePassesOnNodes.*)
 endforeach()
 mullion_add_mpi_test(gpu.nodes_of_2.3 RANKS 3 WINDOWS ENVIRONMENT MULLION_RANKS_PER_NODE=2 COMMAND ${across_nodes})
 mullion_add_mpi_test(gpu.threads.2 RANKS 2 ENVIRONMENT MULLION_RANKS_PER_NODE=1 MULLION_PROGRESS_THREAD=1
@@ -52,7 +57,7 @@ target_link_libraries(test_probes PRIVATE mullion_gpu)
 
 foreach(wave 32 64)
   set(chosen ENVIRONMENT MULLION_EMULATOR_WAVE=${wave} MULLION_EMULATOR_SEED=${wave})
-  mullion_add_mpi_test(gpu.wave_${wave}.1 RANKS 1 ${chosen} COMMAND test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*:SinglePasses.*)
+  mullion_add_mpi_test(gpu.wave_${wave}.1 RANKS 1 ${chosen} COMMAND test_gpu --gtest_filter=-NoGpu.*:TwoSockets.*:SinglePasses*)
   foreach(ranks 2 3 4 5)
     mullion_add_mpi_test(gpu.wave_${wave}.${ranks} RANKS ${ranks} ${chosen} COMMAND ${by_peers})
   endforeach()

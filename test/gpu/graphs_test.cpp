@@ -116,5 +116,29 @@ TEST_F(Graphs, CannotHoldACallAcrossNodes) {
   EXPECT_EQ(allreduce(team, 1, Op::sum), ranks);
 }
 
+using WarmCalls = Gpu;
+
+TEST_F(WarmCalls, OnAStreamAllocateNothing) {
+#if defined(MULLION_EMULATOR)
+  const Team team{MPI_COMM_WORLD, {.gpu_blocks = 2}};
+  const OnDevice<int> in{3000 * detail::at(ranks), 1};
+  const OnDevice<int> out{3000 * detail::at(ranks)};
+  const auto make_calls = [&] {
+    allreduce(team, in, out, Op::sum, on_stream());
+    allreduce(team, in.local().first(4), out.local().first(4), Op::max, on_stream());
+    sendrecv(team, in, right, out, left, on_stream());
+    alltoall(team, in, out, on_stream());
+    finish(team);
+  };
+  make_calls();
+  const std::size_t before = emulator::allocations();
+  for (int round = 0; round < 5; ++round) make_calls();
+  EXPECT_EQ(emulator::allocations(), before);
+  EXPECT_THAT(out.values(), testing::Each(1));
+#else
+  GTEST_SKIP() << "only the emulator counts allocations";
+#endif
+}
+
 }  // namespace
 }  // namespace mullion::test

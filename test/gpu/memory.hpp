@@ -26,13 +26,17 @@ class NeedsGpu : public testing::Test {
   }
 };
 
+/// Other processes cannot map what comes from a stream's pool.
+enum class Source : std::uint8_t { plain, pool };
+
 /// Elements in GPU memory.
 template <class T>
 class OnDevice {
  public:
-  explicit OnDevice(std::span<const T> values) : size_(values.size()) {
+  explicit OnDevice(std::span<const T> values, Source source = Source::plain) : size_(values.size()) {
     void* memory = nullptr;
-    EXPECT_GPU(hipMalloc(&memory, values.size_bytes() + 1));
+    const std::size_t bytes = values.size_bytes() + 1;
+    EXPECT_GPU(source == Source::pool ? hipMallocAsync(&memory, bytes, nullptr) : hipMalloc(&memory, bytes));
     memory_.reset(memory, [](void* start) { EXPECT_GPU(hipFree(start)); });
     EXPECT_GPU(hipMemcpy(memory, values.data(), values.size_bytes(), hipMemcpyHostToDevice));
     EXPECT_GPU(hipStreamSynchronize(nullptr));
@@ -57,8 +61,8 @@ class OnDevice {
 
 /// Has `run` work on a copy of the model in GPU memory.
 template <class Run>
-testing::AssertionResult is_right_on_device(Model& model, Run run) {
-  const OnDevice<Word> copy{model.memory()};
+testing::AssertionResult is_right_on_device(Model& model, Run run, Source source = Source::plain) {
+  const OnDevice<Word> copy{model.memory(), source};
   model.point_to(copy.data());
   run();
   copy.copy_to(model.memory().data());

@@ -1,7 +1,9 @@
 // Calls in which the GPUs work on each other's buffers in place.
 #include <functional>
+#include <numeric>
 
 #include "coll/algorithms/catalogue.hpp"
+#include "coll/execute/fifo_rounds.hpp"
 #include "gpu/runtime/runtime.hpp"
 #include "test/gpu/support.hpp"
 #include "test/support/api_calls.hpp"
@@ -28,6 +30,17 @@ class SinglePasses : public Gpu {
     std::size_t count = 0;
     for (std::size_t at = 0; (at = trace.find("single pass", at)) != std::string::npos; ++at) ++count;
     return count;
+  }
+
+  // Expects that `work` takes no data to the host, which only the emulator can tell.
+  static void expect_on_gpus(const std::function<void()>& work) {
+#if defined(MULLION_EMULATOR)
+    const std::size_t before = emulator::bytes_copied_to_host();
+    work();
+    EXPECT_EQ(emulator::bytes_copied_to_host(), before);
+#else
+    work();
+#endif
   }
 
   // Enough words for a single pass in an ordinary call.
@@ -60,6 +73,146 @@ TEST_F(SinglePasses, ServeEveryCollectiveOfEqualBlocksUnlessItWouldOverwriteItsI
       EXPECT_TRUE(passes == 2 || (in_place && may_race)) << to_string(collective) << (in_place ? " in place" : "");
     }
   }
+}
+
+// Each block has its own size, and a gap before it.
+TEST_F(SinglePasses, ServeTheVForms) {
+  for (const Collective collective :
+       {Collective::allgatherv, Collective::alltoallv, Collective::gatherv, Collective::scatterv}) {
+    const detail::CollectiveTraits& traits = detail::traits_of(collective);
+    const int root = ranks - 1;
+    const auto count = [&](int from, int to) {
+      return count_for(collective) + detail::at((traits.input == detail::Extent::one ? 0 : 7 * to) + from);
+    };
+    const auto word = [&](int from, int to) { return 1 + 100 * from + (traits.input == detail::Extent::one ? 0 : to); };
+    std::vector<int> input;
+    std::vector<int> expected;
+    const auto lay_out = [&](std::vector<int>& words, bool is_sent, detail::Extent extent, int only_peer) {
+      std::vector<std::size_t> counts;
+      std::vector<std::size_t> offsets;
+      for (int peer = 0; peer < ranks; ++peer) {
+        if (extent == detail::Extent::one ? peer != only_peer : traits.rooted && rank != root) continue;
+        if (extent != detail::Extent::one) words.insert(words.end(), 3, 0);
+        offsets.push_back(words.size());
+        counts.push_back(is_sent ? count(rank, peer) : count(peer, rank));
+        words.insert(words.end(), counts.back(), is_sent ? word(rank, peer) : word(peer, rank));
+      }
+      return Layout{counts, offsets};
+    };
+    const Layout dealt = lay_out(input, true, traits.input, root);
+    const Layout collected = lay_out(expected, false, traits.output, root);
+    const OnDevice<int> in{input};
+    const auto call = [&](const Team& team, auto how) {
+      const OnDevice<int> out{expected.size()};
+      expect_on_gpus([&] {
+        if (collective == Collective::allgatherv) allgatherv(team, in, out, collected, how);
+        if (collective == Collective::alltoallv) alltoallv(team, in, dealt, out, collected, how);
+        if (collective == Collective::gatherv) gatherv(team, in, out, collected, root, how);
+        if (collective == Collective::scatterv) scatterv(team, in, dealt, out, root, how);
+        team.quiet();
+      });
+      EXPECT_TRUE(out.values() == expected) << to_string(collective);
+    };
+    EXPECT_EQ(count_in([&](const Team& team) { call(team, Blocking{}), call(team, detached); }), 2U)
+        << to_string(collective);
+  }
+}
+
+TEST_F(SinglePasses, ServeAReduceScatterWithUnevenBlocks) {
+  std::vector<std::size_t> counts;
+  for (int peer = 0; peer < ranks; ++peer) counts.push_back(peer == 1 ? 5 : 2000 + detail::at(peer));
+  const Layout layout{counts};
+  const std::vector<std::byte> bytes = random_elements(DType::float32, layout.total(), static_cast<unsigned>(rank));
+  const std::span input{reinterpret_cast<const float*>(bytes.data()), layout.total()};
+  EXPECT_EQ(count_in([&](const Team& team) {
+              std::vector<float> expected(counts[detail::at(rank)]);
+              const OnDevice<float> in{input};
+              const OnDevice<float> out{expected};
+              expect_on_gpus([&] { reduce_scatterv(team, in, layout, out, Op::sum); });
+              reduce_scatterv(team, input, layout, expected, Op::sum);
+              EXPECT_TRUE(out.values() == expected);
+            }),
+            1U);
+}
+
+// A model has empty and small blocks too, so some of these calls are left to the host.
+TEST_F(SinglePasses, LeaveTheVFormsRightWhateverTheirBlocks) {
+  for (const Collective collective : {Collective::allgatherv, Collective::alltoallv, Collective::gatherv,
+                                      Collective::scatterv, Collective::reduce_scatterv}) {
+    for (const bool in_place : {false, true}) {
+      for (const std::size_t count : {std::size_t{300}, 3 * count_for(collective)}) {
+        const Case call{collective, count, detail::traits_of(collective).rooted ? ranks / 2 : 0, in_place};
+        Model model{call, rank, ranks};
+        EXPECT_TRUE(is_right_on_device(model, [&] { call_api(world(), call, model); }));
+      }
+    }
+  }
+}
+
+TEST_F(SinglePasses, LeaveCountsThatDifferToThePlanWhichNamesThem) {
+  const Team team{MPI_COMM_WORLD};
+  const std::vector<std::size_t> counts(detail::at(ranks), 3000);
+  std::vector<std::size_t> expected = counts;
+  if (rank == 0) expected.back() -= 1;
+  const OnDevice<int> in{3000 * detail::at(ranks)};
+  const OnDevice<int> out{Layout{expected}.total()};
+  expect_error(ErrorCode::mismatch, "alltoallv", [&] {
+    alltoallv(team, in, Layout{counts}, out, Layout{expected}, nonblocking).wait();
+    barrier(team);
+  });
+  meet();
+}
+
+// Either the last rank's memory cannot be exported, or nobody's.
+TEST_F(SinglePasses, PassMemoryThatCannotBeExportedThroughFifos) {
+  int turn = 0;
+  for (const Collective collective : even_collectives) {
+    const Source source = ++turn % 2 == 0 || rank == ranks - 1 ? Source::pool : Source::plain;
+    const Case call{collective, count_for(collective), detail::traits_of(collective).rooted ? turn % ranks : 0,
+                    collective == Collective::allgather};
+    const std::size_t passes = count_in([&](const Team& team) {
+      Model model{call, rank, ranks};
+      EXPECT_TRUE(is_right_on_device(
+          model, [&] { expect_on_gpus([&] { call_api(team, call, model); }); }, source));
+    });
+    EXPECT_EQ(passes, 1U) << to_string(collective);
+  }
+}
+
+TEST_F(SinglePasses, TakeSeveralRoundsForMoreThanAFifoHolds) {
+  if (ranks > 3) GTEST_SKIP() << "three ranks show it";
+  const Case call{Collective::allreduce, detail::FifoRounds::fifo_bytes / sizeof(Word) / 2 + 77, 0, true};
+  Model model{call, rank, ranks};
+  EXPECT_TRUE(is_right_on_device(
+      model, [&] { expect_on_gpus([&] { call_api(world(), call, model); }); },
+      rank == 0 ? Source::plain : Source::pool));
+}
+
+// Rank 0 also receives into host memory, and then sends from memory that cannot be exported.
+TEST_F(SinglePasses, CopyALongMessageStraightFromItsSendersBuffer) {
+  const auto words_of = [](int sender) {
+    std::vector<int> words(detail::most_sent_ahead / sizeof(int) + 3);
+    std::iota(words.begin(), words.end(), sender);
+    return words;
+  };
+  const OnDevice<int> sent{words_of(rank)};
+  const OnDevice<int> received{sent.local().size()};
+  expect_on_gpus([&] { sendrecv(world(), sent, right, received, left); });
+  EXPECT_TRUE(received.values() == words_of(left));
+
+  const OnDevice<int> pooled{words_of(rank + 9), rank == 0 ? Source::pool : Source::plain};
+  std::vector<int> host(sent.local().size());
+  sendrecv(world(), pooled, right, rank == 0 ? std::span{host} : received.local(), left);
+  EXPECT_TRUE((rank == 0 ? host : received.values()) == words_of(left + 9));
+}
+
+TEST_F(SinglePasses, DoNotDeliverAMessageWhoseSenderHasGivenUp) {
+  const Team team{MPI_COMM_WORLD, {.timeout = std::chrono::seconds{1}}};
+  const OnDevice<char> data{detail::most_sent_ahead + 1};
+  if (rank == 0) expect_error(ErrorCode::timeout, "rank 0 waited", [&] { send(team, data, 1); });
+  meet();
+  if (rank == 1) expect_error(ErrorCode::timeout, "rank 0 waited", [&] { receive(team, data, 0); });
+  meet();
 }
 
 // The buffers are misaligned by a different number of elements on each rank.
@@ -175,17 +328,13 @@ TEST_F(SinglePasses, GiveWayWhenOneRankHasHostMemory) {
 }
 
 TEST_F(SinglePasses, CopyNothingToTheHost) {
-#if defined(MULLION_EMULATOR)
   const OnDevice<int> data{100000, 1};
   const Plan plan = allreduce(world(), inplace(data), Op::sum, persistent);
-  const std::size_t before = emulator::bytes_copied_to_host();
-  allreduce(world(), inplace(data), Op::sum);
-  plan.start().wait();
-  EXPECT_EQ(emulator::bytes_copied_to_host(), before);
+  expect_on_gpus([&] {
+    allreduce(world(), inplace(data), Op::sum);
+    plan.start().wait();
+  });
   EXPECT_THAT(data.values(), Each(ranks * ranks));
-#else
-  GTEST_SKIP() << "only the emulator counts copies";
-#endif
 }
 
 // Rank 0 has offered its buffer, and has its Error before the others come.
@@ -250,6 +399,60 @@ TEST_F(SinglePasses, OutlastTheCountOfTheirMeetings) {
     allreduce(team, inplace(data), call < 100 ? Op{Op::max} : Op::sum, on_stream());
   finish(team);
   EXPECT_THAT(data.on(rank).get(0, 1100), Each(std::uint64_t{1} << 30U));
+}
+
+// The ranks must be on several nodes, of which the first is the largest.
+class SinglePassesOnNodes : public SinglePasses {
+ protected:
+  void SetUp() override {
+    Gpu::SetUp();
+    if (!IsSkipped() && (shape.nodes() == 1 || shape.largest_node() == 1))
+      GTEST_SKIP() << "it needs several nodes, with several ranks on one";
+  }
+
+  const detail::Shape& shape = detail::TeamAccess::state_of(world()).context.shape;
+  const bool is_on_full_node = std::ssize(shape.node_ranks(rank)) == shape.largest_node();
+};
+
+TEST_F(SinglePassesOnNodes, GiveTheHostsBitsInEachAlgorithmThatFollowsTheNodes) {
+  for (const char* const algorithm : {"hierarchical", "hierarchical_dbt", "rails"}) {
+    const auto compare = [&](const Team& team) {
+      EXPECT_TRUE(
+          has_hosts_bits(team, Collective::allreduce, DType::float32, Op::sum, 70001, detail::at(rank), Blocking{}));
+      EXPECT_TRUE(has_hosts_bits(team, Collective::allreduce, DType::float16, Op::avg, 5000, 0, Blocking{}));
+    };
+    EXPECT_EQ(count_in(compare, {.tune = detail::text("allreduce:@", algorithm)}), is_on_full_node ? 1U : 0U)
+        << algorithm;
+  }
+}
+
+TEST_F(SinglePassesOnNodes, MeetNodesWithHostMemoryOrMemoryThatCannotBeExported) {
+  const Case call{Collective::allreduce, 100003, 0, true};
+  const bool is_on_gpu = shape.node_of(rank) == 0;
+  const std::size_t passes = count_in([&](const Team& team) {
+    Model model{call, rank, ranks};
+    const auto run = [&] { call_api(team, call, model, nonblocking).wait(); };
+    EXPECT_TRUE(is_on_gpu ? is_right_on_device(model, run, rank == 1 ? Source::pool : Source::plain)
+                          : (run(), model.is_right()));
+  });
+  EXPECT_EQ(passes, is_on_gpu ? 1U : 0U);
+}
+
+// Each rank reads only its own rail: to send it, or to add to it and then pass the sum on.
+TEST_F(SinglePassesOnNodes, TakeOnlyTheNodesSumsToTheHost) {
+#if defined(MULLION_EMULATOR)
+  const Team team{MPI_COMM_WORLD, {.tune = "allreduce:@rails"}};
+  const OnDevice<int> data{120000, 1};
+  const std::size_t before = emulator::bytes_copied_to_host();
+  allreduce(team, inplace(data), Op::sum);
+  if (is_on_full_node) {
+    EXPECT_LE(emulator::bytes_copied_to_host() - before,
+              2 * data.local().size_bytes() / detail::at(shape.largest_node()));
+  }
+  EXPECT_THAT(data.values(), Each(ranks));
+#else
+  GTEST_SKIP() << "only the emulator counts copies";
+#endif
 }
 
 }  // namespace

@@ -25,6 +25,7 @@
 #define hipDeviceSynchronize cudaDeviceSynchronize
 
 #define hipMalloc cudaMalloc
+#define hipMallocAsync cudaMallocAsync
 #define hipMallocManaged cudaMallocManaged
 #define hipFree cudaFree
 #define hipPointerGetAttributes cudaPointerGetAttributes

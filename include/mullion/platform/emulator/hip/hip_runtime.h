@@ -79,6 +79,7 @@ hipError_t hipDeviceGetPCIBusId(char* text, int room, int device);
 hipError_t hipDeviceSynchronize();
 
 hipError_t hipMalloc(void** memory, std::size_t bytes);
+hipError_t hipMallocAsync(void** memory, std::size_t bytes, hipStream_t stream);
 hipError_t hipMallocManaged(void** memory, std::size_t bytes);
 hipError_t hipHostMalloc(void** memory, std::size_t bytes, unsigned flags = hipHostMallocDefault);
 hipError_t hipFree(void* memory);
@@ -150,6 +151,9 @@ std::pair<std::byte*, std::uint64_t> allocation_around(const void* address);
 /// As CUDA's attribute SYNC_MEMOPS, of the allocation around `address`.
 bool are_copies_synchronous(const void* address);
 void make_copies_synchronous(const void* address);
+
+/// How many this process has made so far, of any kind of memory.
+std::size_t allocations();
 
 /// Of other processes' allocations.
 std::size_t bytes_mapped();
