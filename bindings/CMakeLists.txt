@@ -6,7 +6,9 @@ target_sources(mullion_code PRIVATE
   pmpi/take_uneven.cpp pmpi/taken_call.cpp pmpi/teams.cpp pmpi/uneven_operands.cpp
   pmpi/messages/claimed_messages.cpp pmpi/messages/exchange.cpp pmpi/messages/fallback.cpp
   pmpi/messages/held_receives.cpp pmpi/messages/message.cpp pmpi/messages/message_request.cpp
-  pmpi/messages/probe.cpp pmpi/messages/router.cpp)
+  pmpi/messages/probe.cpp pmpi/messages/router.cpp
+  pmpi/windows/handlers.cpp pmpi/windows/mended_window.cpp pmpi/windows/operands.cpp
+  pmpi/windows/program_window.cpp pmpi/windows/window_memory.cpp pmpi/windows/windows.cpp)
 
 add_subdirectory(shim)
 add_subdirectory(fortran)

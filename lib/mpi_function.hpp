@@ -20,10 +20,11 @@ struct CollectiveFunction {
 
 inline constexpr std::size_t function_count = mpi_forms.size() * collective_traits.size();
 
-/// A bit for each collective function, and then one for all functions for messages, which are taken together or not at
-/// all.
+/// A bit for each collective function. Then one for all functions for messages, which are taken together or not at all,
+/// and likewise one for windows.
 inline constexpr std::size_t messages_in_set = function_count;
-using FunctionSet = std::bitset<function_count + 1>;
+inline constexpr std::size_t windows_in_set = function_count + 1;
+using FunctionSet = std::bitset<function_count + 2>;
 
 constexpr std::size_t index_of(CollectiveFunction function) {
   return static_cast<std::size_t>(function.form) * collective_traits.size() + index_of(function.collective);
@@ -74,5 +75,21 @@ inline constexpr auto message_function_names = std::to_array<std::string_view>({
                                                                                 "MPI_Improbe",
                                                                                 "MPI_Mrecv",
                                                                                 "MPI_Imrecv"});
+
+// clang-format off
+enum class WindowFunction : std::uint8_t {
+  allocate, allocate_shared, create, create_dynamic, free, fence, post, start, complete, wait, test, lock, unlock,
+  lock_all, unlock_all, flush, flush_all, flush_local, flush_local_all, sync, shared_query, get_group, attach, detach,
+  put, get, accumulate, get_accumulate, fetch_and_op, compare_and_swap, rput, rget, raccumulate, rget_accumulate
+};
+inline constexpr auto window_function_names = std::to_array<std::string_view>({
+  "MPI_Win_allocate", "MPI_Win_allocate_shared", "MPI_Win_create", "MPI_Win_create_dynamic", "MPI_Win_free",
+  "MPI_Win_fence", "MPI_Win_post", "MPI_Win_start", "MPI_Win_complete", "MPI_Win_wait", "MPI_Win_test",
+  "MPI_Win_lock", "MPI_Win_unlock", "MPI_Win_lock_all", "MPI_Win_unlock_all", "MPI_Win_flush", "MPI_Win_flush_all",
+  "MPI_Win_flush_local", "MPI_Win_flush_local_all", "MPI_Win_sync", "MPI_Win_shared_query", "MPI_Win_get_group",
+  "MPI_Win_attach", "MPI_Win_detach", "MPI_Put", "MPI_Get", "MPI_Accumulate", "MPI_Get_accumulate",
+  "MPI_Fetch_and_op", "MPI_Compare_and_swap", "MPI_Rput", "MPI_Rget", "MPI_Raccumulate", "MPI_Rget_accumulate"});
+// clang-format on
+static_assert(window_function_names.size() == static_cast<std::size_t>(WindowFunction::rget_accumulate) + 1);
 
 }  // namespace mullion::detail

@@ -46,14 +46,6 @@ void copy_runs(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from, s
 
 }  // namespace
 
-// Runs of one length, at equal distances.
-struct TypeMap::Row {
-  std::ptrdiff_t offset;
-  std::size_t bytes;
-  std::size_t count = 1;
-  std::ptrdiff_t stride = 0;
-};
-
 void TypeMap::Builder::add(std::ptrdiff_t offset, std::size_t count, const TypeMap& map) {
   const std::size_t bytes = count * map.size_;
   if (bytes == 0) return;
@@ -90,6 +82,18 @@ TypeMap TypeMap::Builder::finish(std::ptrdiff_t extent) && {
     whole_.list_ = std::make_shared<const List>(std::move(list_));
   }
   return std::move(whole_);
+}
+
+std::optional<TypeMap::Row> TypeMap::as_row(std::size_t count) const {
+  if (!list_) return Row{offset_, size_, count, extent_};
+  const TypeMap& inner = list_->maps.front();
+  if (count != 1 || list_->blocks.size() != 1 || inner.list_) return std::nullopt;
+  return Row{offset_ + list_->blocks.front().offset + inner.offset_, inner.size_, size_ / inner.size_, inner.extent_};
+}
+
+std::size_t TypeMap::first_run() const {
+  if (!list_) return size_;
+  return list_->maps.front().is_solid() ? list_->blocks.front().end : list_->maps.front().first_run();
 }
 
 TypeMap TypeMap::with_extent(std::ptrdiff_t extent) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -47,6 +48,20 @@ class TypeMap {
   /// Whether a buffer is its own packed form.
   [[nodiscard]] bool is_dense() const { return is_solid() && offset_ == 0; }
 
+  /// Runs of one length, at equal distances.
+  struct Row {
+    std::ptrdiff_t offset;
+    std::size_t bytes;
+    std::size_t count = 1;
+    std::ptrdiff_t stride = 0;
+  };
+
+  /// So many elements as one row, if they plainly are one.
+  [[nodiscard]] std::optional<Row> as_row(std::size_t count) const;
+
+  /// At least so many bytes begin a buffer without a gap.
+  [[nodiscard]] std::size_t first_run() const;
+
   [[nodiscard]] TypeMap with_extent(std::ptrdiff_t extent) const;
 
   /// The same elements, but they keep their places in the packed form, which therefore has the same gaps. An element
@@ -77,7 +92,6 @@ class TypeMap {
   friend bool operator==(const TypeMap&, const TypeMap&) = default;
 
  private:
-  struct Row;
   struct Block {
     std::ptrdiff_t offset;
     std::size_t end;  // the position at which the next block begins

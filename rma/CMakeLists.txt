@@ -2,6 +2,7 @@ target_sources(mullion_code PRIVATE
   channel/channels.cpp channel/message_channel.cpp channel/probe.cpp channel/remote_channel.cpp
   channel/exposed/exposed_channel.cpp channel/exposed/exposure.cpp
   channel/rma_channel.cpp channel/shared_channel.cpp
+  epochs/epochs.cpp
   memory/heap.cpp memory/one_sided_heap.cpp memory/one_sided_region.cpp memory/segment.cpp memory/shared_region.cpp
   memory/view.cpp
   messages/loan.cpp messages/messages.cpp messages/queues.cpp

@@ -26,13 +26,18 @@ class TuningSections {
     for (std::size_t i = file.sections.size(); i-- > 0;) {
       const TuningFile::Section& section = file.sections[i];
       sections_[{section.nodes, section.ranks}] = contents.substr(section.begin);
+      stream_rules_[{section.nodes, section.ranks}] = section.stream_rules;
       contents.resize(section.begin);
     }
     preamble_ = contents;
   }
 
+  // The rules for streams are the user's own, and stay.
   void replace(const detail::Shape& shape, const std::string& section) {
-    sections_[{shape.nodes(), shape.size()}] = section;
+    const std::pair key{shape.nodes(), shape.size()};
+    sections_[key] = section;
+    for (const std::string_view rule : detail::split(stream_rules_[key], "\n"))
+      sections_[key] += text("stream_rule = ", rule, "\n");
   }
 
   [[nodiscard]] std::string contents() const {
@@ -55,7 +60,8 @@ class TuningSections {
       "# Sizes are those of all blocks for allgather, alltoall, gather and scatter.\n"
       "version = ",
       TuningFile::version);
-  std::map<std::pair<int, int>, std::string> sections_;  // by nodes and ranks
+  std::map<std::pair<int, int>, std::string> sections_;  // by nodes and ranks, like the next
+  std::map<std::pair<int, int>, std::string> stream_rules_;
 };
 
 }  // namespace

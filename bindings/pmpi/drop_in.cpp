@@ -37,10 +37,9 @@ void DropIn::set_up() {
     reason_to_skip_ = Verdict::foreign_gpu;
   }
   has_gpu_aware_mpi_ = !on_all_ranks(state.context, gpu != GpuPresence::usable || !mpi_takes_device_memory(settings));
-  if (has_gpu_aware_mpi_) {
-    reduces_on_gpus_ = on_all_ranks(
-        state.context, gpu != GpuPresence::usable || device_runtime()->makes_single_passes(settings.gpu_single_pass));
-  }
+  reduces_on_gpus_ = !on_all_ranks(state.context, gpu != GpuPresence::usable) &&
+                     on_all_ranks(state.context, gpu != GpuPresence::usable ||
+                                                     device_runtime()->makes_single_passes(settings.gpu_single_pass));
   if (!skipped_.all()) {
     state.channels.open();
     state.open_window_if_tuned_for();
@@ -49,6 +48,7 @@ void DropIn::set_up() {
     requests.emplace(*packer);
     verdict_on_deferring_ = prepare_to_defer(state);
     verdict_on_messages_ = judge_messages(state.context);
+    windows.emplace(*communicators, datatypes, *packer, judge_windows(state));
   }
   if (verdict_on_messages_ == Verdict::handled) {
     claimed.emplace(messages.emplace(*communicators, datatypes, *packer));
@@ -91,13 +91,21 @@ bool DropIn::start_background_thread(TeamContext& world) {
 
 // An MPI may take device memory without saying so, as Open MPI 4 does over UCX. So only the user can rule that out.
 // MULLION_GPU_AWARE_MPI=off alone does not: it is also for an MPI that takes such memory, but not beside a kernel.
+bool DropIn::may_pass_device_memory() const {
+  return gpu_presence() != GpuPresence::none &&
+         (settings_->gpu_aware_mpi != GpuAwareMpi::off || settings_->pmpi != DropInMode::always);
+}
+
+Verdict DropIn::judge_windows(TeamState& world) const {
+  if (skipped_[windows_in_set]) return Verdict::skipped;
+  if (!on_all_ranks(world.context, !may_pass_device_memory())) return Verdict::gpu_messages;
+  return world.one_sided_heap.open_within_nodes() ? Verdict::handled : Verdict::no_room;
+}
+
 // Each ring is mapped now, while all ranks can still hear of a failure. It gets its pages when it is used.
 Verdict DropIn::judge_messages(TeamContext& world) {
   if (skipped_[messages_in_set]) return Verdict::skipped;
-  const bool may_pass_device_memory =
-      gpu_presence() != GpuPresence::none &&
-      (settings_->gpu_aware_mpi != GpuAwareMpi::off || settings_->pmpi != DropInMode::always);
-  if (!on_all_ranks(world, !may_pass_device_memory)) return Verdict::gpu_messages;
+  if (!on_all_ranks(world, !may_pass_device_memory())) return Verdict::gpu_messages;
   const auto has_ring = [&](int rank) { return world.endpoint.transport().has_ring_to(rank); };
   if (!on_all_ranks(world, std::ranges::all_of(world.shape.node_ranks(world.rank()), has_ring)))
     return Verdict::no_ring;
@@ -127,6 +135,7 @@ int DropIn::stop(MPI_Comm /*communicator*/, int /*key*/, void* value, void* /*ex
   if (self.claimed) self.claimed->close();
   if (self.messages) self.messages->held.withdraw();
   if (self.may_fall_back()) self.messages->transport.advance_until_closed();  // in the background thread's place
+  if (self.windows) self.windows->close();
   self.packer.reset();
   self.report.stop();
   return MPI_SUCCESS;

@@ -9,6 +9,7 @@
 #include "bindings/pmpi/packer.hpp"
 #include "bindings/pmpi/report.hpp"
 #include "bindings/pmpi/requests.hpp"
+#include "bindings/pmpi/windows/windows.hpp"
 
 namespace mullion::detail {
 
@@ -42,13 +43,18 @@ class DropIn {
 
   [[nodiscard]] bool may_fall_back() const { return messages && messages->fallback; }
 
+  /// Whether MPI_Alloc_mem is the drop-in's.
+  [[nodiscard]] bool allocates_memory() const {
+    return windows && windows->verdict() == Verdict::handled && settings_->pmpi_alloc_mem == true;
+  }
+
   /// For the report. It leaves out calls on the communicators that MPI and Mullion have made for themselves.
   void count_message(MessageFunction function, MPI_Comm communicator, Outcome outcome, Report::Clock::time_point start);
 
   /// Whether some rank began with a GPU's runtime loaded, and an MPI that takes its memory. The same on all ranks.
   [[nodiscard]] bool has_gpu_aware_mpi() const { return has_gpu_aware_mpi_; }
 
-  /// With such an MPI: whether all ranks make single passes. The same on all ranks.
+  /// Whether some rank began with a GPU's runtime loaded, and all such make single passes. The same on all ranks.
   [[nodiscard]] bool reduces_on_gpus() const { return reduces_on_gpus_; }
 
   /// Whether MPI must get copies of this rank's device buffers.
@@ -60,6 +66,7 @@ class DropIn {
   std::optional<Communicators> communicators;
   std::optional<Packer> packer;
   std::optional<Requests> requests;
+  std::optional<Windows> windows;
   std::optional<MessageRouter> messages;  ///< there if messages are taken, like the next
   std::optional<ClaimedMessages> claimed;
 
@@ -68,7 +75,9 @@ class DropIn {
   void set_up();
   [[nodiscard]] bool skips_all_deferred() const;
   Verdict prepare_to_defer(TeamState& world);
+  [[nodiscard]] bool may_pass_device_memory() const;
   Verdict judge_messages(TeamContext& world);
+  Verdict judge_windows(TeamState& world) const;
   bool start_background_thread(TeamContext& world);
 
   static inline std::atomic<DropIn*> running{nullptr};

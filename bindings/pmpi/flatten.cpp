@@ -65,6 +65,7 @@ struct Budget {
 
   std::size_t bytes;
   int depth = 0;
+  MPI_Datatype element = MPI_DATATYPE_NULL;  // the first that was met
 };
 
 TypeMap map_of(MPI_Datatype datatype, Budget& budget);
@@ -153,6 +154,7 @@ TypeMap map_of_list(int combiner, TypeArguments& arguments) {
   TypeMap::Builder list{count};
   TypeMap old;
   for (std::size_t i = 0; i < count; ++i) {
+    if (combiner == MPI_COMBINER_STRUCT && lengths[i] == 0) continue;
     if (i == 0 || combiner == MPI_COMBINER_STRUCT) old = arguments.map(i);
     list.add(places[i] * (counts_elements ? old.extent() : 1), as_size(lengths[has_one_length ? 0 : i]), old);
   }
@@ -230,6 +232,7 @@ TypeMap map_of(MPI_Datatype datatype, Budget& budget) {
   const std::size_t size = data_bytes_of(datatype);
   const std::ptrdiff_t extent = extent_of(datatype);
   const int combiner = envelope.combiner;
+  if (size > 0 && is_predefined(combiner) && budget.element == MPI_DATATYPE_NULL) budget.element = datatype;
   if (size == 0 || (is_predefined(combiner) && as_size(extent) == size)) return TypeMap{size}.with_extent(extent);
   if (combiner == MPI_COMBINER_NAMED) return map_of_pair(size, sizeof(int)).with_extent(extent);
   const std::size_t cost = as_size(envelope.datatypes) * Budget::bytes_per_member;
@@ -245,13 +248,14 @@ TypeMap map_of(MPI_Datatype datatype, Budget& budget) {
 
 // A type may cost as much to read as an element would to copy. But MPI can copy neither device memory that it does not
 // know, nor every size.
-FlatType read(MPI_Datatype datatype) {
+FlatType read(MPI_Datatype datatype, bool may_be_opaque = true) {
   constexpr std::size_t always_affordable = std::size_t{8} << 20U;
   const std::size_t size = data_bytes_of(datatype);
-  const bool mpi_can_copy = size <= Packer::largest_element && device_runtime() == nullptr;
+  const bool mpi_can_copy = may_be_opaque && size <= Packer::largest_element && device_runtime() == nullptr;
   try {
     Budget budget{mpi_can_copy ? std::max(size, always_affordable) : std::numeric_limits<std::size_t>::max()};
-    return {map_of(datatype, budget)};
+    TypeMap map = map_of(datatype, budget);
+    return {.map = std::move(map), .element = budget.element};
   } catch (const Unreadable&) {
     if (mpi_can_copy) return {.map = TypeMap{size}.with_extent(extent_of(datatype)), .is_opaque = true};
     fail(ErrorCode::unsupported, "a datatype of ", size, " bytes is nested more than ", Budget::deepest,
@@ -309,8 +313,8 @@ std::optional<PlainVector> as_plain_vector(MPI_Datatype datatype) {
   const auto [count, length, stride] = is_vector ? numbers : std::array{1, numbers[0], 0};
   const std::ptrdiff_t extent = extent_of(old);
   if (count == 0 || length == 0 || extent == 0 || as_size(extent) != data_bytes_of(old)) return std::nullopt;
-  if (count == 1 || stride == length) return PlainVector{1, as_size(count) * as_size(length * extent), 0};
-  return PlainVector{as_size(count), as_size(length * extent), stride * extent};
+  if (count == 1 || stride == length) return PlainVector{1, as_size(count) * as_size(length * extent), 0, old};
+  return PlainVector{as_size(count), as_size(length * extent), stride * extent, old};
 }
 
 const FlatType* known_flat_type(MPI_Datatype datatype) { return shortcuts.find(datatype); }
@@ -318,7 +322,7 @@ const FlatType* known_flat_type(MPI_Datatype datatype) { return shortcuts.find(d
 FlatType flatten(MPI_Datatype datatype) {
   if (const FlatType* const known = known_flat_type(datatype)) return *known;
   if (const std::optional<PlainVector> vector = as_plain_vector(datatype))
-    return {map_of(*vector, extent_of(datatype))};
+    return {.map = map_of(*vector, extent_of(datatype)), .element = vector->element};
   if (is_predefined(combiner_of(datatype))) return read(datatype);
   if (const FlatType* const known = flat_type_in(datatype)) return *known;
   auto flat = std::make_unique<FlatType>(read(datatype));
@@ -329,6 +333,11 @@ FlatType flatten(MPI_Datatype datatype) {
   if (const FlatType* const known = flat_type_in(datatype)) return *known;
   check_mpi(PMPI_Type_set_attr(datatype, flat_type_key, flat.get()), "MPI_Type_set_attr");
   return *flat.release();
+}
+
+FlatType flatten_fully(MPI_Datatype datatype) {
+  FlatType flat = flatten(datatype);
+  return flat.is_opaque ? read(datatype, false) : flat;
 }
 
 int combiner_of(MPI_Datatype datatype) { return TypeEnvelope{datatype}.combiner; }

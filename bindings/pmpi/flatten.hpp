@@ -17,6 +17,7 @@ struct FlatType {
   TypeMap map;
   bool is_opaque = false;  ///< The description is too costly to read. The map has only its size and extent, and MPI
                            ///< must copy its data.
+  MPI_Datatype element = MPI_DATATYPE_NULL;  ///< the first predefined type in it, if it has data and is not opaque
 };
 
 /// Makes the key of the attribute in which a datatype keeps its FlatType.
@@ -27,6 +28,7 @@ struct PlainVector {
   std::size_t runs;
   std::size_t run_bytes;
   std::ptrdiff_t stride;
+  MPI_Datatype element;
 };
 
 /// Libraries such as BLACS make and free one of these for each call. Reading it is quicker than keeping what was read.
@@ -34,6 +36,9 @@ std::optional<PlainVector> as_plain_vector(MPI_Datatype datatype);
 
 /// Reads any other datatype's description only the first time.
 FlatType flatten(MPI_Datatype datatype);
+
+/// The same for a caller that needs the map, whatever that costs.
+FlatType flatten_fully(MPI_Datatype datatype);
 
 /// What flatten() has kept, if that can be found without asking MPI. Valid until the datatype is freed.
 const FlatType* known_flat_type(MPI_Datatype datatype);

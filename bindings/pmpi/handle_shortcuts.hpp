@@ -9,7 +9,7 @@ namespace mullion::detail {
 
 /// Saves asking MPI for an attribute. The attribute's delete callback must call forget(), since MPI gives a freed
 /// object's handle to the next. A slot that is in use stays as it is, so no thread reads one while another changes it.
-template <class Handle, class Value>
+template <class Handle, class Value, std::size_t Slots = 256>
 class HandleShortcuts {
  public:
   /// Null if it has none.
@@ -38,7 +38,7 @@ class HandleShortcuts {
     std::atomic<Value*> value{nullptr};
   };
 
-  std::array<Slot, 256> slots_{};
+  std::array<Slot, Slots> slots_{};
 };
 
 }  // namespace mullion::detail

@@ -9,6 +9,7 @@
 #include "bindings/pmpi/handlers.hpp"
 #include "bindings/pmpi/messages/blocking.hpp"
 #include "bindings/pmpi/messages/handlers.hpp"
+#include "bindings/pmpi/windows/handlers.hpp"
 #include "bindings/shim/detours.hpp"
 #include "bindings/shim/functions.hpp"
 
@@ -74,11 +75,16 @@ void mullion_start_drop_in(Detour* detours, std::size_t count) noexcept {
 #define MULLION_ATTACH(function, ...) MULLION_ATTACH_AS(#function, function, __VA_ARGS__)
 #define MULLION_ATTACH_BOTH(function, ...) \
   MULLION_ATTACH_AS(#function, function, __VA_ARGS__) MULLION_ATTACH_AS("P" #function, function, __VA_ARGS__)
+#define MULLION_ATTACH_HOOK(hook, handler) \
+  if (name == "mullion_" #hook) Replacement<__COUNTER__, handler, FortranHook>::attach(detour);
 #define MULLION_ATTACH_PASSED_ON(function, ...) \
   if constexpr (ForwardsBlockingCalls<__VA_ARGS__>) MULLION_ATTACH_AS("P" #function, function, MayBlock)
     MULLION_FUNCTIONS(MULLION_ATTACH)
     MULLION_REQUEST_FUNCTIONS(MULLION_ATTACH_BOTH)
     MULLION_MESSAGE_FUNCTIONS(MULLION_ATTACH_BOTH)
+    MULLION_WINDOW_FUNCTIONS(MULLION_ATTACH_BOTH)
+    MULLION_SHORT_WINDOW_FUNCTIONS(MULLION_ATTACH_BOTH)
+    MULLION_FORTRAN_HOOKS(MULLION_ATTACH_HOOK)
     if (!may_fall_back) continue;
     MULLION_BLOCKING_FUNCTIONS(MULLION_ATTACH_BOTH)
     MULLION_FUNCTIONS(MULLION_ATTACH_PASSED_ON)

@@ -13,6 +13,12 @@ std::string verdict_text(Verdict verdict) {
   return verdict == Verdict::handled ? "handled" : text("forwarded: ", reporting::cause_of(verdict).reason);
 }
 
+// The functions for messages come first.
+std::string_view other_function_name(std::size_t index) {
+  return index < message_function_names.size() ? message_function_names[index]
+                                               : window_function_names[index - message_function_names.size()];
+}
+
 }  // namespace
 
 void Report::hook_finalize() { call_in_finalize(conclude, this); }
@@ -33,8 +39,13 @@ void Report::Tally::add(Outcome outcome, std::chrono::nanoseconds length) {
 }
 
 void Report::count(MessageFunction function, Outcome outcome, Clock::time_point start) {
-  message_tallies_[static_cast<std::size_t>(function)][static_cast<std::size_t>(outcome.verdict)].add(
+  other_tallies_[static_cast<std::size_t>(function)][static_cast<std::size_t>(outcome.verdict)].add(
       outcome, Clock::now() - start);
+}
+
+void Report::count(WindowFunction function, Outcome outcome, Clock::time_point start) {
+  const std::size_t index = message_function_names.size() + static_cast<std::size_t>(function);
+  other_tallies_[index][static_cast<std::size_t>(outcome.verdict)].add(outcome, Clock::now() - start);
 }
 
 void Report::count(const Call& call, Outcome outcome, Clock::time_point start) {
@@ -64,9 +75,9 @@ int Report::conclude(MPI_Comm /*communicator*/, int /*key*/, void* value, void* 
                      std::chrono::nanoseconds{tally.nanoseconds});
       }
     }
-    for (std::size_t i = 0; i < message_function_names.size(); ++i) {
-      if (const std::uint64_t handled = self.message_tallies_[i].front().calls; handled > 0)
-        profile->add_handled_messages(message_function_names[i], handled);
+    for (std::size_t i = 0; i < self.other_tallies_.size(); ++i) {
+      if (const std::uint64_t handled = self.other_tallies_[i].front().calls; handled > 0)
+        profile->add_handled(other_function_name(i), handled);
     }
     profile->publish();
   } catch (const std::exception& failure) {
@@ -94,8 +105,7 @@ std::string Report::lines_for(std::string_view function, const Tallies& tallies)
 void Report::print() const {
   std::string lines;
   for (std::size_t i = 0; i < tallies_.size(); ++i) lines += lines_for(to_string(function_at(i)), tallies_[i]);
-  for (std::size_t i = 0; i < message_tallies_.size(); ++i)
-    lines += lines_for(message_function_names[i], message_tallies_[i]);
+  for (std::size_t i = 0; i < other_tallies_.size(); ++i) lines += lines_for(other_function_name(i), other_tallies_[i]);
   std::fputs(lines.c_str(), stderr);
 }
 

@@ -36,9 +36,12 @@ enum class Verdict : std::uint8_t {
   gpu_messages,
   no_ring,
   fell_back,
-  other_node
+  other_node,
+  window_across_nodes,
+  window_memory,
+  no_room
 };
-inline constexpr std::size_t verdict_count = static_cast<std::size_t>(Verdict::other_node) + 1;
+inline constexpr std::size_t verdict_count = static_cast<std::size_t>(Verdict::no_room) + 1;
 
 struct Outcome {
   Verdict verdict;
@@ -63,7 +66,7 @@ class Report {
   void start(const TeamContext& world);
 
   [[nodiscard]] bool is_kept() const { return is_kept_; }
-  [[nodiscard]] bool counts_messages() const { return profile_ != nullptr; }
+  [[nodiscard]] bool counts_all_calls() const { return profile_ != nullptr; }
 
   /// What a call was given.
   struct Call {
@@ -76,6 +79,7 @@ class Report {
   /// For a call that returns now.
   void count(const Call& call, Outcome outcome, Clock::time_point start);
   void count(MessageFunction function, Outcome outcome, Clock::time_point start);
+  void count(WindowFunction function, Outcome outcome, Clock::time_point start);
 
   /// The program's time ends here. Rank 0 prints lines for each function that it has called.
   void stop();
@@ -100,7 +104,7 @@ class Report {
   Trace* trace_ = nullptr;
   std::shared_ptr<reporting::Profile> profile_;  // null unless a report was asked for
   std::array<Tallies, function_count> tallies_{};
-  std::array<Tallies, message_function_names.size()> message_tallies_{};
+  std::array<Tallies, message_function_names.size() + window_function_names.size()> other_tallies_{};
 };
 
 }  // namespace mullion::detail

@@ -90,17 +90,15 @@ void run_taken(DropIn& drop_in, TeamState& team, MpiCall mpi, Signature signatur
 /// host. But it reduces them on the host, which a single pass does not.
 inline Verdict verdict_on_speed(const DropIn& drop_in, TeamState& team, const Signature& signature) {
   if (mpi_may_lose_first_rank(signature.collective, team.context.shape)) return Verdict::handled;
-  if (may_be_large(signature) && drop_in.has_gpu_aware_mpi()) {
-    const bool is_faster = drop_in.reduces_on_gpus() && traits_of(signature.collective).reduces &&
-                           SinglePass::suits(signature) && team.context.shape.nodes() == 1 &&
-                           team.context.size() <= SinglePass::most_ranks;
-    if (!is_faster) return Verdict::gpu_aware_mpi;
-  }
+  const bool is_for_gpus = drop_in.reduces_on_gpus() && traits_of(signature.collective).reduces &&
+                           MappedCall::serves(signature, team.context.shape);
+  if (may_be_large(signature) && drop_in.has_gpu_aware_mpi() && !is_for_gpus) return Verdict::gpu_aware_mpi;
   if (team.context.tuned != nullptr) [[unlikely]] {
     const std::optional<bool> measured = Engine::of(team).selector().prefers_mpi(signature);
     if (measured) return *measured ? Verdict::tuned : Verdict::handled;
   }
-  return may_be_large(signature) && team.context.shape.nodes() > 1 ? Verdict::across_nodes : Verdict::handled;
+  return may_be_large(signature) && team.context.shape.nodes() > 1 && !is_for_gpus ? Verdict::across_nodes
+                                                                                   : Verdict::handled;
 }
 
 /// The team for a call whose arguments are good, or else why it is left to MPI.

@@ -73,6 +73,7 @@ class Teams {
   explicit Teams(Team world);
 
   [[nodiscard]] TeamState& world() const { return TeamAccess::state_of(world_); }
+  [[nodiscard]] const Team& world_handle() const { return world_; }
   [[nodiscard]] const Group& world_group() const { return world_group_; }
 
   /// The team for a call, until end_call(). Collective.

@@ -68,6 +68,16 @@ constexpr Cause cause_of(Verdict verdict) {
     case Verdict::other_node:
       return {"other_node", "since the peer, or every other rank of the communicator, is not on this node",
               "Place ranks that exchange many messages on one node."};
+    case Verdict::window_across_nodes:
+      return {"window_across_nodes", "since the window spans nodes",
+              "Windows among the ranks of one node would be taken."};
+    case Verdict::window_memory:
+      return {"window_memory", "since the window is dynamic, or lies in memory that other ranks cannot map",
+              "Use MPI_Win_allocate, or MPI_Alloc_mem with MULLION_PMPI_ALLOC_MEM=1."};
+    case Verdict::no_room:
+      return {"no_room", "since some rank could not allocate or map the window's memory",
+              "Unset MULLION_TRANSPORT and MULLION_HEAP_SIZE, or raise the limit on memory or files (ulimit -v, ulimit "
+              "-n)."};
   }
   return {};
 }

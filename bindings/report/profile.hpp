@@ -28,8 +28,8 @@ class Profile {
   /// After stop(): the sums for the calls of one function that had one verdict.
   void add(CollectiveFunction function, Verdict verdict, std::uint64_t calls, std::uint64_t bytes, Seconds time);
 
-  /// Likewise for a function for messages. Only libmullion_report.so times those.
-  void add_handled_messages(std::string_view function, std::uint64_t calls) {
+  /// Likewise for a function for messages or windows. Only libmullion_report.so times those.
+  void add_handled(std::string_view function, std::uint64_t calls) {
     summary_.function(function, Family::other).handled_calls += calls;
   }
 

@@ -7,7 +7,8 @@
 
 // The one table of the functions that the drop-in replaces. The shim's symbols and their replacements follow from it.
 // A row is ROW(name, handler), where the handler is a type of bindings/pmpi/handlers.hpp, completion.hpp,
-// messages/handlers.hpp or messages/blocking.hpp. It gets the parameters that mpi.h declares.
+// messages/handlers.hpp, messages/blocking.hpp or windows/handlers.hpp. It gets the
+// parameters that mpi.h declares.
 
 // clang-format off
 #if MPI_VERSION >= 4
@@ -137,13 +138,50 @@
   MULLION_SINCE_MPI_4_1(ROW(MPI_Buffer_flush, MayBlock))                           \
   MULLION_SINCE_MPI_4_1(ROW(MPI_Comm_flush_buffer, MayBlock))                      \
   MULLION_SINCE_MPI_4_1(ROW(MPI_Session_flush_buffer, MayBlock))                   \
-  MULLION_WITH_COUNTS(ROW, Win_create, Open<Fallback::Kind::window>)               \
-  MULLION_WITH_COUNTS(ROW, Win_allocate, Open<Fallback::Kind::window>)             \
-  MULLION_WITH_COUNTS(ROW, Win_allocate_shared, Open<Fallback::Kind::window>)      \
-  ROW(MPI_Win_create_dynamic, Open<Fallback::Kind::window>)                        \
-  ROW(MPI_Win_free, Close<Fallback::Kind::window>)                                 \
-  ROW(MPI_File_open, Open<Fallback::Kind::file>)                                   \
-  ROW(MPI_File_close, Close<Fallback::Kind::file>)
+  ROW(MPI_File_open, OpenFile)                                                     \
+  ROW(MPI_File_close, CloseFile)
+
+// The window is the parameter at `place`.
+#define MULLION_ON_WINDOW(function, place, member) OnWindow<WindowFunction::function, place, &ProgramWindow::member>
+#define MULLION_ACCESS(ROW, Name, name, place)                           \
+  MULLION_WITH_COUNTS(ROW, Name, MULLION_ON_WINDOW(name, place, name))   \
+  MULLION_WITH_COUNTS(ROW, R##name, MULLION_ON_WINDOW(r##name, place, name))
+#define MULLION_WIN(ROW, name, place) ROW(MPI_Win_##name, MULLION_ON_WINDOW(name, place, name))
+
+// These and the next are replaced under both names for all callers, since whoever holds a window may pass it.
+#define MULLION_WINDOW_FUNCTIONS(ROW)                                                \
+  MULLION_ACCESS(ROW, Put, put, 7)                                                   \
+  MULLION_ACCESS(ROW, Get, get, 7)                                                   \
+  MULLION_ACCESS(ROW, Accumulate, accumulate, 8)                                     \
+  MULLION_ACCESS(ROW, Get_accumulate, get_accumulate, 11)                            \
+  ROW(MPI_Fetch_and_op, MULLION_ON_WINDOW(fetch_and_op, 6, fetch_and_op))            \
+  ROW(MPI_Compare_and_swap, MULLION_ON_WINDOW(compare_and_swap, 6, compare_and_swap))
+
+// None has more than six parameters.
+#define MULLION_SHORT_WINDOW_FUNCTIONS(ROW)                                                                  \
+  MULLION_WITH_COUNTS(ROW, Win_allocate, AllocateWindow<Flavor::allocate>)                                   \
+  MULLION_WITH_COUNTS(ROW, Win_allocate_shared, AllocateWindow<Flavor::shared>)                              \
+  MULLION_WITH_COUNTS(ROW, Win_create, CreateWindow)                                                         \
+  ROW(MPI_Win_create_dynamic, CreateWindow)                                                                  \
+  ROW(MPI_Win_free, FreeWindow)                                                                              \
+  MULLION_WIN(ROW, fence, 1)                                                                                 \
+  MULLION_WIN(ROW, post, 2) MULLION_WIN(ROW, start, 2) MULLION_WIN(ROW, complete, 0)                         \
+  MULLION_WIN(ROW, wait, 0) MULLION_WIN(ROW, test, 0)                                                        \
+  MULLION_WIN(ROW, lock, 3) MULLION_WIN(ROW, unlock, 1)                                                      \
+  MULLION_WIN(ROW, lock_all, 1) MULLION_WIN(ROW, unlock_all, 0)                                              \
+  MULLION_WIN(ROW, flush, 1) MULLION_WIN(ROW, flush_all, 0) MULLION_WIN(ROW, sync, 0)                        \
+  MULLION_WIN(ROW, flush_local, 1) MULLION_WIN(ROW, flush_local_all, 0)                                      \
+  ROW(MPI_Win_shared_query, MULLION_ON_WINDOW(shared_query, 0, shared_query<int>))                           \
+  MULLION_SINCE_MPI_4(ROW(MPI_Win_shared_query_c, MULLION_ON_WINDOW(shared_query, 0, shared_query<MPI_Aint>))) \
+  MULLION_WIN(ROW, get_group, 0) MULLION_WIN(ROW, attach, 0) MULLION_WIN(ROW, detach, 0)                     \
+  ROW(MPI_Win_get_attr, WindowAttribute)                                                                     \
+  ROW(MPI_Win_set_attr, MarkWindow) ROW(MPI_Win_set_name, MarkWindow) ROW(MPI_Win_set_info, MarkWindow)      \
+  ROW(MPI_Alloc_mem, AllocateMemory)                                                                         \
+  ROW(MPI_Free_mem, FreeMemory)
+
+// Fortran's layers reach a window's attributes without the C functions. So the shim also replaces those two of theirs,
+// and calls one of these after each. Its parameters are the first three.
+#define MULLION_FORTRAN_HOOKS(ROW) ROW(after_get_attr, FortranWindowAttribute) ROW(after_set_attr, MarkFortranWindow)
 
 // These take requests. They are replaced under both names for all callers, since whoever holds one of the drop-in's
 // requests may pass it. None has more than six parameters.

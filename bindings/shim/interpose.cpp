@@ -1,7 +1,7 @@
 // The symbols that libmullion_pmpi.so replaces. Each jumps to the drop-in once that runs, and else to the next library.
 //
 // MPI's Fortran layers call the PMPI_ names, and so does a profiler that comes before this library. So those names are
-// replaced too, but only for such callers. Functions for messages and requests are replaced for all.
+// replaced too, but only for such callers. Functions for messages, requests and windows are replaced for all.
 #include <array>
 #include <atomic>
 
@@ -12,7 +12,7 @@
 namespace mullion::detail {
 namespace {
 
-int fail_without_mpi(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word) {
+int fail_without_mpi(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word) {
   return MPI_ERR_UNSUPPORTED_OPERATION;
 }
 
@@ -87,9 +87,13 @@ class Symbol {
   constinit Symbol symbol_##name{"P" #name}; constinit Symbol symbol_P##name{"P" #name, Symbol::Names::profiling_name};
 #define MULLION_LIST(name, ...) &symbol_##name, &symbol_P##name,
 #define MULLION_ALL(ROW) \
-  MULLION_FUNCTIONS(ROW) MULLION_REQUEST_FUNCTIONS(ROW) MULLION_MESSAGE_FUNCTIONS(ROW) MULLION_BLOCKING_FUNCTIONS(ROW)
+  MULLION_FUNCTIONS(ROW) MULLION_REQUEST_FUNCTIONS(ROW) MULLION_MESSAGE_FUNCTIONS(ROW) MULLION_BLOCKING_FUNCTIONS(ROW) \
+  MULLION_WINDOW_FUNCTIONS(ROW) MULLION_SHORT_WINDOW_FUNCTIONS(ROW)
 MULLION_ALL(MULLION_DECLARE)  // NOLINT(readability-identifier-naming)
-constexpr auto symbols = std::to_array({MULLION_ALL(MULLION_LIST)});
+#define MULLION_DECLARE_HOOK(hook, ...) constinit Symbol hook{"Pmullion_" #hook, &fail_without_mpi};
+#define MULLION_LIST_HOOK(hook, ...) &hook,
+MULLION_FORTRAN_HOOKS(MULLION_DECLARE_HOOK)
+constexpr auto symbols = std::to_array({MULLION_ALL(MULLION_LIST) MULLION_FORTRAN_HOOKS(MULLION_LIST_HOOK)});
 // clang-format on
 
 void start_drop_in() {
@@ -144,12 +148,32 @@ constinit Symbol symbol_PMPI_Init_thread{"PMPI_Init_thread", Symbol::Names::prof
   int replace_##name(MULLION_WORDS) { return call_with_words(symbol_##name.target(), MULLION_PASS); }
 #define MULLION_ROUTE_WORDS_TWO(name, ...) MULLION_ROUTE_WORDS(name) MULLION_ROUTE_WORDS(P##name)
 
+#define MULLION_FOLLOW(name, hook)                                                                              \
+  [[gnu::visibility("default")]] void replace_##name(Word, Word, Word, Word, Word) __asm__(#name);              \
+  void replace_##name(Word a, Word b, Word c, Word d, Word e) {                                                 \
+    static constinit std::atomic<void*> next{nullptr};                                                          \
+    if (next == nullptr) next = next_in_any_library(#name);                                                     \
+    reinterpret_cast<decltype(&replace_##name)>(next.load())(a, b, c, d, e);                                    \
+    hook.target()(a, b, c, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);                                                       \
+  }
+#define MULLION_FOLLOW_MANGLED(name, NAME, hook)                                                                \
+  MULLION_FOLLOW(name, hook) MULLION_FOLLOW(name##_, hook) MULLION_FOLLOW(name##__, hook)                       \
+  MULLION_FOLLOW(name##_f08_, hook) MULLION_FOLLOW(NAME, hook)
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): as Fortran compilers spell them
+MULLION_FOLLOW_MANGLED(mpi_win_get_attr, MPI_WIN_GET_ATTR, after_get_attr)
+MULLION_FOLLOW_MANGLED(pmpi_win_get_attr, PMPI_WIN_GET_ATTR, after_get_attr)
+MULLION_FOLLOW_MANGLED(mpi_win_set_attr, MPI_WIN_SET_ATTR, after_set_attr)
+MULLION_FOLLOW_MANGLED(pmpi_win_set_attr, PMPI_WIN_SET_ATTR, after_set_attr)
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 MULLION_REPLACE(MPI_Init)
 MULLION_REPLACE(MPI_Init_thread)
 MULLION_FUNCTIONS(MULLION_REPLACE)
 MULLION_REQUEST_FUNCTIONS(MULLION_ROUTE_TWO)
 MULLION_MESSAGE_FUNCTIONS(MULLION_ROUTE_WORDS_TWO)
 MULLION_BLOCKING_FUNCTIONS(MULLION_ROUTE_WORDS_TWO)
+MULLION_WINDOW_FUNCTIONS(MULLION_ROUTE_WORDS_TWO)
+MULLION_SHORT_WINDOW_FUNCTIONS(MULLION_ROUTE_TWO)
 // clang-format on
 
 }  // namespace mullion::detail

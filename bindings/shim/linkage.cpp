@@ -54,6 +54,15 @@ void* next_in_link_order(const char* name) {
   return nullptr;
 }
 
+void* next_in_any_library(const char* name) {
+  if (void* const next = dlsym(RTLD_NEXT, name)) return next;
+  for (const link_map* library = _r_debug.r_map; library != nullptr; library = library->l_next) {
+    void* const found = symbol_in(library->l_name, name);
+    if (found != nullptr && library_of(found) != library_of(report_library)) return found;
+  }
+  return nullptr;
+}
+
 // A program that takes a function's address may have an entry for it that only stands for the first definition.
 bool is_defined_earlier(const char* name) {
   void* const first = dlsym(RTLD_DEFAULT, name);

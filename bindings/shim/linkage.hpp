@@ -13,6 +13,9 @@ inline constexpr const char* mpi_landmark = "PMPI_Get_library_version";
 /// program has loaded for itself alone, as Python does. Null if there is none.
 void* next_in_link_order(const char* name);
 
+/// The same for a function that is not in MPI's C library.
+void* next_in_any_library(const char* name);
+
 /// Whether the program, or a library before this one, defines a function of that name. The report's library does not
 /// count, since it must change no call's way.
 bool is_defined_earlier(const char* name);

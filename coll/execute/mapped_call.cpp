@@ -40,13 +40,16 @@ std::array<std::span<std::byte>, 2> buffers_of(const Call& call, const StepGraph
 }  // namespace
 
 bool MappedCall::suits_gpus(const Signature& signature) const {
-  const Board* const board = channels_.node_board();
-  if (board == nullptr || !board->rings().has_offers || !SinglePass::has_kernel_for(signature)) return false;
+  return channels_.node_board() != nullptr && std::ssize(node_) == context_.shape.largest_node() &&
+         serves(signature, context_.shape);
+}
+
+bool MappedCall::serves(const Signature& signature, const Shape& shape) {
+  if (!Board::Rings::of(shape).has_offers || !SinglePass::has_kernel_for(signature)) return false;
   const Collective collective = signature.collective;
-  if (context_.shape.nodes() > 1) {
+  if (shape.nodes() > 1) {
     return collective == Collective::allreduce && signature.bytes > most_by_host &&
-           std::ssize(node_) == context_.shape.largest_node() && signature.op != Op::Kind::scaled_sum &&
-           !reduction_of(signature, nullptr).has_partials;
+           signature.op != Op::Kind::scaled_sum && !reduction_of(signature, nullptr).has_partials;
   }
   if (traits_of(collective).is_neighborhood || collective == Collective::alltoallw) return false;
   return traits_of(collective).counts == Counts::known_to_each_pair ||

@@ -27,6 +27,9 @@ class MappedCall {
         executor_(executor),
         plans_(context.shape, context.rank(), selector, plans) {}
 
+  /// Whether the largest nodes of a team with memory of its own may run such a call here.
+  static bool serves(const Signature& signature, const Shape& shape);
+
   /// Whether all of the node's ranks begin such a call here.
   [[nodiscard]] bool suits(const Signature& signature) const { return context_.may_have_gpus && suits_gpus(signature); }
 

@@ -20,7 +20,8 @@ Selector::Selector(const Shape& shape, const Settings& settings, MemoryKind memo
       memory_(memory),
       rules_(rules_in(settings.tune.value_or(""))) {
   if (tuned == nullptr) return;
-  std::ranges::move(rules_in(tuned->rules), std::back_inserter(rules_));
+  std::ranges::move(rules_in(memory == MemoryKind::host ? tuned->rules : tuned->stream_rules),
+                    std::back_inserter(rules_));
   leave_ = parse_rules(tuned->leave);
   take_ = parse_rules(tuned->take);
 }

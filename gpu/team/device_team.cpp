@@ -50,7 +50,7 @@ DeviceTeam::DeviceTeam(TeamContext& context, Device device)
       launches_(device, timeline_for(context, device)),
       heap_(context, device),
       connections_(context, device),
-      selector_(context.shape, context.settings, MemoryKind::device),
+      selector_(context.shape, context.settings, MemoryKind::device, context.tuned),
       single_passes_(context.shape, selector_) {
   watch_.begin();
 }

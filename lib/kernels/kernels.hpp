@@ -29,6 +29,10 @@ struct Result {
 using ReduceKernel = void (*)(Result result, std::span<const Operand> operands, std::size_t count);
 using CopyKernel = void (*)(std::byte* to, const std::byte* from, std::size_t bytes);
 
+/// Adds packed numbers to `runs` runs of `bytes` each, which lie `stride` apart.
+using RowSumKernel = void (*)(std::byte* to, std::ptrdiff_t stride, const std::byte* from, std::size_t bytes,
+                              std::size_t runs);
+
 /// Whether stores go through the cache or past it.
 enum class Stores : std::uint8_t { cached, streaming };
 
@@ -59,6 +63,7 @@ struct Kernels {
   CopyKernel copy = nullptr;
   CopyKernel stream = nullptr;  ///< a copy that bypasses the cache, and is ordered before later stores
   ReductionTable reductions{};
+  std::array<RowSumKernel, dtype_count> row_sums{};  ///< by type; most have none
 
   /// `op` must fit `type`.
   [[nodiscard]] const Reduction& reduction(DType type, Op op) const {

@@ -189,9 +189,35 @@ void vector_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   if constexpr (S == Stores::streaming) hwy::FlushStream();
 }
 
+// The runs of a patch of a matrix are often shorter than the widest vector.
+template <class T>
+void add_to_row(std::byte* to, std::ptrdiff_t stride, const std::byte* from, std::size_t bytes, std::size_t runs) {
+  const std::size_t count = bytes / sizeof(T);
+  for (; runs > 0; --runs, to += stride, from += bytes) {
+    std::size_t i = 0;
+    const auto add_vector = [&](auto d) HWY_ATTR {
+      if (count - i < hn::Lanes(d)) return false;
+      T* const sums = reinterpret_cast<T*>(to) + i;
+      hn::StoreU(hn::Add(hn::LoadU(d, sums), hn::LoadU(d, reinterpret_cast<const T*>(from) + i)), d, sums);
+      i += hn::Lanes(d);
+      return true;
+    };
+    while (add_vector(hn::ScalableTag<T>{})) {
+    }
+    add_vector(hn::Half<hn::ScalableTag<T>>{});
+    add_vector(hn::Full128<T>{});
+    for (; i < count; ++i) store_at(to, i, static_cast<T>(load_at<T>(to, i) + load_at<T>(from, i)));
+  }
+}
+
 void add_kernels(std::vector<Kernels>& list) {
-  list.push_back({hwy::TargetName(HWY_TARGET), vector_copy<Stores::cached>, vector_copy<Stores::streaming>,
-                  make_reductions<VectorLoop>()});
+  Kernels& added = list.emplace_back(Kernels{hwy::TargetName(HWY_TARGET), vector_copy<Stores::cached>,
+                                             vector_copy<Stores::streaming>, make_reductions<VectorLoop>()});
+  const auto row_sum = [&](DType type) -> RowSumKernel& { return added.row_sums[static_cast<std::size_t>(type)]; };
+  row_sum(DType::float32) = row_sum(DType::complex64) = add_to_row<float>;
+  row_sum(DType::float64) = row_sum(DType::complex128) = add_to_row<double>;
+  row_sum(DType::int32) = row_sum(DType::uint32) = add_to_row<std::uint32_t>;
+  row_sum(DType::int64) = row_sum(DType::uint64) = add_to_row<std::uint64_t>;
 }
 
 #else

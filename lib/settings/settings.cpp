@@ -106,6 +106,10 @@ constexpr std::array table{
         "MULLION_PMPI_SKIP", Scope::process, "none",
         "Functions that the drop-in leaves to MPI, as in `allreduce,reduce`. A name covers the function's nonblocking "
         "and persistent forms, which can also be named alone, as in `iallreduce`."),
+    row<&AllSettings::pmpi_alloc_mem, Flag>(
+        "MULLION_PMPI_ALLOC_MEM", Scope::process, "0",
+        "`MPI_Alloc_mem` gives memory that a node's ranks can map, so that the drop-in can take [windows](windows.md) "
+        "over it. A forked child then shares that memory."),
     row<&AllSettings::report, Flag>(
         "MULLION_REPORT", Scope::process, "0",
         "In MPI_Finalize rank 0 prints [a report](report.md) to stderr: which calls the drop-in handled, and where the "

@@ -25,6 +25,7 @@ struct AllSettings : Settings {
   std::optional<Switch> gpu_single_pass{};
   std::optional<DropInMode> pmpi{};
   std::optional<FunctionSet> pmpi_skip{};
+  std::optional<bool> pmpi_alloc_mem{};
   std::optional<bool> report{};
   std::optional<std::string> report_json{};
 

@@ -56,16 +56,19 @@ class TuningReader {
     if (key == "version") return read_version(value);
     if (!has_version_) refuse("expected `version = ", TuningFile::version, "` first, but found ", detail::quoted(line));
     if (line.front() == '[') return read_heading(line, begin);
-    if (key != "channel" && key != "rule" && key != "leave" && key != "take") {
-      refuse(detail::quoted(key), " is not a key; use channel, rule, leave or take, then = and a value");
+    if (key != "channel" && key != "rule" && key != "stream_rule" && key != "leave" && key != "take") {
+      refuse(detail::quoted(key), " is not a key; use channel, rule, stream_rule, leave or take, then = and a value");
     }
     if (file_.sections.empty()) refuse("put a heading before this, as in ", TuningFile::heading(8, 2));
     if (value.empty()) refuse(key, " has no value");
 
     TuningFile::Section& section = file_.sections.back();
     if (key == "channel") return read_channel(section, value);
-    TuningText::check(value, place(), key == "rule" ? TuningText::Fields::all : TuningText::Fields::calls_only);
-    std::string& rules = key == "rule" ? section.rules : key == "leave" ? section.leave : section.take;
+    TuningText::check(value, place(), key.ends_with("rule") ? TuningText::Fields::all : TuningText::Fields::calls_only);
+    std::string& rules = key == "rule"          ? section.rules
+                         : key == "stream_rule" ? section.stream_rules
+                         : key == "leave"       ? section.leave
+                                                : section.take;
     rules += value + "\n";
     if (rules.size() > TuningText::longest) refuse("a section's rules may have ", TuningText::longest, " characters");
   }

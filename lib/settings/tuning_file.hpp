@@ -22,9 +22,10 @@ struct TuningFile {
     int nodes = 0;
     std::optional<Transport> channel{};  ///< between nodes
     std::string rules{};
-    std::string leave{};    ///< the calls that the drop-in leaves to MPI
-    std::string take{};     ///< and, of the rest, those that it takes
-    std::size_t begin = 0;  ///< where its heading's line starts in the text
+    std::string stream_rules{};  ///< for calls on a GPU stream, which heed no others of the file
+    std::string leave{};         ///< the calls that the drop-in leaves to MPI
+    std::string take{};          ///< and, of the rest, those that it takes
+    std::size_t begin = 0;       ///< where its heading's line starts in the text
   };
 
   /// A mistake is an Error with `path` and the line.

@@ -137,6 +137,7 @@ std::optional<FunctionSet> FunctionList::parse(std::string_view words) {
     FunctionSet named;
     for (std::size_t i = 0; i < function_count; ++i) named[i] = covers(word, function_at(i));
     named[messages_in_set] = word == "messages";
+    named[windows_in_set] = word == "windows";
     if (named.none()) return std::nullopt;
     set |= named;
   }
@@ -144,6 +145,7 @@ std::optional<FunctionSet> FunctionList::parse(std::string_view words) {
 }
 std::string FunctionList::print(const FunctionSet& value) {
   std::string list = value[messages_in_set] ? "messages" : "";
+  if (value[windows_in_set]) list += list.empty() ? "windows" : ", windows";
   for (std::size_t i = 0; i < function_count; ++i) {
     const CollectiveFunction function = function_at(i);
     const bool is_covered = function.form != MpiForm::blocking && value[index_of(function.collective)];

@@ -24,6 +24,8 @@ bool Arena::zero(std::size_t offset, std::size_t bytes, Pages pages) {
   if (pages == Pages::touched) return reserve_zeroed(part);
 
   const std::span<std::byte> stale = part.first(std::clamp(used, offset, offset + bytes) - offset);
+  constexpr std::size_t most_not_worth_a_system_call = std::size_t{16} << 10U;
+  if (stale.size() <= most_not_worth_a_system_call) return std::ranges::fill(stale, std::byte{0}), true;
   const std::span<std::byte> inner = whole_pages(stale);
   if (inner.empty() || pinning_ != Pinning::none || !release_pages(inner)) return reserve_zeroed(stale);
   return reserve_zeroed({stale.data(), inner.data()}) && reserve_zeroed({inner.end(), stale.end()});

@@ -31,13 +31,16 @@ std::atomic_ref<std::uint64_t> tally_in(const Mapping& own, const HeapRange& ran
 }  // namespace
 
 void OneSidedHeap::open() {
-  if (context_.size() == 1) return;
+  needs_window_ = !open_within_nodes() || (context_.size() > 1 && needs_windows(context_));
+  if (needs_window_) window_ = make_dynamic_window(context_);
+}
+
+bool OneSidedHeap::open_within_nodes() {
+  if (context_.size() == 1) return true;
   if (!context_.can_map_neighbours) {
     context_.can_map_neighbours = context_.transport() != Transport::rma && neighbours_can_map();
   }
-  maps_ = context_.can_map_neighbours == true;
-  needs_window_ = needs_windows(context_) || !maps_;
-  if (needs_window_) window_ = make_dynamic_window(context_);
+  return maps_ = context_.can_map_neighbours == true;
 }
 
 // Collective. Containers and security modules can hide a process's files, so each rank tries the next on its node.

@@ -31,6 +31,10 @@ class OneSidedHeap {
   /// Collective. If MPI refuses a window that is needed, allocate() says so.
   void open();
 
+  /// Collective, in place of that. It makes no MPI object, and keys can be opened only within a node. False if not even
+  /// there.
+  [[nodiscard]] bool open_within_nodes();
+
   /// For the team's end: marks every region as closed.
   void close();
 

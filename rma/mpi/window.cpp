@@ -18,15 +18,14 @@ std::string_view library_version() {
   return version.data();
 }
 
-// Open MPI names a new window after the component that serves it.
-std::string name_of(MPI_Win window) {
+}  // namespace
+
+std::string component_of(MPI_Win window) {
   std::array<char, MPI_MAX_OBJECT_NAME> name{};
   int length = 0;
-  PMPI_Win_get_name(window, name.data(), &length);
+  if (is_open_mpi()) PMPI_Win_get_name(window, name.data(), &length);
   return name.data();
 }
-
-}  // namespace
 
 std::shared_ptr<WindowList::Entry> WindowList::add() {
   std::erase_if(entries_, [](const auto& entry) { return entry->handle == MPI_WIN_NULL; });
@@ -85,7 +84,7 @@ Window Window::create_dynamic(WindowList& window_list, MPI_Comm team) {
 bool Window::open_epoch() {
   if (library_version().starts_with("MPICH")) maker_ = Maker::mpich;
   if (is_open_mpi()) maker_ = Maker::open_mpi;
-  const std::string component = is_open_mpi() ? name_of(handle_) : "";
+  const std::string component = component_of(handle_);
   if (is_old_open_mpi() && component.starts_with("pt2pt")) maker_ = Maker::open_mpi_4_pt2pt;
   if (is_old_open_mpi() && component.starts_with("rdma")) maker_ = Maker::open_mpi_4_rdma;
 

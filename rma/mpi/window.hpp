@@ -161,6 +161,9 @@ class Window {
 
 bool is_open_mpi();
 
+/// Open MPI names a new window after the component that serves it. Empty on other MPIs.
+std::string component_of(MPI_Win window);
+
 /// Whether MPI_Win_create may make a file that the ranks of a machine share, as MPI_Win_allocate_shared does.
 bool may_share_state_of_windows();
 

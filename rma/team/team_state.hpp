@@ -70,7 +70,7 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   Heap heap;
   Channels channels;
   RmaQueues rma_queues;
-  OneSidedHeap one_sided_heap;  ///< opened by the public constructor only
+  OneSidedHeap one_sided_heap;  ///< opened by the public constructor, and by the drop-in for its world
   MessageQueues messages;
   std::unique_ptr<TeamWork> collectives;  ///< made on first use by a layer above, like the next
   std::unique_ptr<TeamWork> on_device;

@@ -5,10 +5,11 @@ target_link_libraries(test_profiler PRIVATE MPI::MPI_CXX)
 target_compile_features(test_profiler PRIVATE cxx_std_20)
 add_test_program(test_pmpi communicators_test.cpp datatypes_test.cpp drop_in_test.cpp messages_test.cpp
   mistakes_test.cpp pairs_test.cpp progress_test.cpp requests_test.cpp type_constructors_test.cpp v_forms_test.cpp
-  wildcards_test.cpp c/collectives_test.cpp c/regions_test.cpp)
+  wildcards_test.cpp windows/access_test.cpp windows/epochs_test.cpp windows/lifetime_test.cpp
+  c/collectives_test.cpp c/regions_test.cpp)
 target_link_libraries(test_pmpi PRIVATE mullion_pmpi test_profiler mullion test_support)
 
-set(drop_in test_pmpi --gtest_filter=-*InC.*:Mistakes.*:Recovery.*:Huge*:Stalled*:Wildcards.*)
+set(drop_in test_pmpi --gtest_filter=-*InC.*:Mistakes.*:Recovery.*:Huge*:Stalled*:Wildcards.*:Windows*)
 foreach(ranks 1 2 3 5)
   mullion_add_mpi_test(drop_in.on.${ranks} RANKS ${ranks} COMMAND ${drop_in})
 endforeach()
@@ -45,6 +46,14 @@ foreach(mode on always)
 endforeach()
 mullion_add_mpi_test(drop_in.stalled_messages.2 RANKS 2
   ENVIRONMENT MULLION_STALL_WARNING=100ms MULLION_TIMEOUT=1s COMMAND test_pmpi --gtest_filter=Stalled*)
+set(windows test_pmpi --gtest_filter=Windows*)
+foreach(ranks 1 2 3 5)
+  mullion_add_mpi_test(drop_in.windows.${ranks} RANKS ${ranks} ENVIRONMENT MULLION_PMPI_ALLOC_MEM=1 COMMAND ${windows})
+endforeach()
+mullion_add_mpi_test(drop_in.windows.threads.2 RANKS 2 COMMAND test_pmpi --threads --gtest_filter=Windows*-*Thousands*)
+mullion_add_mpi_test(drop_in.windows.skipped.2 RANKS 2 ENVIRONMENT MULLION_PMPI_SKIP=Windows MULLION_REPORT=1
+  EXPECT "MPI_Put handled 0 forwarded [1-9]" COMMAND ${windows})
+mullion_add_mpi_test(drop_in.windows.hosts_1,1 HOSTS 1,1 WINDOWS ENVIRONMENT MULLION_PMPI_ALLOC_MEM=1 COMMAND ${windows})
 set(wildcards --gtest_filter=Wildcards.*)
 mullion_add_mpi_test(drop_in.wildcards.3 RANKS 3 COMMAND test_pmpi ${wildcards})
 mullion_add_mpi_test(drop_in.wildcards.nodes_of_2.3 RANKS 3 ENVIRONMENT MULLION_RANKS_PER_NODE=2 MULLION_REPORT=1
@@ -84,6 +93,9 @@ add_report_test(tuned *TuningFile* "1 call${took}forwarded: since the tuning fil
   MULLION_TUNE_FILE=${PROJECT_SOURCE_DIR}/test/lib/version_1.tuning)
 add_report_test(across_nodes *ServedAtOnce* "1 call${took}forwarded: since MPI is as fast for large blocks across nodes\n"
   MULLION_RANKS_PER_NODE=1)
+add_report_test(windows Windows.CountDisplacements* "MPI_Win_fence handled 2 forwarded 0.*MPI_Put handled 1 forwarded 0
+mullion:   1 call of 1 bytes")
+add_report_test(dynamic_window Windows.ThatAreDynamic* "MPI_Put handled 0 forwarded 1\n[^\n]*since the window is dynamic")
 add_report_test(bad_value ${sums} "leaving all calls to MPI: MULLION_PMPI is .maybe.. use on, always or off" MULLION_PMPI=maybe)
 add_report_test(near_miss ${sums} ".MULLION_TIMOUT. is not a setting. did you mean MULLION_TIMEOUT" MULLION_TIMOUT=1s)
 
@@ -119,7 +131,7 @@ foreach(binding 1977 1990 2008)
       COMMAND test_fortran_${binding})
     mullion_add_mpi_test(drop_in.fortran_${binding}.always.2 RANKS 2
       ENVIRONMENT LD_PRELOAD=$<TARGET_FILE:mullion_pmpi> MULLION_REPORT=1 MULLION_PMPI=always
-      EXPECT "Isend handled 2 forwarded 0.*Mprobe handled 1 forwarded 0.*Mrecv handled 1 forwarded 0"
+      EXPECT "Isend handled 2 forwarded 0.*Mprobe handled 1 forwarded 0.*Mrecv handled 1 forwarded 0.*MPI_Put handled 1 forwarded 0"
       COMMAND test_fortran_${binding})
   endif()
 endforeach()

@@ -76,4 +76,10 @@ int MPI_Alltoallv(const void* s, const int* m, const int* from, MPI_Datatype u, 
                   MPI_Datatype t, MPI_Comm c) {
   return counted(PMPI_Alltoallv(s, m, from, u, r, n, at, t, c));
 }
+int MPI_Win_allocate(MPI_Aint n, int unit, MPI_Info i, MPI_Comm c, void* b, MPI_Win* w) {
+  return counted(PMPI_Win_allocate(n, unit, i, c, b, w));
+}
+int MPI_Win_create(void* b, MPI_Aint n, int unit, MPI_Info i, MPI_Comm c, MPI_Win* w) {
+  return counted(PMPI_Win_create(b, n, unit, i, c, w));
+}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -3,7 +3,7 @@ mullion_add_program(test_differential
   attributes.cpp batches.cpp buffer.cpp collectives.cpp completion.cpp constructors.cpp datatype.cpp derivations.cpp
   elements.cpp finalize.cpp lifetimes.cpp main.cpp matching.cpp messages.cpp moves.cpp mpi_faults.cpp neighbourhood.cpp
   neighbours.cpp operation.cpp operators.cpp own_reduction.cpp pending.cpp predefined_reduction.cpp program.cpp
-  random_types.cpp reducing.cpp reduction.cpp shifts.cpp topologies.cpp trace.cpp transfer.cpp)
+  random_types.cpp reducing.cpp reduction.cpp shifts.cpp topologies.cpp trace.cpp transfer.cpp windows.cpp)
 target_compile_features(test_differential PRIVATE cxx_std_20)
 target_compile_options(test_differential PRIVATE -O1)
 target_link_libraries(test_differential PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})

@@ -38,6 +38,7 @@ constexpr std::array all_steps{
     Step{2, batch_outlives_communicator},
     Step{4, messages_in_any_order},
     Step{6, shift_by_blocking_calls},
+    Step{5, access_through_window},
 };
 
 const Step& random_step(Random& random) {

@@ -28,6 +28,9 @@ void messages_in_any_order(Program& program);
 // shifts.cpp
 void shift_by_blocking_calls(Program& program);
 
+// windows.cpp
+void access_through_window(Program& program);
+
 // batches.cpp
 void nonblocking_batch(Program& program);
 void nonblocking_burst(Program& program);

@@ -27,6 +27,8 @@ foreach(per_node 2 3)
     ENVIRONMENT MULLION_GPU_SINGLE_PASS=on MULLION_RANKS_PER_NODE=${per_node}
     COMMAND test_gpu --gtest_filter=SinglePassesOnNodes.*)
 endforeach()
+mullion_add_mpi_test(gpu.drop_in.nodes_of_2.4 RANKS 4 ENVIRONMENT MULLION_GPU_SINGLE_PASS=on MULLION_RANKS_PER_NODE=2
+  COMMAND test_gpu_pmpi --gtest_filter=DropInOnNodes.*)
 mullion_add_mpi_test(gpu.nodes_of_2.3 RANKS 3 WINDOWS ENVIRONMENT MULLION_RANKS_PER_NODE=2 COMMAND ${across_nodes})
 mullion_add_mpi_test(gpu.threads.2 RANKS 2 ENVIRONMENT MULLION_RANKS_PER_NODE=1 MULLION_PROGRESS_THREAD=1
   COMMAND test_gpu --threads --gtest_filter=*Block*:*Order*:*Ring*:*Abort*:DeviceRegions.*)

@@ -136,6 +136,16 @@ TEST(DropInOverAnAwareMpi, KeepsLargeReductionsForTheSinglePassAndForwardsOtherL
   EXPECT_THAT(sums, testing::Each(ranks_in()));
 }
 
+// Run on nodes of several ranks.
+TEST(DropInOnNodes, KeepsALargeAllreduceForEachNodesGpus) {
+  constexpr int count = 100000;
+  if (!has_gpu()) GTEST_SKIP() << "this machine has no GPU";
+  const OnDevice<int> data{count, 1};
+  EXPECT_EQ(forwarded_by([&] { MPI_Allreduce(MPI_IN_PLACE, data.data(), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD); }),
+            0);
+  EXPECT_THAT(data.values(), testing::Each(ranks_in()));
+}
+
 // Run alone. A program may choose its GPU by its rank on the node, which it has from MPI.
 TEST(DropInBeforeTheRuntime, LeavesTheChoiceOfGpusToTheProgram) {
   EXPECT_TRUE(gives_right_result(MPI_COMM_WORLD, {Collective::allreduce, 5}));

@@ -37,6 +37,18 @@ void expect_first_version(const std::string& contents) {
   EXPECT_EQ(large.select(Collective::broadcast, 1 << 20).slice_bytes, 16384U);
 }
 
+TEST(TuningFiles, GiveCallsOnAStreamTheirOwnRulesAndNoOthers) {
+  const TuningFile file = TuningFile::parse(
+      "version = 1\n[4 ranks on 1 node]\nrule = allreduce,allgather:@ring\n Stream_Rule = allreduce:@dbt\r\n", "site");
+  const detail::Shape shape = detail::Shape::blocked(4, 4);
+  const auto chosen = [&](detail::MemoryKind memory, Collective collective) {
+    return detail::Selector{shape, {}, memory, file.section_for(4, 1)}.select(collective, 64).algorithm->name;
+  };
+  EXPECT_EQ(chosen(detail::MemoryKind::host, Collective::allreduce), "ring");
+  EXPECT_EQ(chosen(detail::MemoryKind::device, Collective::allreduce), "dbt");
+  EXPECT_EQ(chosen(detail::MemoryKind::device, Collective::allgather), "linear");
+}
+
 std::string replacing(std::string contents, const std::string& before, const std::string& after) {
   for (std::size_t at = 0; (at = contents.find(before, at)) != std::string::npos; at += after.size()) {
     contents.replace(at, before.size(), after);

@@ -40,16 +40,14 @@ struct Poll {
   }
 };
 
-/// A function that returns a new window or file in its last parameter.
-template <Fallback::Kind K>
-struct Open {
+struct OpenFile {
   static constexpr bool may_block = true;
   static int run(DropIn& drop_in, auto next, auto... arguments) {
     const int status = next(arguments...);
     if (status != MPI_SUCCESS || !drop_in.may_fall_back()) return status;
     try {
       const auto* const made = std::get<sizeof...(arguments) - 1>(std::tuple{arguments...});
-      drop_in.messages->fallback->note_open({K, bits_of_handle(*made)});
+      drop_in.messages->fallback->note_open({Fallback::Kind::file, bits_of_handle(*made)});
       return MPI_SUCCESS;
     } catch (const std::exception& failure) {
       return DropIn::raise(MPI_COMM_WORLD, failure);
@@ -57,11 +55,10 @@ struct Open {
   }
 };
 
-template <Fallback::Kind K>
-struct Close {
+struct CloseFile {
   static int run(DropIn& drop_in, auto next, auto* handle) {
     if (handle == nullptr || !drop_in.may_fall_back()) return next(handle);
-    const Fallback::Object object{K, bits_of_handle(*handle)};
+    const Fallback::Object object{Fallback::Kind::file, bits_of_handle(*handle)};
     const int status = next(handle);
     if (status == MPI_SUCCESS) drop_in.messages->fallback->note_closed(object);
     return status;

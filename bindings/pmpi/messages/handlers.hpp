@@ -74,7 +74,7 @@ MessageOutcome receive_claimed(DropIn& drop_in, const MpiBuffer& buffer, MPI_Mes
 template <class Attempt, class Forward>
 int take_message_or(DropIn& drop_in, MessageFunction function, MPI_Comm communicator, Attempt attempt,
                     Forward forward) {
-  const bool is_reported = drop_in.report.counts_messages();
+  const bool is_reported = drop_in.report.counts_all_calls();
   const auto start = is_reported ? Report::Clock::now() : Report::Clock::time_point{};
   MessageOutcome outcome = MessageOutcome::forwarded(drop_in.verdict_on_messages());
   try {

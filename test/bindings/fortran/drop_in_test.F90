@@ -70,6 +70,7 @@ program collectives
   call by_own_operator()
   call persistent_call()
   call matched_probe()
+  call one_sided()
   call MPI_Finalize(status)
   if (.not. right) stop 1
 
@@ -249,5 +250,48 @@ contains
     end do
     call MPI_Request_free(request, status)
     call expect(request == MPI_REQUEST_NULL, 'MPI_Request_free')
+  end subroutine
+
+  subroutine one_sided()
+    use, intrinsic :: iso_c_binding, only: c_ptr, c_f_pointer
+    HANDLE(MPI_Win) :: window
+    integer(MPI_ADDRESS_KIND) :: bytes, place, found
+#if BINDING == 2008
+    type(c_ptr) :: address
+#else
+    integer(MPI_ADDRESS_KIND) :: address
+#endif
+    type(c_ptr) :: base
+    integer, pointer, volatile :: words(:)
+    integer :: key
+    logical :: is_there
+
+    bytes = 12
+    place = 2
+    call MPI_Win_allocate(bytes, 4, MPI_INFO_NULL, MPI_COMM_WORLD, address, window, status)
+    call c_f_pointer(transfer(address, base), words, [3])
+    words = -1
+    call MPI_Win_fence(0, window, status)
+    call MPI_Put(own, 1, MPI_INTEGER, mod(rank + 1, ranks), place, 1, MPI_INTEGER, window, status)
+    call MPI_Win_fence(0, window, status)
+    call expect(all(words == [-1, -1, mod(rank + ranks - 1, ranks)]), 'MPI_Put')
+    call MPI_Win_get_attr(window, MPI_WIN_BASE, found, is_there, status)
+    call expect(is_there .and. found == transfer(address, found), 'MPI_WIN_BASE')
+    call MPI_Win_get_attr(window, MPI_WIN_SIZE, found, is_there, status)
+    call expect(is_there .and. found == 12, 'MPI_WIN_SIZE')
+    call MPI_Win_get_attr(window, MPI_WIN_DISP_UNIT, found, is_there, status)
+    call expect(is_there .and. found == 4, 'MPI_WIN_DISP_UNIT')
+    call MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, MPI_WIN_NULL_DELETE_FN, key, place, status)
+    call MPI_Win_set_attr(window, key, bytes, status)
+    call MPI_Win_get_attr(window, key, found, is_there, status)
+    call expect(is_there .and. found == 12, 'an attribute of the program')
+    call MPI_Win_free(window, status)
+    call expect(window == MPI_WIN_NULL, 'MPI_Win_free')
+
+    call MPI_Win_allocate(bytes, 4, MPI_INFO_NULL, MPI_COMM_WORLD, address, window, status)
+    call MPI_Win_get_attr(window, key, found, is_there, status)
+    call expect(.not. is_there, 'the attributes of the next window')
+    call MPI_Win_free(window, status)
+    call MPI_Win_free_keyval(key, status)
   end subroutine
 end program

@@ -1,0 +1,324 @@
+// Puts, gets and accumulates, as section 11.3 of MPI-3.1 defines them.
+#include <complex>
+#include <numeric>
+
+#include "test/bindings/windows/support.hpp"
+
+namespace mullion::test {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+
+TEST_F(Windows, CountDisplacementsInTheTargetsUnit) {
+  std::byte* base = nullptr;
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_allocate(64, 1 + rank % 2 * 7, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&base), &window);
+  std::fill_n(base, 64, std::byte{0});
+  const char letter = 'x';
+  MPI_Win_fence(0, window);
+  MPI_Put(&letter, 1, MPI_CHAR, right, 3, 1, MPI_CHAR, window);
+  MPI_Win_fence(0, window);
+  EXPECT_EQ(std::find(base, base + 64, std::byte{'x'}) - base, rank % 2 == 0 ? 3 : 24);
+  MPI_Win_free(&window);
+}
+
+TEST_F(Windows, PutAndGetBetweenDifferentDatatypesAndTouchNoGap) {
+  constexpr int count = 6000;
+  const OwnWindow<int> window{3 * count, -1};
+  const OwnType every_other = OwnType::vector(count, 1, 2, MPI_INT);
+  const OwnType pairs = OwnType::vector(count / 2, 2, 5, MPI_INT);
+  std::vector<int> sent(2 * count);
+  std::iota(sent.begin(), sent.end(), rank);
+  std::vector<int> returned(2 * count, -2);
+  MPI_Win_lock(MPI_LOCK_SHARED, right, 0, window);
+  MPI_Put(sent.data(), 1, every_other, right, 7, 1, pairs, window);
+  MPI_Win_flush(right, window);
+  MPI_Get(returned.data(), 1, every_other, right, 7, 1, pairs, window);
+  MPI_Win_unlock(right, window);
+
+  std::vector<int> expected(3 * count, -1);
+  for (std::size_t i = 0; i < count; ++i) {
+    expected[7 + i / 2 * 5 + i % 2] = left + 2 * static_cast<int>(i);
+    sent[2 * i + 1] = -2;
+  }
+  EXPECT_TRUE(window.values() == expected);
+  EXPECT_TRUE(returned == sent);
+}
+
+TEST_F(Windows, DoNothingForNoRankOrNoData) {
+  const OwnWindow<int> window{rank == 0 ? 0U : 1U, 5};
+  int word = 9;
+  MPI_Win_lock_all(0, window);
+  EXPECT_EQ(MPI_Put(&word, 1, MPI_INT, MPI_PROC_NULL, 0, 1, MPI_INT, window), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Fetch_and_op(&rank, &word, MPI_INT, MPI_PROC_NULL, 0, MPI_SUM, window), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Get(&word, 0, MPI_INT, 0, 0, 0, MPI_INT, window), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Accumulate(&word, 0, MPI_INT, right, 0, 0, MPI_INT, MPI_SUM, window), MPI_SUCCESS);
+  MPI_Win_unlock_all(window);
+  EXPECT_EQ(word, 9);
+  EXPECT_THAT(window.values(), Each(5));
+}
+
+TEST_F(Windows, CountBothAStridedPatchAndASingleElementInIt) {
+  constexpr int rounds = 300;
+  for (const int side : {7, 40}) {
+    const OwnWindow<double> window{50 * 50};
+    const OwnType patch = OwnType::vector(side, side, 50, MPI_DOUBLE);
+    const std::vector<double> ones(40 * 40, 1);
+    MPI_Win_lock_all(0, window);
+    for (int round = 0; round < rounds; ++round) {
+      MPI_Accumulate(ones.data(), side * side, MPI_DOUBLE, 0, 0, 1, patch, MPI_SUM, window);
+      MPI_Accumulate(ones.data(), 1, MPI_DOUBLE, 0, 53, 1, MPI_DOUBLE, MPI_SUM, window);
+    }
+    MPI_Win_unlock_all(window);
+    std::vector<double> expected(50 * 50);
+    for (int i = 0; i < side * side && rank == 0; ++i) expected[detail::at(i / side * 50 + i % side)] = rounds * ranks;
+    expected[53] *= 2;
+    EXPECT_TRUE(window.values() == expected) << side;
+  }
+}
+
+// Every length of a run has its own mix of whole vectors, shorter ones and single numbers. The last patch takes several
+// pieces.
+template <class T>
+void expect_sums_in_patches(MPI_Datatype type) {
+  constexpr int width = 41;
+  const int right = (rank_in() + 1) % ranks_in();
+  for (int length = 1; length < width; length += length < 18 ? 1 : 11) {
+    const int rows = length == 40 ? 70 : 3;
+    const OwnWindow<T> window{detail::at(rows * width), 1000};
+    const OwnType patch{[&](MPI_Datatype* made) {
+      MPI_Type_create_subarray(2, std::array{rows, width}.data(), std::array{rows - 1, length}.data(),
+                               std::array{1, 1}.data(), MPI_ORDER_C, type, made);
+    }};
+    std::vector<T> operands(detail::at(rows * width));
+    std::iota(operands.begin(), operands.end(), 0);
+    MPI_Win_fence(0, window);
+    MPI_Accumulate(operands.data(), 1, patch, right, 0, 1, patch, MPI_SUM, window);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+    for (int i = 0; i < rows * width; ++i)
+      ASSERT_EQ(window.own[detail::at(i)],
+                static_cast<T>(1000 + (i > width && i % width >= 1 && i % width <= length ? i : 0)))
+          << length;
+  }
+}
+
+TEST_F(Windows, AddPatchesOfEveryWidth) {
+  expect_sums_in_patches<float>(MPI_FLOAT);
+  expect_sums_in_patches<double>(MPI_DOUBLE);
+  expect_sums_in_patches<int>(MPI_INT);
+  expect_sums_in_patches<long>(MPI_LONG);
+}
+
+TEST_F(Windows, GiveEachFetchAndAddItsOwnTicket) {
+  constexpr long rounds = 2000;
+  const OwnWindow<long> window{1};
+  const long one = 1;
+  long sum = 0;
+  MPI_Win_lock_all(0, window);
+  for (long round = 0, ticket = 0; round < rounds; ++round, sum += ticket) {
+    MPI_Fetch_and_op(&one, &ticket, MPI_LONG, 0, 0, MPI_SUM, window);
+    MPI_Win_flush(0, window);
+  }
+  MPI_Win_unlock_all(window);
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+  EXPECT_EQ(sum, rounds * ranks * (rounds * ranks - 1) / 2);
+}
+
+TEST_F(Windows, ApplyOneOriginsAccumulatesInOrder) {
+  const OwnWindow<int> window{3, 100};
+  const std::array operands{2, 3, 4};
+  std::array<int, 5> seen{};
+  const OwnType spread = OwnType::vector(3, 1, 2, MPI_INT);
+  std::array<int, 3> last{};
+  MPI_Win_lock(MPI_LOCK_SHARED, right, 0, window);
+  MPI_Accumulate(operands.data(), 3, MPI_INT, right, 0, 3, MPI_INT, MPI_REPLACE, window);
+  MPI_Get_accumulate(operands.data(), 3, MPI_INT, seen.data(), 1, spread, right, 0, 3, MPI_INT, MPI_PROD, window);
+  MPI_Get_accumulate(nullptr, 0, MPI_DATATYPE_NULL, last.data(), 3, MPI_INT, right, 0, 3, MPI_INT, MPI_NO_OP, window);
+  MPI_Win_unlock(right, window);
+  EXPECT_THAT(seen, ElementsAre(2, 0, 3, 0, 4));
+  EXPECT_THAT(last, ElementsAre(4, 9, 16));
+}
+
+TEST_F(Windows, FetchALargeStridedTargetIntoAStridedResult) {
+  if (!are_taken()) GTEST_SKIP() << "Open MPI 4 crashes on it across hosts";
+  constexpr int rows = 90;
+  const OwnWindow<int> window{rows * 100, rank};
+  const OwnType target = OwnType::vector(rows, 70, 100, MPI_INT);
+  const OwnType spread = OwnType::vector(rows * 70, 1, 2, MPI_INT);
+  std::vector<int> operands(2 * rows * 70);
+  std::iota(operands.begin(), operands.end(), 0);
+  std::vector<int> seen(operands.size(), -1);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, right, 0, window);
+  MPI_Get_accumulate(operands.data(), 1, spread, seen.data(), 1, spread, right, 0, 1, target, MPI_SUM, window);
+  MPI_Win_unlock(right, window);
+  const std::vector<int> found = window.values();
+  for (int i = 0; i < rows * 100; ++i)
+    ASSERT_EQ(found[detail::at(i)], rank + (i % 100 < 70 ? 2 * (i / 100 * 70 + i % 100) : 0)) << i;
+  for (std::size_t i = 0; i < seen.size(); ++i) ASSERT_EQ(seen[i], i % 2 == 0 ? right : -1) << i;
+}
+
+// The drop-in mends these on the windows that stay MPI's too.
+class WindowsOfAnyMaker : public Windows, public testing::WithParamInterface<Maker> {
+ protected:
+  void SetUp() override {
+    if (std::getenv("MULLION_PMPI_SKIP") != nullptr)
+      GTEST_SKIP() << "the MPIs get it wrong";  // NOLINT(concurrency-mt-unsafe)
+    if (ranks == 1 && GetParam() == Maker::program) GTEST_SKIP() << "Open MPI 4 creates no window of one rank";
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Windows, WindowsOfAnyMaker, testing::Values(Maker::mpi, Maker::program));
+
+// Each rank adds by compare-and-swap, and by a plain sum in between.
+TEST_P(WindowsOfAnyMaker, CompareAndSwapSixtyFourBits) {
+  constexpr std::int64_t step = 0x1'0000'0001;
+  constexpr int rounds = 20;
+  const OwnWindow<std::int64_t> window{1, 0, MPI_COMM_WORLD, GetParam()};
+  MPI_Win_lock_all(0, window);
+  for (std::int64_t done = 0, expected = 0, seen = 0; done < rounds; expected = seen) {
+    const std::int64_t desired = expected + step;
+    MPI_Compare_and_swap(&desired, &expected, &seen, MPI_INT64_T, 0, 0, window);
+    MPI_Win_flush(0, window);
+    if (seen != expected) continue;
+    MPI_Accumulate(&step, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, MPI_SUM, window);
+    ++done;
+  }
+  MPI_Win_unlock_all(window);
+  EXPECT_THAT(window.values(), Each(rank == 0 ? 2 * step * rounds * ranks : 0));
+}
+
+template <class T>
+void expect_accumulation(MPI_Datatype type, MPI_Op op, T before, T operand, T after, Maker maker = Maker::mpi) {
+  const OwnWindow<T> window{70, before, MPI_COMM_WORLD, maker};
+  const std::vector<T> operands(69, operand);
+  const int right = (rank_in() + 1) % ranks_in();
+  T seen{};
+  MPI_Win_lock(MPI_LOCK_SHARED, right, 0, window);
+  EXPECT_EQ(MPI_Accumulate(operands.data(), 69, type, right, 0, 69, type, op, window), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Fetch_and_op(&operand, &seen, type, right, 69, op, window), MPI_SUCCESS);
+  MPI_Win_unlock(right, window);
+  EXPECT_EQ(seen, before);
+  EXPECT_THAT(window.values(), Each(after));
+}
+
+TEST_F(Windows, AccumulateEveryGroupOfTypes) {
+  expect_accumulation<short>(MPI_SHORT, MPI_MIN, 5, -7, -7);
+  expect_accumulation<int>(MPI_INT, MPI_LXOR, 5, 7, 0);
+  expect_accumulation<unsigned char>(MPI_BYTE, MPI_BXOR, 0xf0, 0x3c, 0xcc);
+  expect_accumulation<float>(MPI_FLOAT, MPI_MAX, -1.5F, 2.5F, 2.5F);
+  expect_accumulation<long double>(MPI_LONG_DOUBLE, MPI_SUM, 1.5L, 2.25L, 3.75L);
+  expect_accumulation<std::complex<double>>(MPI_C_DOUBLE_COMPLEX, MPI_PROD, {1, 2}, {3, 4}, {-5, 10});
+  expect_accumulation<char>(MPI_CHAR, MPI_SUM, 3, 4, 7);  // which the standard lacks, but the MPIs have
+  expect_accumulation<wchar_t>(MPI_WCHAR, MPI_REPLACE, L'a', L'b', L'b');
+}
+
+TEST_P(WindowsOfAnyMaker, OrderUnsignedNumbersAsSuch) {
+  expect_accumulation<unsigned char>(MPI_UNSIGNED_CHAR, MPI_MAX, 1, 200, 200, GetParam());
+  expect_accumulation<unsigned short>(MPI_UNSIGNED_SHORT, MPI_MIN, 40000, 3, 3, GetParam());
+  expect_accumulation<unsigned>(MPI_UNSIGNED, MPI_MIN, 1, ~0U, 1, GetParam());
+  expect_accumulation<unsigned long>(MPI_UNSIGNED_LONG, MPI_MAX, 1, ~0UL, ~0UL, GetParam());
+  expect_accumulation<std::uint64_t>(MPI_UINT64_T, MPI_MIN, ~std::uint64_t{0}, 2, 2, GetParam());
+}
+
+TEST_P(WindowsOfAnyMaker, FindTheLargestUnsignedNumbersOfAllRanksInAStridedTarget) {
+  constexpr std::uint64_t high = std::uint64_t{1} << 63U;
+  const OwnWindow<std::uint64_t> window{3, 5, MPI_COMM_WORLD, GetParam()};
+  const OwnType ends = OwnType::vector(2, 1, 2, MPI_UNSIGNED_LONG);
+  const std::array<std::uint64_t, 2> operands{high + detail::at(rank), rank == 0 ? high : 7};
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Win_lock_all(0, window);
+  MPI_Raccumulate(operands.data(), 2, MPI_UNSIGNED_LONG, 0, 0, 1, ends, MPI_MAX, window, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Win_unlock_all(window);
+  const std::vector<std::uint64_t> found = window.values();
+  if (rank == 0) {
+    EXPECT_THAT(found, ElementsAre(high + detail::at(ranks - 1), 5U, high));
+  }
+}
+
+TEST_F(Windows, LeaveThePaddingOfAPairAlone) {
+  if (!are_taken()) GTEST_SKIP() << only_for_ours;
+  struct Pair {
+    double value;
+    int index;
+    int mine;
+  };
+  const OwnWindow<Pair> window{900, {1, 99, 1000 + rank}};
+  const std::vector<Pair> operands(900, {rank % 2 * 1.0, rank, -1});
+  MPI_Win_lock_all(0, window);
+  MPI_Accumulate(operands.data(), 900, MPI_DOUBLE_INT, ranks - 1, 0, 900, MPI_DOUBLE_INT, MPI_MINLOC, window);
+  MPI_Win_unlock_all(window);
+  for (const Pair& pair : window.values()) {
+    ASSERT_EQ(pair.index, rank == ranks - 1 ? 0 : 99);
+    ASSERT_EQ(pair.mine, 1000 + rank);
+  }
+}
+
+TEST_F(Windows, TakeTheElementOfAStructFromAMemberThatHasData) {
+  if (!are_taken()) GTEST_SKIP() << only_for_ours;
+  const OwnWindow<int> window{3, 0x3fffffff};
+  const OwnType last_two{[](MPI_Datatype* made) {
+    const std::array<MPI_Datatype, 2> types{MPI_FLOAT, MPI_INT};
+    MPI_Type_create_struct(2, std::array{0, 2}.data(), std::array<MPI_Aint, 2>{0, 4}.data(), types.data(), made);
+  }};
+  const std::array operands{1, 2};
+  MPI_Win_lock_all(0, window);
+  MPI_Accumulate(operands.data(), 2, MPI_INT, right, 0, 1, last_two, MPI_SUM, window);
+  MPI_Win_unlock_all(window);
+  EXPECT_THAT(window.values(), ElementsAre(0x3fffffff, 0x40000000, 0x40000001));
+}
+
+TEST_F(Windows, CompleteTheRequestFormsBesideOtherRequests) {
+  const OwnWindow<int> window{4, 10};
+  std::array<int, 3> got{};
+  std::array<MPI_Request, 6> requests{};
+  MPI_Win_lock_all(0, window);
+  MPI_Irecv(&got[2], 1, MPI_INT, left, 0, MPI_COMM_WORLD, requests.data());
+  MPI_Rput(&rank, 1, MPI_INT, right, 0, 1, MPI_INT, window, &requests[1]);
+  MPI_Rget(got.data(), 1, MPI_INT, right, 1, 1, MPI_INT, window, &requests[2]);
+  MPI_Raccumulate(&rank, 1, MPI_INT, right, 2, 1, MPI_INT, MPI_SUM, window, &requests[3]);
+  MPI_Rget_accumulate(&rank, 1, MPI_INT, &got[1], 1, MPI_INT, right, 3, 1, MPI_INT, MPI_PROD, window, &requests[4]);
+  MPI_Isend(&rank, 1, MPI_INT, right, 0, MPI_COMM_WORLD, &requests[5]);
+  EXPECT_THAT(requests, Each(testing::Ne(MPI_REQUEST_NULL)));
+  EXPECT_EQ(MPI_Waitall(6, requests.data(), MPI_STATUSES_IGNORE), MPI_SUCCESS);
+  EXPECT_THAT(requests, Each(MPI_REQUEST_NULL));
+  EXPECT_THAT(got, ElementsAre(10, 10, left));
+  MPI_Win_unlock_all(window);
+  EXPECT_THAT(window.values(), ElementsAre(left, 10, 10 + left, 10 * left));
+}
+
+TEST_F(Windows, RefuseAnAccessOutsideTheWindowOrAnEpochAndTouchNothing) {
+  if (!are_taken()) GTEST_SKIP() << only_for_ours;
+  const OwnWindow<int> window{4, 1};
+  const OwnType wide = OwnType::vector(2, 1, 4, MPI_INT);
+  const OwnType backwards = OwnType::vector(2, 1, -1, MPI_INT);
+  std::array words{7, 7};
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 1, 2, MPI_INT, window)), MPI_ERR_RMA_SYNC);
+  MPI_Win_lock(MPI_LOCK_SHARED, right, 0, window);
+  EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 3, 2, MPI_INT, window)), MPI_ERR_RMA_RANGE);
+  EXPECT_EQ(class_of(MPI_Get(words.data(), 2, MPI_INT, right, 0, 1, wide, window)), MPI_ERR_RMA_RANGE);
+  EXPECT_EQ(class_of(MPI_Accumulate(words.data(), 2, MPI_INT, right, 0, 1, backwards, MPI_SUM, window)),
+            MPI_ERR_RMA_RANGE);
+  EXPECT_EQ(class_of(MPI_Fetch_and_op(&rank, words.data(), MPI_INT, right, MPI_Aint{1} << 62, MPI_SUM, window)),
+            MPI_ERR_RMA_RANGE);
+  EXPECT_EQ(class_of(MPI_Compare_and_swap(&rank, &rank, words.data(), MPI_INT, right, -1, window)), MPI_ERR_DISP);
+  EXPECT_EQ(class_of(MPI_Put(words.data(), 1, MPI_INT, ranks, 0, 1, MPI_INT, window)), MPI_ERR_RANK);
+  EXPECT_EQ(class_of(MPI_Put(words.data(), -1, MPI_INT, right, 0, 1, MPI_INT, window)), MPI_ERR_COUNT);
+  EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 0, 1, MPI_INT, window)), MPI_ERR_TRUNCATE);
+  EXPECT_EQ(class_of(MPI_Put(words.data(), 1, MPI_DATATYPE_NULL, right, 0, 1, MPI_INT, window)), MPI_ERR_TYPE);
+  EXPECT_EQ(class_of(MPI_Accumulate(words.data(), 1, MPI_FLOAT, right, 0, 1, MPI_FLOAT, MPI_BOR, window)), MPI_ERR_OP);
+  EXPECT_EQ(class_of(MPI_Accumulate(words.data(), 1, MPI_INT, right, 0, 1, MPI_INT, MPI_OP_NULL, window)), MPI_ERR_OP);
+  MPI_Win_unlock(right, window);
+  const std::string printed = testing::internal::GetCapturedStderr();
+  const std::string start = "mullion: MPI_Put on rank " + std::to_string(rank) + ": 8 bytes at offset ";
+  const std::string target = " of rank " + std::to_string(right);
+  EXPECT_THAT(printed, testing::HasSubstr(start + "4 (displacement 1)" + target + " are accessed outside an epoch"));
+  EXPECT_THAT(printed,
+              testing::HasSubstr(start + "12 (displacement 3)" + target + " lie outside its part of 16 bytes"));
+  EXPECT_THAT(words, Each(7));
+  EXPECT_THAT(window.values(), Each(1));
+}
+
+}  // namespace
+}  // namespace mullion::test
