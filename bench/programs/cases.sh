@@ -96,3 +96,27 @@ case_mpi4py() {
   command=(/usr/bin/python3 "$programs/regression.py" 30000)
   known=('error 0 1e-9')
 }
+
+# The energy in the first basis is that of T. D. Crawford's programming projects, whose geometry this is.
+case_nwchem() {
+  title='NWChem, SCF and MP2 of water'
+  command=(env NWCHEM_BASIS_LIBRARY=/usr/share/nwchem/libraries/ nwchem.openmpi "$programs/water.nw")
+  known=('small -74.942079928 1e-7')
+  read_answers=nwchem_energies
+}
+
+nwchem_energies() { awk '/Total SCF energy/ && !seen++ { print "small", $5 } /Total MP2 energy/ { print "mp2", $4 }' output; }
+
+case_coarrays() {
+  title='OpenCoarrays, a stencil'
+  quietly "${mpicxx/cxx/fort}" -O2 -fcoarray=lib "$programs/waves.f90" -o waves -lcaf_openmpi
+  command=(../waves 100000)
+  known=('error 0 1e-9')
+}
+
+case_armci() {
+  title='ARMCI-MPI, patches of 12 x 12'
+  compile_c patches patches -larmci-openmpi -lm
+  command=(../patches 100000)
+  known=('wrong 0 0')
+}
