@@ -41,14 +41,16 @@ void DropIn::set_up() {
                      on_all_ranks(state.context, gpu != GpuPresence::usable ||
                                                      device_runtime()->makes_single_passes(settings.gpu_single_pass));
   if (!skipped_.all()) {
+    const Verdict verdict_on_windows = judge_windows(state);
+    teams.emplace(std::move(world), verdict_on_windows == Verdict::handled && settings.pmpi_alloc_mem == true);
     state.channels.open();
     state.open_window_if_tuned_for();
-    communicators.emplace(teams.emplace(std::move(world)));
+    communicators.emplace(*teams);
     packer.emplace();
     requests.emplace(*packer);
     verdict_on_deferring_ = prepare_to_defer(state);
     verdict_on_messages_ = judge_messages(state.context);
-    windows.emplace(*communicators, datatypes, *packer, judge_windows(state));
+    windows.emplace(*communicators, datatypes, *packer, verdict_on_windows);
   }
   if (verdict_on_messages_ == Verdict::handled) {
     claimed.emplace(messages.emplace(*communicators, datatypes, *packer));

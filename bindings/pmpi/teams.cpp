@@ -1,6 +1,7 @@
 #include "bindings/pmpi/teams.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "lib/hash.hpp"
 #include "rma/team/agreement.hpp"
@@ -15,11 +16,6 @@ constexpr std::size_t bytes_worth_a_call = std::size_t{128} << 10U;
 constexpr std::size_t most_own_teams = 16;  // of up to 2 MiB each, and as many again for persistent calls
 constexpr std::size_t usual_pool_size = 16;
 constexpr std::size_t most_idle_pooled = 64;  // Deferred calls may keep any number busy.
-
-// An audit and a one-sided algorithm keep state on other ranks, which a call that fails alone would leave behind.
-void let_calls_fail_alone(TeamState& team) {
-  if (team.context.settings.check != true && !team.is_tuned_for_window()) team.context.monitor.let_calls_fail_alone();
-}
 
 void take_from_holder(PooledTeam& pooled) {
   if (pooled.holder == nullptr) return;
@@ -39,8 +35,24 @@ std::string name_of(const CommunicatorState& communicator) {
 }  // namespace
 
 // The one-sided algorithms count messages for each pair of ranks, so their teams cannot change hands.
-Teams::Teams(Team world) : world_(std::move(world)), may_lend_on_(!this->world().is_tuned_for_window()) {
-  let_calls_fail_alone(this->world());
+Teams::Teams(Team world, bool lends) : world_(std::move(world)), may_lend_on_(!this->world().is_tuned_for_window()) {
+  TeamState& team = this->world();
+  std::vector<int> ranks(at(team.context.size()));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  if (lends) team.context.endpoint.transport().lend(for_messages_.emplace(team.one_sided_heap, ranks));
+  prepare(team, ranks);
+}
+
+// An audit, a one-sided algorithm and a buffer on loan keep state on other ranks, which a call that fails alone would
+// leave behind.
+void Teams::prepare(TeamState& team, std::span<const int> world_ranks) const {
+  if (for_messages_) {
+    std::vector<int> near;
+    for (const int rank : team.context.shape.node_ranks(team.context.rank())) near.push_back(world_ranks[at(rank)]);
+    team.channels.lend({world().one_sided_heap, std::move(near)});
+  } else if (team.context.settings.check != true && !team.is_tuned_for_window()) {
+    team.context.monitor.let_calls_fail_alone();
+  }
 }
 
 TeamState& Teams::borrow_or_promote(CommunicatorState& communicator, Collective collective) {
@@ -94,7 +106,7 @@ void Teams::credit_size(CommunicatorState& communicator, Collective collective, 
 std::unique_ptr<TeamState> Teams::make_team(const CommunicatorState& communicator, std::uint64_t context_id) const {
   auto team = std::make_unique<TeamState>(world().context, communicator.members->in_world(world_group_), context_id);
   team->context.may_make_windows = false;
-  let_calls_fail_alone(*team);
+  prepare(*team, communicator.members->in_world(world_group_));
   return team;
 }
 

@@ -70,7 +70,8 @@ struct PooledTeam {
 /// in the same one. That takes an agreement, for which a blocking call waits, and a nonblocking one starts a Promotion.
 class Teams {
  public:
-  explicit Teams(Team world);
+  /// With `lends`, the ranks read buffers in place that lie in the world's one-sided heap.
+  explicit Teams(Team world, bool lends = false);
 
   [[nodiscard]] TeamState& world() const { return TeamAccess::state_of(world_); }
   [[nodiscard]] const Team& world_handle() const { return world_; }
@@ -126,6 +127,7 @@ class Teams {
   TeamState& borrow(CommunicatorState& communicator);
   TeamState& borrow_or_promote(CommunicatorState& communicator, Collective collective);
   std::unique_ptr<TeamState> make_team(const CommunicatorState& communicator, std::uint64_t context_id) const;
+  void prepare(TeamState& team, std::span<const int> world_ranks) const;
   PooledTeam& find_or_make_pooled(const CommunicatorState& communicator);
   void give_back(CommunicatorState& communicator) noexcept;
   TeamState* add_candidate(const CommunicatorState& communicator) noexcept;
@@ -136,6 +138,7 @@ class Teams {
   Team world_;
   Group world_group_{MPI_COMM_WORLD};
   bool may_lend_on_;
+  std::optional<LentMemory> for_messages_;  // if the ranks read buffers in place
 
   std::mutex mutex_;  // for all below, and what a PooledTeam and its holder know of each other
   std::list<PooledTeam> pool_;

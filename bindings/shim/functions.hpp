@@ -7,8 +7,7 @@
 
 // The one table of the functions that the drop-in replaces. The shim's symbols and their replacements follow from it.
 // A row is ROW(name, handler), where the handler is a type of bindings/pmpi/handlers.hpp, completion.hpp,
-// messages/handlers.hpp, messages/blocking.hpp or windows/handlers.hpp. It gets the
-// parameters that mpi.h declares.
+// messages/handlers.hpp, messages/blocking.hpp or windows/handlers.hpp. It gets the parameters that mpi.h declares.
 
 // clang-format off
 #if MPI_VERSION >= 4

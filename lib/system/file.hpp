@@ -55,6 +55,12 @@ class File {
     return fstat(descriptor_, &status) == 0 ? Address{getpid(), descriptor_, status.st_dev, status.st_ino} : Address{};
   }
 
+  /// 0 if it is not open.
+  [[nodiscard]] std::size_t size() const {
+    struct stat status {};
+    return fstat(descriptor_, &status) == 0 ? static_cast<std::size_t>(status.st_size) : 0;
+  }
+
   /// In another container, the process's number may be a stranger's or even the caller's. That finds no file.
   static File at(const Address& address) {
     const std::string path = path_to(address.process, address.descriptor);

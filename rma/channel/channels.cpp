@@ -148,7 +148,8 @@ void Channels::open_shared(const Offsets& offsets) {
 
   Monitor& monitor = context_.monitor;
   monitor.use_node_memory(*reinterpret_cast<Status*>(segment_.local().data() + offsets.status), std::move(neighbours));
-  near_ = std::make_unique<SharedChannel>(context_.rank(), shape, members, offsets.credits, heap_, monitor);
+  const NodeMemory& lendable = lent_ ? static_cast<const NodeMemory&>(*lent_) : heap_;
+  near_ = std::make_unique<SharedChannel>(context_.rank(), shape, members, offsets.credits, lendable, monitor);
   exposed_.use_node_memory(*near_);
   board_.emplace(context_.rank(), std::move(boards), Board::Rings::of(shape), monitor,
                  shape.socket_number(context_.rank()));

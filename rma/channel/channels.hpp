@@ -12,6 +12,7 @@
 #include "rma/channel/shared_channel.hpp"
 #include "rma/channel/slot_pool.hpp"
 #include "rma/memory/heap.hpp"
+#include "rma/memory/lent_memory.hpp"
 #include "rma/memory/segment.hpp"
 
 namespace mullion::detail {
@@ -22,6 +23,10 @@ enum class ChannelKind : std::uint8_t { shared, rma, message };
 class Channels {
  public:
   Channels(TeamContext& context, const Heap& heap) : context_(context), heap_(heap), exposed_(context, heap) {}
+
+  /// Before they are opened: has the node's ranks read each other's buffers in place if those lie in `memory`, and not
+  /// in the team's own heap.
+  void lend(const LentMemory& memory) { lent_.emplace(memory); }
 
   /// Collective. Opens the best channels that the settings, the MPI and the free memory allow.
   void open();
@@ -100,6 +105,7 @@ class Channels {
 
   TeamContext& context_;
   const Heap& heap_;
+  std::optional<LentMemory> lent_;
   std::optional<Board> board_;
   std::unique_ptr<SharedChannel> near_;
   std::unique_ptr<RemoteChannel> far_;

@@ -14,6 +14,9 @@ namespace {
 constexpr std::size_t first_chunk_bytes = std::size_t{4} << 20U;
 constexpr std::size_t orphans_per_allocation = 2;
 
+// A word has the descriptor of a chunk's file above an offset.
+constexpr unsigned offset_bits = 44;
+
 // A tally is a serial number above a count of holders.
 constexpr unsigned holder_bits = 24;
 constexpr std::uint64_t most_holders = (std::uint64_t{1} << holder_bits) - 1;
@@ -164,15 +167,46 @@ void OneSidedHeap::sweep(std::size_t most) {
   }
 }
 
+// With the mutex held. Null if it cannot be mapped.
+std::byte* OneSidedHeap::map_chunk(int rank, int process, int descriptor) {
+  Mapping& mapping = neighbours_chunks_[{rank, descriptor}];
+  if (mapping.data() != nullptr) return mapping.data();
+  const File file = File::in_memory_of(process, descriptor);
+  return (mapping = {file, file.size()}).data();
+}
+
+std::optional<std::uint64_t> OneSidedHeap::word_for(std::span<const std::byte> bytes) {
+  const std::lock_guard lock{mutex_};
+  for (const OwnChunk& own : chunks_) {
+    const std::uint64_t offset = reinterpret_cast<std::uintptr_t>(bytes.data()) - own.chunk.address;
+    const auto descriptor = static_cast<std::uint64_t>(own.chunk.descriptor);
+    const bool has_word = descriptor >> (64 - offset_bits) == 0 && whole_bytes(own.chunk) >> offset_bits == 0;
+    if (has_word && offset < whole_bytes(own.chunk) && bytes.size() <= whole_bytes(own.chunk) - offset)
+      return descriptor << offset_bits | offset;
+  }
+  return std::nullopt;
+}
+
+std::byte* OneSidedHeap::address_of(int rank, std::uint64_t word) {
+  const auto descriptor = static_cast<int>(word >> offset_bits);
+  const std::uint64_t offset = word % (std::uint64_t{1} << offset_bits);
+  const std::lock_guard lock{mutex_};
+  for (const OwnChunk& own : chunks_) {
+    if (rank == context_.rank() && own.chunk.descriptor == descriptor) return own.mapping.data() + offset;
+  }
+  std::byte* const start = map_chunk(rank, context_.monitor.directory().process_of(rank), descriptor);
+  if (start != nullptr) return start + offset;
+  fail(ErrorCode::out_of_memory, "rank ", context_.rank(), " cannot map memory of rank ", rank,
+       "; check its limits on open files and address space");
+}
+
 Location OneSidedHeap::start_of(const Chunk& chunk) {
   Location start{nullptr, window_ ? &window_ : nullptr, {chunk.rank, chunk.address}};
   const std::lock_guard lock{mutex_};
   if (chunk.rank == context_.rank()) {
     start.address = chunks_[chunk.index].mapping.data();
   } else if (can_map(chunk.rank)) {
-    Mapping& mapping = neighbours_chunks_[{chunk.rank, chunk.index}];
-    if (mapping.data() == nullptr) mapping = {File::in_memory_of(chunk.process, chunk.descriptor), whole_bytes(chunk)};
-    start.address = mapping.data();
+    start.address = map_chunk(chunk.rank, chunk.process, chunk.descriptor);
   }
   if (start.address == nullptr && !window_) {
     fail(ErrorCode::out_of_memory, "Remote: rank ", context_.rank(), " cannot map ", whole_bytes(chunk),

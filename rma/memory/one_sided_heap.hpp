@@ -53,6 +53,13 @@ class OneSidedHeap {
   /// An Error if the range's chunk cannot be reached.
   WholePart whole_part_of(const HeapRange& range);
 
+  /// Names bytes of this rank's chunks by one word, for a reader on its node that has no key. Bytes further on have
+  /// higher words.
+  [[nodiscard]] std::optional<std::uint64_t> word_for(std::span<const std::byte> bytes);
+
+  /// Where this process sees such bytes of `rank`. An Error if it cannot map them.
+  [[nodiscard]] std::byte* address_of(int rank, std::uint64_t word);
+
  private:
   struct OwnChunk {
     Chunk chunk;
@@ -67,6 +74,7 @@ class OneSidedHeap {
   void grow(std::size_t needed);
   bool add_chunk(std::size_t bytes);
   void sweep(std::size_t most);
+  std::byte* map_chunk(int rank, int process, int descriptor);
   Location start_of(const Chunk& chunk);
   std::uint64_t count_holder(const HeapRange& range, int change);
 
@@ -78,8 +86,8 @@ class OneSidedHeap {
 
   std::mutex mutex_;  // for all below
   std::vector<OwnChunk> chunks_;
-  std::map<std::pair<int, std::uint32_t>, Mapping> neighbours_chunks_;  // by rank and index
-  std::deque<HeapRange> orphans_;                                       // of this rank's, held only by remotes
+  std::map<std::pair<int, int>, Mapping> neighbours_chunks_;  // by rank and descriptor
+  std::deque<HeapRange> orphans_;                             // of this rank's, held only by remotes
   std::unordered_set<RegionBase*> regions_;
   std::uint64_t last_serial_ = 0;
 };

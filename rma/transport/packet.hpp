@@ -38,7 +38,7 @@ struct PacketHeader {
     eager_request,    ///< The same, from a sender that waits for a clear_to_send.
     fragment,         ///< More bytes of the message in the last packet that had some.
     data,             ///< The first bytes of a message that was cleared. The label is its handshake's number.
-    request_to_send,  ///< A message whose bytes follow once a receive has matched it. The payload is its size.
+    request_to_send,  ///< A message whose bytes follow once a receive has matched it. The payload is an Announcement.
     clear_to_send,    ///< A receive has matched the message whose handshake's number is the label.
     detached,         ///< A message whose bytes are one of MPI's.
     stop,             ///< Its sender wants no more of the context's messages with Tag::program.
@@ -52,6 +52,16 @@ struct PacketHeader {
   std::uint16_t serial = 0;      ///< ties a detached message to its body
   Tag tag{};
   Kind kind = Kind::eager;
+};
+
+/// A receiver that can read the bytes where they lie does so, and sets `bytes` in its clear_to_send. The sender
+/// confirms that by data without bytes. If it has let go of its buffer meanwhile, it sends the bytes of its copy as
+/// usual.
+struct Announcement {
+  static constexpr std::uint64_t nowhere = ~std::uint64_t{0};
+
+  std::uint64_t bytes = 0;
+  std::uint64_t place = nowhere;  ///< in the sender's lendable memory
 };
 
 using PacketKind = PacketHeader::Kind;

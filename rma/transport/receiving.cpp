@@ -208,10 +208,11 @@ void TaggedTransport::take_pacing() {
 void TaggedTransport::deliver(Peer& peer, const Packet& packet) {
   const PacketHeader& header = packet.header;
   if (header.kind == PacketKind::fragment) return fill(peer, *peer.filling, packet.payload);
-  if (header.kind == PacketKind::clear_to_send) return hear_clearance(peer, header.label);
+  if (header.kind == PacketKind::clear_to_send) return hear_clearance(peer, header);
   if (header.kind >= PacketKind::stop) return hear_stop(peer, header);
   if (header.kind != PacketKind::data) return hear_message(peer, packet);
   Transfer* const receive = peer.cleared.find([&](const Transfer& cleared) { return cleared.number == header.label; });
+  if (packet.payload.empty()) receive->done = receive->size;
   fill(peer, peer.cleared.erase(*receive), packet.payload);
 }
 
@@ -225,8 +226,11 @@ void TaggedTransport::hear_message(Peer& peer, const Packet& packet) {
     transfer.size = header.bytes;
     transfer.serial = header.serial;
     transfer.kind = header.kind;
-    if (header.kind == PacketKind::request_to_send)
-      std::memcpy(&transfer.size, packet.payload.data(), sizeof transfer.size);
+    if (header.kind != PacketKind::request_to_send) return;
+    Announcement announcement;
+    std::memcpy(&announcement, packet.payload.data(), sizeof announcement);
+    transfer.size = announcement.bytes;
+    transfer.place = announcement.place;
   };
 
   Transfer* transfer = matcher_.receive_for(envelope, header.label);
@@ -272,7 +276,17 @@ void TaggedTransport::fill(Peer& peer, Transfer& transfer, std::span<const std::
     if (receive.room == 0) receive.use_copy();
     hold_for_mpi(receive).body = mpi_.receive_body(peer.rank, receive.serial, {receive.data, receive.size});
   } else if (receive.kind != PacketKind::eager && peer.rank != rank_) {
-    send_clearance(peer, receive.envelope, handshake);
+    send_clearance(peer, receive.envelope, handshake, read_in_place(peer, receive));
+  }
+}
+
+bool TaggedTransport::read_in_place(const Peer& peer, const Transfer& receive) const {
+  if (receive.place == Announcement::nowhere || lendable_ == nullptr) return false;
+  try {
+    write_to(receive, 0, {lendable_->mapped(peer.rank, {0, receive.place}), receive.size});
+    return true;
+  } catch (const std::exception&) {  // The ring will do.
+    return false;
   }
 }
 

@@ -105,7 +105,7 @@ TransportRequest TaggedTransport::make_send(const Envelope& to) {
     send.stage = Transfer::Stage::uncleared;
     send.number = peer.handshakes_heard + 1;
     peer.uncleared.push_back(send);
-    deliver(peer, {header_of(send), bytes_in(send.size)});
+    deliver(peer, {header_of(send), bytes_in(Announcement{send.size})});
     return request;
   }
   send.stage = Transfer::Stage::queued;
@@ -157,9 +157,10 @@ Transfer& TaggedTransport::make_note(const Envelope& to, PacketKind kind) {
 }
 
 // It goes ahead of the queue, or two ranks with long sends would take turns.
-void TaggedTransport::send_clearance(Peer& peer, const Envelope& message, std::uint64_t handshake) {
+void TaggedTransport::send_clearance(Peer& peer, const Envelope& message, std::uint64_t handshake, bool has_read) {
   const Envelope to{message.context_id, peer.rank, message.tag};
-  const PacketHeader header{.label = handshake, .tag = to.tag, .kind = PacketKind::clear_to_send};
+  const PacketHeader header{
+      .label = handshake, .bytes = has_read ? 1U : 0U, .tag = to.tag, .kind = PacketKind::clear_to_send};
   RingWriter* const ring = writer_to(peer);
   if (ring != nullptr && ring->write(header, {}) != RingWriter::no_room) return;
   if (ring == nullptr) return send_with_state(peer, to, {.bytes = {}, .label = header.label}, header.kind, 0).detach();
@@ -170,13 +171,14 @@ void TaggedTransport::send_clearance(Peer& peer, const Envelope& message, std::u
 }
 
 // An eager message may be matched before all of it has been written. A send that is not found was cancelled.
-[[gnu::noinline]] void TaggedTransport::hear_clearance(Peer& peer, std::uint64_t number) {
-  const auto is_it = [number](const Transfer& send) { return send.number == number; };
+[[gnu::noinline]] void TaggedTransport::hear_clearance(Peer& peer, const PacketHeader& header) {
+  const auto is_it = [&](const Transfer& send) { return send.number == header.label; };
   if (Transfer* const send = peer.uncleared.find(is_it); send == nullptr) {
     if (Transfer* const unwritten = peer.queued.find(is_it)) unwritten->mode = SendMode::standard;
   } else if (peer.uncleared.erase(*send).kind != PacketKind::request_to_send) {
     finish(*send);
   } else {
+    if (header.bytes != 0 && !send->copy) send->done = send->size;
     send->kind = PacketKind::data;
     send->mode = send->mode == SendMode::matched ? SendMode::standard : send->mode;
     send->stage = Transfer::Stage::queued;
@@ -184,13 +186,20 @@ void TaggedTransport::send_clearance(Peer& peer, const Envelope& message, std::u
   }
 }
 
+Announcement TaggedTransport::announcement_of(const Transfer& send) const {
+  const bool may_lend = lendable_ != nullptr && send.envelope.tag == Tag::program && !send.map;
+  const std::optional<HeapAddress> address = may_lend ? lendable_->locate({send.data, send.size}) : std::nullopt;
+  return {send.size, address ? address->offset : Announcement::nowhere};
+}
+
 // Writes the queued packets to the peer's ring. False if some have no room yet.
 [[gnu::noinline]] bool TaggedTransport::flush(Peer& peer) {
   while (Transfer* const front = peer.queued.front()) {
     const PacketKind kind = front->kind;
+    const Announcement announcement = kind == PacketKind::request_to_send ? announcement_of(*front) : Announcement{};
     const PackedRange source = kind <= PacketKind::data ? front->rest()
                                : kind == PacketKind::request_to_send
-                                   ? PackedRange{bytes_in(front->size).data(), nullptr, 0, 8}
+                                   ? PackedRange{bytes_in(announcement).data(), nullptr, 0, sizeof announcement}
                                    : PackedRange{};
     const std::size_t taken = peer.writer->write(header_of(*front), source);
     if (taken == RingWriter::no_room) return ++peer.looks_without_room, false;

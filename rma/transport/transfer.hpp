@@ -109,7 +109,8 @@ struct Transfer {
   ChainHook<Transfer> by_context;
   std::unique_ptr<std::byte[]> copy{};  // NOLINT(*-c-arrays): of a buffered or unexpected message
   std::unique_ptr<InMpi> in_mpi{};
-  std::optional<TypeMap> map{};  ///< if there is one, `data` is its origin
+  std::uint64_t place = Announcement::nowhere;  ///< of a message that was announced
+  std::optional<TypeMap> map{};                 ///< if there is one, `data` is its origin
 };
 
 using TransferQueue = Chain<Transfer, &Transfer::in_queue>;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lib/system/spin_lock.hpp"
+#include "rma/memory/node_memory.hpp"
 #include "rma/transport/matcher.hpp"
 #include "rma/transport/mpi_link.hpp"
 #include "rma/transport/ring.hpp"
@@ -124,6 +125,10 @@ class TaggedTransport final : public PendingWork {
     if (!has_threads_) has_threads_ = true;
     allow_in_background();
   }
+
+  /// From now on, the receiver of a long message with Tag::program reads it in place if it lies in `memory`. That
+  /// numbers the ranks as this does.
+  void lend(const NodeMemory& memory) { lendable_ = &memory; }
 
   /// For a rank with an inbox. Its peers ring this when they need advance() to be called.
   [[nodiscard]] Doorbell& doorbell() const { return inbox_.doorbell(); }
@@ -241,8 +246,9 @@ class TaggedTransport final : public PendingWork {
   std::uint16_t free_serial(Peer& peer);
   void send_by_mpi(Transfer& transfer);
   Transfer& make_note(const Envelope& to, PacketHeader::Kind kind);
-  void send_clearance(Peer& peer, const Envelope& message, std::uint64_t handshake);
-  void hear_clearance(Peer& peer, std::uint64_t number);
+  void send_clearance(Peer& peer, const Envelope& message, std::uint64_t handshake, bool has_read);
+  void hear_clearance(Peer& peer, const PacketHeader& header);
+  [[nodiscard]] Announcement announcement_of(const Transfer& send) const;
   bool flush(Peer& peer);
   static void buffer(Transfer& send);
   bool may_buffer(Peer& peer, const Transfer& send);
@@ -269,6 +275,7 @@ class TaggedTransport final : public PendingWork {
   void hear_message(Peer& peer, const Packet& packet);
   void fill(Peer& peer, Transfer& transfer, std::span<const std::byte> payload);
   void ask_for(Peer& peer, Transfer& receive, std::uint64_t handshake);
+  [[nodiscard]] bool read_in_place(const Peer& peer, const Transfer& receive) const;
   void await_bytes(Peer& peer, Transfer& receive) noexcept;
   void accept(Transfer& message, const Incoming& into);
   void discard(std::uint64_t context_id, std::optional<Tag> spared);
@@ -278,6 +285,7 @@ class TaggedTransport final : public PendingWork {
 
   bool has_threads_ = mpi_allows_threads();
   const int rank_;
+  const NodeMemory* lendable_ = nullptr;
   std::vector<int> machine_ranks_;
   std::map<int, File::Address> inboxes_;
 

@@ -48,6 +48,7 @@ class Directory {
 
   [[nodiscard]] int size() const { return static_cast<int>(entries_.size()); }
   [[nodiscard]] int node_of(int rank) const { return entries_[at(rank)].node; }
+  [[nodiscard]] pid_t process_of(int rank) const { return entries_[at(rank)].process; }
   [[nodiscard]] const std::string& host_of(int node) const { return (*hosts_)[at(node)]; }
 
   /// Whether all ranks run on one machine, which MULLION_RANKS_PER_NODE may treat as several nodes.

@@ -5,8 +5,8 @@ target_link_libraries(test_profiler PRIVATE MPI::MPI_CXX)
 target_compile_features(test_profiler PRIVATE cxx_std_20)
 add_test_program(test_pmpi communicators_test.cpp datatypes_test.cpp drop_in_test.cpp messages_test.cpp
   mistakes_test.cpp pairs_test.cpp progress_test.cpp requests_test.cpp type_constructors_test.cpp v_forms_test.cpp
-  wildcards_test.cpp windows/access_test.cpp windows/epochs_test.cpp windows/lifetime_test.cpp
-  c/collectives_test.cpp c/regions_test.cpp)
+  wildcards_test.cpp windows/access_test.cpp windows/alloc_mem_test.cpp windows/epochs_test.cpp
+  windows/lifetime_test.cpp c/collectives_test.cpp c/regions_test.cpp)
 target_link_libraries(test_pmpi PRIVATE mullion_pmpi test_profiler mullion test_support)
 
 set(drop_in test_pmpi --gtest_filter=-*InC.*:Mistakes.*:Recovery.*:Huge*:Stalled*:Wildcards.*:Windows*)

@@ -59,7 +59,7 @@ class DropIn {
         return static_cast<detail::Word>(argument);
       }
     };
-    const std::array<detail::Word, 12> words{word(arguments)...};
+    const std::array<detail::Word, 13> words{word(arguments)...};
     if (std::apply(detours[function].replacement, words) != MPI_SUCCESS) throw Error{ErrorCode::mpi, "a status"};
   }
 

@@ -42,7 +42,10 @@ TEST_F(DeviceBuffers, ServeEveryCollectiveOnSomeRanksOrAll) {
 }
 
 TEST_F(DeviceBuffers, ServeEveryAlgorithm) {
-  detail::TeamAccess::state_of(world()).channels.exposed().open_window();
+  detail::TeamState& team = detail::TeamAccess::state_of(world());
+  team.channels.exposed().open_window();
+  barrier(world());
+  team.context.may_have_gpus = false;  // A single pass would follow the selector's algorithm, and not the forced one.
   for (const detail::Algorithm& algorithm : detail::catalogue()) {
     if (!algorithm.serves(ranks) || !is_modelled(algorithm.collective)) continue;
     for (const std::size_t count : {3U, 4001U}) {
@@ -57,6 +60,7 @@ TEST_F(DeviceBuffers, ServeEveryAlgorithm) {
       }
     }
   }
+  team.context.may_have_gpus = true;
 }
 
 TEST_F(DeviceBuffers, ServeSendAndReceive) {
