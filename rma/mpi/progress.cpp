@@ -1,5 +1,6 @@
 #include "rma/mpi/progress.hpp"
 
+#include <atomic>
 #include <mutex>
 
 #include "lib/immortal.hpp"
@@ -21,7 +22,13 @@ IdleReceive& idle_receive() {
 
 [[gnu::tls_model("initial-exec")]] thread_local bool is_barred = false;
 
+constinit std::atomic<int> passive_targets{0};
+
 }  // namespace
+
+PassiveTarget::PassiveTarget() { ++passive_targets; }
+PassiveTarget::~PassiveTarget() { --passive_targets; }
+bool PassiveTarget::exists() { return passive_targets.load(std::memory_order_relaxed) > 0; }
 
 void bar_thread_from_mpi() noexcept { is_barred = true; }
 bool is_barred_from_mpi() noexcept { return is_barred; }

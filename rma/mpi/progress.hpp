@@ -14,6 +14,18 @@ void stop_driving_mpi() noexcept;
 /// Lets MPI work on all of the process's pending operations, if this thread may call it.
 void drive_mpi() noexcept;
 
+/// Lives while the program has a window of MPI's. An MPI may serve the accesses to it only inside this process's calls,
+/// so a wait then drives MPI at every turn, and seldom yields.
+class PassiveTarget {
+ public:
+  PassiveTarget();
+  PassiveTarget(const PassiveTarget&) = delete;
+  PassiveTarget& operator=(const PassiveTarget&) = delete;
+  ~PassiveTarget();
+
+  [[nodiscard]] static bool exists();
+};
+
 /// For a thread of our own that runs at any thread level. From now on it passes over all that needs MPI.
 void bar_thread_from_mpi() noexcept;
 [[nodiscard]] bool is_barred_from_mpi() noexcept;

@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr int spins_per_turn = 32;
 constexpr unsigned turns_per_chores = 8;
+constexpr unsigned turns_per_yield_of_target = 256;
 
 // The process may share its core with ranks that it knows nothing of.
 constexpr auto wait_before_yielding = 10us;
@@ -26,8 +27,15 @@ thread_local std::optional<Moment> waits_for_any_since;
 
 void Wait::take_turn(int awaited) {
   if (turns_++ == 0) waited_ = 0ns;
-  if (turns_ % turns_per_chores == 0) do_chores(awaited);
-  if (registry().is_crowded() || waited_ > wait_before_yielding) {
+  const bool is_target = PassiveTarget::exists() && !is_barred_from_mpi();
+  if (turns_ % turns_per_chores == 0) {
+    do_chores(awaited);
+  } else if (is_target) {
+    drive_mpi();
+  }
+  const bool is_crowded = registry().is_crowded();
+  if (is_target && !is_crowded && turns_ % turns_per_yield_of_target != 0) return;
+  if (is_crowded || waited_ > wait_before_yielding) {
     sched_yield();
   } else if (!monitor_.wait_policy().polls_mpi) {
     spins_left_ = spins_per_turn;

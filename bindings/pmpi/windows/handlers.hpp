@@ -102,9 +102,10 @@ class OnWindow {
   }
 
   static int run_on(DropIn& drop_in, Windows::Entry* entry, std::size_t& bytes, auto next, auto... arguments) {
-    if (entry == nullptr || !entry->taken)
-      return entry != nullptr && entry->mended ? run_mended(drop_in, *entry->mended, next, arguments...)
-                                               : next(arguments...);
+    if constexpr (is_atomic || locks_gained != 0) {
+      if (entry != nullptr && entry->mended) return run_mended(drop_in, *entry->mended, next, arguments...);
+    }
+    if (entry == nullptr || !entry->taken) return next(arguments...);
     ProgramWindow& window = *entry->taken;
     const auto call = [&](auto... others) { return (window.*Member)(others...); };
     try {

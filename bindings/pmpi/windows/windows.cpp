@@ -57,6 +57,7 @@ Verdict Windows::try_to_make(const WindowRequest& request, MPI_Win& handle) {
 void Windows::add(const WindowRequest& request, MPI_Win handle, Verdict verdict) {
   auto entry = std::make_shared<Entry>();
   entry->verdict = verdict;
+  entry->served.emplace();
   if (verdict_ == Verdict::handled && verdict >= Verdict::window_across_nodes) {
     CommunicatorState& communicator = *communicators_.find(request.communicator);
     Teams& teams = communicators_.teams();

@@ -9,6 +9,7 @@
 #include "bindings/pmpi/packer.hpp"
 #include "bindings/pmpi/windows/mended_window.hpp"
 #include "bindings/pmpi/windows/program_window.hpp"
+#include "rma/mpi/progress.hpp"
 
 namespace mullion::detail {
 
@@ -23,6 +24,7 @@ class Windows {
     Verdict verdict = Verdict::handled;
     std::optional<ProgramWindow> taken{};
     std::optional<MendedWindow> mended{};
+    std::optional<PassiveTarget> served{};  ///< unless it is taken
     std::atomic<bool> is_reusable{false};  ///< its handle, since that has no hints, name or attributes of the program's
     bool is_being_freed = false;
   };

@@ -96,10 +96,10 @@ void expect_sums_in_patches(MPI_Datatype type) {
     MPI_Win_fence(0, window);
     MPI_Accumulate(operands.data(), 1, patch, right, 0, 1, patch, MPI_SUM, window);
     MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+    std::vector<T> expected;
     for (int i = 0; i < rows * width; ++i)
-      ASSERT_EQ(window.own[detail::at(i)],
-                static_cast<T>(1000 + (i > width && i % width >= 1 && i % width <= length ? i : 0)))
-          << length;
+      expected.push_back(static_cast<T>(1000 + (i > width && i % width >= 1 && i % width <= length ? i : 0)));
+    EXPECT_TRUE(std::ranges::equal(window.own, expected)) << length;
   }
 }
 
