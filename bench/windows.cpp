@@ -17,7 +17,7 @@ namespace {
 #define MULLION_CALLS(CALL)                                                                                      \
   CALL(Win_allocate) CALL(Win_free) CALL(Win_lock) CALL(Win_unlock) CALL(Win_flush) CALL(Win_fence) CALL(Put) \
   CALL(Get) CALL(Accumulate) CALL(Fetch_and_op) CALL(Compare_and_swap) CALL(Barrier)
-#define MULLION_MEMBER(name) decltype(&MPI_##name) name;
+#define MULLION_MEMBER(name) decltype(&MPI_##name) name;  // NOLINT(bugprone-macro-parentheses)
 #define MULLION_OURS(name) &MPI_##name,
 #define MULLION_THEIRS(name) MULLION_MPIS_OWN(MPI_##name),
 struct Calls { MULLION_CALLS(MULLION_MEMBER) };  // NOLINT(readability-identifier-naming): MPI's names

@@ -50,7 +50,8 @@ int main(int argc, char** argv) {
   for (int i = 0; i < side * side; ++i) own->ones[i / side][i % side] = 1;
   ARMCI_Barrier();
 
-  for (long task = next_task(parts); task < rounds * patches * ranks; task = next_task(parts)) do_task(task, parts, ranks);
+  for (long task = next_task(parts); task < rounds * patches * ranks; task = next_task(parts))
+    do_task(task, parts, ranks);
   ARMCI_Barrier();
 
   int wrong = 0;

@@ -154,18 +154,18 @@ constinit Symbol symbol_PMPI_Init_thread{"PMPI_Init_thread", Symbol::Names::prof
     static constinit std::atomic<void*> next{nullptr};                                                          \
     if (next == nullptr) next = next_in_any_library(#name);                                                     \
     reinterpret_cast<decltype(&replace_##name)>(next.load())(a, b, c, d, e);                                    \
-    hook.target()(a, b, c, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);                                                       \
+    (hook).target()(a, b, c, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);                                                     \
   }
 #define MULLION_FOLLOW_MANGLED(name, NAME, hook)                                                                \
   MULLION_FOLLOW(name, hook) MULLION_FOLLOW(name##_, hook) MULLION_FOLLOW(name##__, hook)                       \
   MULLION_FOLLOW(name##_f08_, hook) MULLION_FOLLOW(NAME, hook)
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): as Fortran compilers spell them
+// NOLINTBEGIN(*-reserved-identifier,readability-identifier-naming): as Fortran compilers spell them
 MULLION_FOLLOW_MANGLED(mpi_win_get_attr, MPI_WIN_GET_ATTR, after_get_attr)
 MULLION_FOLLOW_MANGLED(pmpi_win_get_attr, PMPI_WIN_GET_ATTR, after_get_attr)
 MULLION_FOLLOW_MANGLED(mpi_win_set_attr, MPI_WIN_SET_ATTR, after_set_attr)
 MULLION_FOLLOW_MANGLED(pmpi_win_set_attr, PMPI_WIN_SET_ATTR, after_set_attr)
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(*-reserved-identifier,readability-identifier-naming)
 MULLION_REPLACE(MPI_Init)
 MULLION_REPLACE(MPI_Init_thread)
 MULLION_FUNCTIONS(MULLION_REPLACE)

@@ -76,6 +76,7 @@ void scatter_down(Schedule& s, const Subtree& subtree, const PlaceOf& place_of) 
   const bool is_leaf = subtree.parent && subtree.children.empty();
   const Places places{subtree, [&](int rank) { return is_leaf ? s.output() : place_of(rank); }};
   if (subtree.parent) s.step().from(*subtree.parent).write(places.of(subtree.ranks));
+  // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 has no views
   for (auto child = subtree.children.rbegin(); child != subtree.children.rend(); ++child)  // the largest first
     s.step().read(places.of(child->ranks)).to(child->rank);
   if (!is_leaf) s.step().read(places.of(s.rank())).write(s.output());

@@ -69,6 +69,7 @@ std::vector<Tree> nested_trees(std::span<const Locality> localities, int root, i
   std::vector<Tree> trees(localities.size());
   std::vector<int> tops(localities.size());  // of the level below, from the root on
   for (int hops = 0; int& top : tops) top = (root + hops++) % static_cast<int>(tops.size());
+  // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 has no views
   for (auto level = Locality::levels.rbegin(); level != Locality::levels.rend(); ++level) {
     std::map<Locality::Place, std::vector<int>> groups;
     for (const int top : std::exchange(tops, {})) {

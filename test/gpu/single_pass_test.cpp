@@ -119,8 +119,8 @@ TEST_F(SinglePasses, ServeTheVForms) {
 }
 
 TEST_F(SinglePasses, ServeAReduceScatterWithUnevenBlocks) {
-  std::vector<std::size_t> counts;
-  for (int peer = 0; peer < ranks; ++peer) counts.push_back(peer == 1 ? 5 : 2000 + detail::at(peer));
+  std::vector<std::size_t> counts(detail::at(ranks));
+  for (std::size_t peer = 0; peer < counts.size(); ++peer) counts[peer] = peer == 1 ? 5 : 2000 + peer;
   const Layout layout{counts};
   const std::vector<std::byte> bytes = random_elements(DType::float32, layout.total(), static_cast<unsigned>(rank));
   const std::span input{reinterpret_cast<const float*>(bytes.data()), layout.total()};
@@ -405,7 +405,7 @@ TEST_F(SinglePasses, OutlastTheCountOfTheirMeetings) {
 class SinglePassesOnNodes : public SinglePasses {
  protected:
   void SetUp() override {
-    Gpu::SetUp();
+    Gpu::SetUp();  // NOLINT(bugprone-parent-virtual-call): the parent asks for one node
     if (!IsSkipped() && (shape.nodes() == 1 || shape.largest_node() == 1))
       GTEST_SKIP() << "it needs several nodes, with several ranks on one";
   }

@@ -75,7 +75,8 @@ bool MendedWindow::is_guarded(MPI_Datatype type) const {
   }
   if (!guards_ || !is_guarded(target.element)) return std::nullopt;
 
-  const auto [origin, result, layout, rank, displacement, op] = call;  // Open MPI 4 has no large counts.
+  // NOLINTNEXTLINE(misc-misplaced-const)
+  const auto& [origin, result, layout, rank, displacement, op] = call;  // Open MPI 4 has no large counts.
   const auto held = guards_->accumulation_on(rank);
   FirstFailure calls;
   calls << (result.count == 0

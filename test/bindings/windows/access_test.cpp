@@ -96,9 +96,9 @@ void expect_sums_in_patches(MPI_Datatype type) {
     MPI_Win_fence(0, window);
     MPI_Accumulate(operands.data(), 1, patch, right, 0, 1, patch, MPI_SUM, window);
     MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
-    std::vector<T> expected;
+    std::vector<T> expected(operands.size());
     for (int i = 0; i < rows * width; ++i)
-      expected.push_back(static_cast<T>(1000 + (i > width && i % width >= 1 && i % width <= length ? i : 0)));
+      expected[detail::at(i)] = static_cast<T>(1000 + (i > width && i % width >= 1 && i % width <= length ? i : 0));
     EXPECT_TRUE(std::ranges::equal(window.own, expected)) << length;
   }
 }

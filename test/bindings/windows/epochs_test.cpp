@@ -154,6 +154,7 @@ TEST_F(Windows, ThreadsLockAndAccumulateAtOnce) {
   constexpr int rounds = 2000;
   const OwnWindow<int> window{1};
   std::vector<std::jthread> threads;
+  threads.reserve(detail::at(ranks));
   for (int target = 0; target < ranks; ++target) {
     threads.emplace_back([&window, target, one = 1] {
       for (int round = 0; round < rounds; ++round) {
