@@ -23,6 +23,22 @@ void check_room(const AccessBuffer& source, const AccessBuffer& destination) {
                          destination.typed.bytes);
 }
 
+void check_same_elements(const Datatypes& datatypes, const AccessBuffer& operands, const AccessBuffer& target,
+                         MPI_Op op) {
+  if (operands.element == target.element || op == MPI_REPLACE) return;
+  const TypeInfo* const given = datatypes.find(operands.element);
+  const TypeInfo* const held = datatypes.find(target.element);
+  if (given != nullptr && held != nullptr && given->type != held->type)
+    WindowMistake::raise(MPI_ERR_TYPE, "the origin has elements of ", given->type, " and the target of ", held->type);
+}
+
+// Whether so many elements reach further than any memory, so that their span cannot be computed.
+bool is_boundless(const TypeMap* map, MPI_Count count) {
+  std::ptrdiff_t twice = 0;
+  return map != nullptr && count > 1 &&
+         (__builtin_mul_overflow(count - 1, map->extent(), &twice) || __builtin_mul_overflow(twice, 2, &twice));
+}
+
 // Open MPI lets some calls out of turn pass within a node, and programs have come to make them.
 bool is_mpi_lenient() { return is_open_mpi(); }
 
@@ -55,6 +71,10 @@ const TypedBytes& ProgramWindow::reach(AccessBuffer& target, MPI_Count count, in
   check_rank(rank);
   const WindowMemory::Part& part = memory_.parts[at(rank)];
   TypedBytes& typed = target.typed;
+  if (is_boundless(typed.map, count)) {
+    WindowMistake::raise(MPI_ERR_RMA_RANGE, count, " elements with an extent of ", typed.map->extent(),
+                         " bytes at displacement ", displacement, " of rank ", rank, " lie outside its part");
+  }
   const std::span<std::byte> span =
       typed.map == nullptr ? std::span{typed.origin, typed.bytes}
                            : TypeMap::Elements{typed.map, nullptr, static_cast<std::size_t>(count)}.reach();
@@ -104,6 +124,7 @@ const TypedBytes& ProgramWindow::reach(AccessBuffer& target, MPI_Count count, in
   const AccessBuffer operands{datatypes_, {origin, count, type}};
   AccessBuffer target{datatypes_, {nullptr, target_count, target_type}};
   check_room(operands, target);
+  check_same_elements(datatypes_, operands, target, op);
   reach(target, target_count, rank, displacement);
   if (operands.typed.bytes == 0) return 0;
   const auto guard = [&] { return epochs_.accumulation_on(rank); };
@@ -133,6 +154,7 @@ const TypedBytes& ProgramWindow::reach(AccessBuffer& target, MPI_Count count, in
   const AccessBuffer results{datatypes_, {result, result_count, result_type}};
   AccessBuffer target{datatypes_, {nullptr, target_count, target_type}};
   check_room(operands, target);
+  check_same_elements(datatypes_, operands, target, op);
   check_room(target, results);
   reach(target, target_count, rank, displacement);
   if (target.typed.bytes == 0) return 0;

@@ -292,6 +292,7 @@ TEST_F(Windows, RefuseAnAccessOutsideTheWindowOrAnEpochAndTouchNothing) {
   const OwnWindow<int> window{4, 1};
   const OwnType wide = OwnType::vector(2, 1, 4, MPI_INT);
   const OwnType backwards = OwnType::vector(2, 1, -1, MPI_INT);
+  const OwnType vast{[](MPI_Datatype* made) { MPI_Type_create_resized(MPI_INT, 0, MPI_Aint{1} << 62, made); }};
   std::array words{7, 7};
   testing::internal::CaptureStderr();
   EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 1, 2, MPI_INT, window)), MPI_ERR_RMA_SYNC);
@@ -303,6 +304,8 @@ TEST_F(Windows, RefuseAnAccessOutsideTheWindowOrAnEpochAndTouchNothing) {
   EXPECT_EQ(class_of(MPI_Fetch_and_op(&rank, words.data(), MPI_INT, right, MPI_Aint{1} << 62, MPI_SUM, window)),
             MPI_ERR_RMA_RANGE);
   EXPECT_EQ(class_of(MPI_Compare_and_swap(&rank, &rank, words.data(), MPI_INT, right, -1, window)), MPI_ERR_DISP);
+  EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 0, 5, vast, window)), MPI_ERR_RMA_RANGE);
+  EXPECT_EQ(class_of(MPI_Accumulate(words.data(), 1, MPI_FLOAT, right, 0, 1, MPI_INT, MPI_SUM, window)), MPI_ERR_TYPE);
   EXPECT_EQ(class_of(MPI_Put(words.data(), 1, MPI_INT, ranks, 0, 1, MPI_INT, window)), MPI_ERR_RANK);
   EXPECT_EQ(class_of(MPI_Put(words.data(), -1, MPI_INT, right, 0, 1, MPI_INT, window)), MPI_ERR_COUNT);
   EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 0, 1, MPI_INT, window)), MPI_ERR_TRUNCATE);
