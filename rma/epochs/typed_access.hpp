@@ -57,7 +57,7 @@ inline void copy_typed(const TypedBytes& to, const TypedBytes& from) {
 /// below.
 void add_to_row(std::byte* origin, const TypeMap::Row& row, const TypedBytes& operands, RowSumKernel add, auto guard) {
   TypedBytes::Piece room;
-  const std::size_t most_runs = operands.bytes <= room.size() ? row.count : room.size() / row.bytes;
+  const std::size_t most_runs = operands.bytes <= sizeof room ? row.count : sizeof room / row.bytes;
   for (std::size_t done = 0; done < row.count; done += most_runs) {
     const std::size_t runs = std::min(most_runs, row.count - done);
     const std::byte* const given = operands.read(done * row.bytes, runs * row.bytes, room);
