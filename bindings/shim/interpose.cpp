@@ -148,24 +148,25 @@ constinit Symbol symbol_PMPI_Init_thread{"PMPI_Init_thread", Symbol::Names::prof
   int replace_##name(MULLION_WORDS) { return call_with_words(symbol_##name.target(), MULLION_PASS); }
 #define MULLION_ROUTE_WORDS_TWO(name, ...) MULLION_ROUTE_WORDS(name) MULLION_ROUTE_WORDS(P##name)
 
-#define MULLION_FOLLOW(name, hook)                                                                              \
-  [[gnu::visibility("default")]] void replace_##name(Word, Word, Word, Word, Word) __asm__(#name);              \
-  void replace_##name(Word a, Word b, Word c, Word d, Word e) {                                                 \
+#define MULLION_FOLLOW(name, symbol, hook)                                                                      \
+  [[gnu::visibility("default")]] void follow_##name(Word, Word, Word, Word, Word) __asm__(symbol);              \
+  void follow_##name(Word a, Word b, Word c, Word d, Word e) {                                                  \
     static constinit std::atomic<void*> next{nullptr};                                                          \
-    if (next == nullptr) next = next_in_any_library(#name);                                                     \
-    reinterpret_cast<decltype(&replace_##name)>(next.load())(a, b, c, d, e);                                    \
+    if (next == nullptr) next = next_in_any_library(symbol);                                                    \
+    reinterpret_cast<decltype(&follow_##name)>(next.load())(a, b, c, d, e);                                     \
     (hook).target()(a, b, c, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);                                                     \
   }
 #define MULLION_FOLLOW_MANGLED(name, NAME, hook)                                                                \
-  MULLION_FOLLOW(name, hook) MULLION_FOLLOW(name##_, hook) MULLION_FOLLOW(name##__, hook)                       \
-  MULLION_FOLLOW(name##_f08_, hook) MULLION_FOLLOW(NAME, hook)
+  MULLION_FOLLOW(name, #name, hook) MULLION_FOLLOW(name##_1, #name "_", hook)                                   \
+  MULLION_FOLLOW(name##_2, #name "__", hook) MULLION_FOLLOW(name##_f08, #name "_f08_", hook)                    \
+  MULLION_FOLLOW(NAME, #NAME, hook)
 
-// NOLINTBEGIN(*-reserved-identifier,readability-identifier-naming): as Fortran compilers spell them
+// NOLINTBEGIN(readability-identifier-naming): as Fortran compilers spell them
 MULLION_FOLLOW_MANGLED(mpi_win_get_attr, MPI_WIN_GET_ATTR, after_get_attr)
 MULLION_FOLLOW_MANGLED(pmpi_win_get_attr, PMPI_WIN_GET_ATTR, after_get_attr)
 MULLION_FOLLOW_MANGLED(mpi_win_set_attr, MPI_WIN_SET_ATTR, after_set_attr)
 MULLION_FOLLOW_MANGLED(pmpi_win_set_attr, PMPI_WIN_SET_ATTR, after_set_attr)
-// NOLINTEND(*-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)
 MULLION_REPLACE(MPI_Init)
 MULLION_REPLACE(MPI_Init_thread)
 MULLION_FUNCTIONS(MULLION_REPLACE)

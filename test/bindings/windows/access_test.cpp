@@ -97,8 +97,10 @@ void expect_sums_in_patches(MPI_Datatype type) {
     MPI_Accumulate(operands.data(), 1, patch, right, 0, 1, patch, MPI_SUM, window);
     MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
     std::vector<T> expected(operands.size());
-    for (int i = 0; i < rows * width; ++i)
-      expected[detail::at(i)] = static_cast<T>(1000 + (i > width && i % width >= 1 && i % width <= length ? i : 0));
+    for (int i = 0; i < rows * width; ++i) {
+      const bool is_in_patch = i > width && i % width >= 1 && i % width <= length;
+      expected[detail::at(i)] = 1000 + static_cast<T>(is_in_patch ? i : 0);
+    }
     EXPECT_TRUE(std::ranges::equal(window.own, expected)) << length;
   }
 }
