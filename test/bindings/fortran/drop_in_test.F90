@@ -266,7 +266,7 @@ contains
     integer :: key
     logical :: is_there
 
-    bytes = 12
+    bytes = 16  ! MPICH 4.0 alone misplaces parts of other sizes than multiples of that.
     place = 2
     call MPI_Win_allocate(bytes, 4, MPI_INFO_NULL, MPI_COMM_WORLD, address, window, status)
     call c_f_pointer(transfer(address, base), words, [3])
@@ -278,13 +278,13 @@ contains
     call MPI_Win_get_attr(window, MPI_WIN_BASE, found, is_there, status)
     call expect(is_there .and. found == transfer(address, found), 'MPI_WIN_BASE')
     call MPI_Win_get_attr(window, MPI_WIN_SIZE, found, is_there, status)
-    call expect(is_there .and. found == 12, 'MPI_WIN_SIZE')
+    call expect(is_there .and. found == 16, 'MPI_WIN_SIZE')
     call MPI_Win_get_attr(window, MPI_WIN_DISP_UNIT, found, is_there, status)
     call expect(is_there .and. found == 4, 'MPI_WIN_DISP_UNIT')
     call MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, MPI_WIN_NULL_DELETE_FN, key, place, status)
     call MPI_Win_set_attr(window, key, bytes, status)
     call MPI_Win_get_attr(window, key, found, is_there, status)
-    call expect(is_there .and. found == 12, 'an attribute of the program')
+    call expect(is_there .and. found == 16, 'an attribute of the program')
     call MPI_Win_free(window, status)
     call expect(window == MPI_WIN_NULL, 'MPI_Win_free')
 
