@@ -7,7 +7,7 @@ target_sources(mullion_code PRIVATE
   pmpi/messages/claimed_messages.cpp pmpi/messages/exchange.cpp pmpi/messages/fallback.cpp
   pmpi/messages/held_receives.cpp pmpi/messages/message.cpp pmpi/messages/message_request.cpp
   pmpi/messages/probe.cpp pmpi/messages/router.cpp
-  pmpi/windows/handlers.cpp pmpi/windows/mended_window.cpp pmpi/windows/operands.cpp
+  pmpi/windows/handlers.cpp pmpi/windows/mended_window.cpp pmpi/windows/operands.cpp pmpi/windows/part.cpp
   pmpi/windows/program_window.cpp pmpi/windows/window_memory.cpp pmpi/windows/windows.cpp)
 
 add_subdirectory(shim)

@@ -30,7 +30,7 @@ class Symbol {
   enum class Names : std::uint8_t { both, profiling_name };
 
   constexpr explicit Symbol(const char* profiling_name, MpiFunction* replacement = nullptr)
-      : profiling_name_(profiling_name), target_(replacement) {}
+      : target_(replacement), profiling_name_(profiling_name) {}
   constexpr Symbol(const char* profiling_name, Names names) : profiling_name_(profiling_name), names_(names) {}
 
   [[nodiscard]] const char* name() const { return profiling_name_ + (names_ == Names::both ? 1 : 0); }
@@ -74,9 +74,9 @@ class Symbol {
     return place_ == Place::preceded;
   }
 
+  std::atomic<MpiFunction*> target_{nullptr};  // first, for MULLION_ROUTE_WORDS
   const char* profiling_name_;
   Names names_ = Names::both;
-  std::atomic<MpiFunction*> target_{nullptr};
   std::atomic<const void*> served_{nullptr};
   std::atomic<const void*> passed_on_{nullptr};
   std::atomic<Place> place_{Place::unknown};
@@ -143,9 +143,22 @@ constinit Symbol symbol_PMPI_Init_thread{"PMPI_Init_thread", Symbol::Names::prof
   }
 #define MULLION_ROUTE_TWO(name, ...) MULLION_ROUTE(name) MULLION_ROUTE(P##name)
 
+// Only assembly can be sure to jump with the further words left where they are, on the stack. The first call of each
+// function, and every call on other processors, copies them.
+#if defined(__x86_64__)
+#define MULLION_ROUTE_WORDS(name)                                                                               \
+  [[gnu::used]] int copy_for_##name(MULLION_WORDS) __asm__("mullion_copy_for_" #name);                          \
+  int copy_for_##name(MULLION_WORDS) { return call_with_words(symbol_##name.target(), MULLION_PASS); }          \
+  [[gnu::used]] void* const place_of_##name __asm__("mullion_place_of_" #name) = &symbol_##name;                \
+  __asm__(".pushsection .text; .globl " #name "; .type " #name ", @function; .p2align 4; " #name ":"            \
+          ".cfi_startproc; endbr64; mov mullion_place_of_" #name "(%rip), %rax; mov (%rax), %rax;"              \
+          "test %rax, %rax; jz mullion_copy_for_" #name "; jmp *%rax; .cfi_endproc;"                            \
+          ".size " #name ", . - " #name "; .popsection");
+#else
 #define MULLION_ROUTE_WORDS(name)                                                                               \
   [[gnu::visibility("default")]] int replace_##name(MULLION_WORDS) __asm__(#name);                              \
   int replace_##name(MULLION_WORDS) { return call_with_words(symbol_##name.target(), MULLION_PASS); }
+#endif
 #define MULLION_ROUTE_WORDS_TWO(name, ...) MULLION_ROUTE_WORDS(name) MULLION_ROUTE_WORDS(P##name)
 
 #define MULLION_FOLLOW(name, symbol, hook)                                                                      \

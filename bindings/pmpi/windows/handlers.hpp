@@ -39,28 +39,25 @@ inline Verdict verdict_on(const DropIn& drop_in, const Windows::Entry* entry) {
   return entry != nullptr ? entry->verdict : drop_in.windows ? Verdict::unseen : drop_in.reason_to_skip();
 }
 
-// MendedWindow's part in each function for atomics, by its parameters.
-inline std::optional<int> mend(MendedWindow& window, const void* origin, MPI_Count count, MPI_Datatype type, int rank,
-                               MPI_Aint displacement, MPI_Count target_count, MPI_Datatype target_type, MPI_Op op) {
-  return window.accumulate({{origin, count, type}, {}, {nullptr, target_count, target_type}, rank, displacement, op});
+// The functions that move data, by their parameters before the window.
+inline AccessCall describe_access(const void* origin, MPI_Count count, MPI_Datatype type, int rank,
+                                  MPI_Aint displacement, MPI_Count target_count, MPI_Datatype target_type,
+                                  MPI_Op op = MPI_OP_NULL) {
+  return {{origin, count, type}, {}, {rank, displacement, target_count, target_type}, op};
 }
-inline std::optional<int> mend(MendedWindow& window, const void* origin, MPI_Count count, MPI_Datatype type,
-                               void* result, MPI_Count result_count, MPI_Datatype result_type, int rank,
-                               MPI_Aint displacement, MPI_Count target_count, MPI_Datatype target_type, MPI_Op op) {
-  return window.accumulate({{origin, count, type},
-                            {result, result_count, result_type},
-                            {nullptr, target_count, target_type},
-                            rank,
-                            displacement,
-                            op});
+inline AccessCall describe_access(const void* origin, MPI_Count count, MPI_Datatype type, void* result,
+                                  MPI_Count result_count, MPI_Datatype result_type, int rank, MPI_Aint displacement,
+                                  MPI_Count target_count, MPI_Datatype target_type, MPI_Op op) {
+  return {
+      {origin, count, type}, {result, result_count, result_type}, {rank, displacement, target_count, target_type}, op};
 }
-inline std::optional<int> mend(MendedWindow& window, const void* origin, void* result, MPI_Datatype type, int rank,
-                               MPI_Aint displacement, MPI_Op op) {
-  return mend(window, origin, 1, type, result, 1, type, rank, displacement, 1, type, op);
+inline AccessCall describe_access(const void* origin, void* result, MPI_Datatype type, int rank, MPI_Aint displacement,
+                                  MPI_Op op) {
+  return describe_access(origin, 1, type, result, 1, type, rank, displacement, 1, type, op);
 }
-inline std::optional<int> mend(MendedWindow& window, const void* origin, const void* expected, void* result,
-                               MPI_Datatype type, int rank, MPI_Aint displacement) {
-  return Bypass::is_on() ? std::nullopt : window.compare_and_swap(origin, expected, result, type, rank, displacement);
+inline AccessCall describe_access(const void* origin, const void* /*expected*/, void* result, MPI_Datatype type,
+                                  int rank, MPI_Aint displacement) {
+  return describe_access(origin, result, type, rank, displacement, MPI_OP_NULL);
 }
 
 /// A function whose parameter at `Place` is the window. ProgramWindow's `Member` gets the others, except for a request.
@@ -102,8 +99,10 @@ class OnWindow {
   }
 
   static int run_on(DropIn& drop_in, Windows::Entry* entry, std::size_t& bytes, auto next, auto... arguments) {
-    if constexpr (is_atomic || locks_gained != 0) {
-      if (entry != nullptr && entry->mended) return run_mended(drop_in, *entry->mended, next, arguments...);
+    if constexpr (moves_data || locks_gained != 0) {
+      if (entry != nullptr && entry->mended && !is_plain(*entry->mended, arguments...)) [[unlikely]] {
+        return run_mended(drop_in, *entry->mended, next, arguments...);
+      }
     }
     if (entry == nullptr || !entry->taken) return next(arguments...);
     ProgramWindow& window = *entry->taken;
@@ -122,12 +121,32 @@ class OnWindow {
     }
   }
 
+  static AccessCall access_of(auto... arguments) {
+    return with_others([](auto... others) { return describe_access(others...); }, arguments...);
+  }
+
+  // Whether MPI can have the call at once.
+  static bool is_plain([[maybe_unused]] const MendedWindow& window, [[maybe_unused]] auto... arguments) {
+    if constexpr (moves_data) {
+      const AccessCall call = access_of(arguments...);
+      return window.is_plainly_in_range(call.target) && !(is_atomic && window.may_mend(call.op));
+    }
+    return false;
+  }
+
   [[gnu::noinline]] static int run_mended([[maybe_unused]] DropIn& drop_in, MendedWindow& window, auto next,
                                           auto... arguments) {
-    if constexpr (is_atomic) {
+    if constexpr (moves_data) {
       try {
-        const std::optional<int> status =
-            with_others([&](auto... others) { return mend(window, others...); }, arguments...);
+        const AccessCall call = access_of(arguments...);
+        window.check_range(call.target);
+        std::optional<int> status;
+        if constexpr (F == compare_and_swap) {
+          const std::tuple all{arguments...};
+          status = window.compare_and_swap(std::get<0>(all), std::get<1>(all), std::get<2>(all), call.target);
+        } else if (is_atomic && window.may_mend(call.op)) {
+          status = window.accumulate(call);
+        }
         if (status == MPI_SUCCESS) finish_request(drop_in, arguments...);
         if (status) return *status;
       } catch (const std::exception& failure) {

@@ -27,16 +27,29 @@ struct FirstFailure {
   int status = MPI_SUCCESS;
 };
 
+// Whether the elements lie in the part by MPI's own measure of their datatype, which spares flattening it.
+bool fits_by_extent(const AccessTarget& target, const WindowPart& part) {
+  MPI_Aint low = 0;
+  MPI_Aint span = 0;
+  MPI_Aint lower_bound = 0;
+  MPI_Aint extent = 0;
+  PMPI_Type_get_true_extent(target.datatype, &low, &span);
+  if (target.count > 1) PMPI_Type_get_extent(target.datatype, &lower_bound, &extent);
+  std::size_t bytes = 0;
+  return low >= 0 && extent >= 0 && !__builtin_mul_overflow(target.count - 1, extent, &bytes) &&
+         !__builtin_add_overflow(bytes, low + span, &bytes) && part.has(target.displacement, bytes);
+}
+
 }  // namespace
 
 bool MendedWindow::needs_guards(MPI_Win handle) {
   return is_old_open_mpi() && component_of(handle).starts_with("rdma");
 }
 
-MendedWindow::MendedWindow(MPI_Win handle, int rank, std::vector<MPI_Aint> units, std::optional<WindowMemory> guards,
+MendedWindow::MendedWindow(MPI_Win handle, int rank, std::vector<WindowPart> parts, std::optional<WindowMemory> guards,
                            const Datatypes& datatypes, Monitor& monitor)
-    : handle_(handle), rank_(rank), units_(std::move(units)), datatypes_(datatypes), memory_(std::move(guards)) {
-  if (memory_) guards_.emplace(memory_->for_epochs, rank, static_cast<int>(units_.size()), monitor);
+    : handle_(handle), rank_(rank), parts_(std::move(parts)), datatypes_(datatypes), memory_(std::move(guards)) {
+  if (memory_) guards_.emplace(memory_->for_epochs, rank, static_cast<int>(parts_.size()), monitor);
 }
 
 bool MendedWindow::is_guarded(MPI_Datatype type) const {
@@ -44,59 +57,106 @@ bool MendedWindow::is_guarded(MPI_Datatype type) const {
   return known != nullptr && (known->type == DType::int64 || known->type == DType::uint64);
 }
 
+[[gnu::noinline]] void MendedWindow::check_range(const AccessTarget& target) const {
+  const auto& [rank, displacement, count, datatype] = target;  // NOLINT(misc-misplaced-const)
+  if (at(rank) >= parts_.size() || count <= 0 || datatype == MPI_DATATYPE_NULL || datatype == MPI_Datatype{}) return;
+  const WindowPart& part = parts_[at(rank)];
+  if (part.bytes == SIZE_MAX || fits_by_extent(target, part)) return;
+  const AccessRange checked{AccessBuffer{datatypes_, {nullptr, count, datatype}}.typed, count, rank, displacement,
+                            part};
+}
+
+// The program's error handler must not see a refusal of the trial.
+bool MendedWindow::can_complete(const AccessTarget& target) {
+  if (locks_ > 0) return true;
+  const std::lock_guard lock{trial_mutex_};
+  if (has_requests_in_all_epochs_) return true;
+  MPI_Errhandler programs = MPI_ERRHANDLER_NULL;
+  PMPI_Win_get_errhandler(handle_, &programs);
+  PMPI_Win_set_errhandler(handle_, MPI_ERRORS_RETURN);
+  has_requests_in_all_epochs_ = read_by_request(target) == MPI_SUCCESS;
+  PMPI_Win_set_errhandler(handle_, programs);
+  PMPI_Errhandler_free(&programs);
+  return has_requests_in_all_epochs_;
+}
+
+// Returns once this rank's atomics on those elements have taken effect.
+int MendedWindow::complete(const AccessTarget& target) const {
+  return locks_ > 0 ? PMPI_Win_flush(target.rank, handle_) : read_by_request(target);
+}
+
+int MendedWindow::read_by_request(const AccessTarget& target) const {
+  const AccessBuffer elements{datatypes_, {nullptr, target.count, target.datatype}};
+  std::vector<std::byte> ignored(elements.typed.bytes);
+  const auto count = static_cast<int>(ignored.size() / datatypes_.find(elements.element)->size);
+  MPI_Request request = MPI_REQUEST_NULL;
+  const int status = PMPI_Rget_accumulate(ignored.data(), 0, elements.element, ignored.data(), count, elements.element,
+                                          target.rank, target.displacement, static_cast<int>(target.count),
+                                          target.datatype, MPI_NO_OP, handle_, &request);
+  return status == MPI_SUCCESS ? PMPI_Wait(&request, MPI_STATUS_IGNORE) : status;
+}
+
 [[gnu::noinline]] std::optional<int> MendedWindow::compare_and_swap(const void* origin, const void* expected,
-                                                                    void* result, MPI_Datatype type, int rank,
-                                                                    MPI_Aint displacement) {
-  if (!guards_ || !is_guarded(type) || locks_ == 0 || at(rank) >= units_.size()) return std::nullopt;
+                                                                    void* result, const AccessTarget& target) {
+  if (Bypass::is_on() || !is_guarded(target.datatype) || at(target.rank) >= parts_.size()) return std::nullopt;
   const Bypass bypass;
+  return can_complete(target) ? std::optional{swap(origin, expected, result, target)} : std::nullopt;
+}
+
+int MendedWindow::swap(const void* origin, const void* expected, void* result, const AccessTarget& target) {
+  const auto& [rank, displacement, count, type] = target;  // NOLINT(misc-misplaced-const)
+  if (!is_guarded(type)) return PMPI_Compare_and_swap(origin, expected, result, type, rank, displacement, handle_);
   const auto held = guards_->accumulation_on(rank);
   std::uint64_t seen = 0;
   FirstFailure calls;
-  calls << PMPI_Fetch_and_op(origin, &seen, type, rank, displacement, MPI_NO_OP, handle_)
-        << PMPI_Win_flush(rank, handle_);
+  calls << PMPI_Fetch_and_op(origin, &seen, type, rank, displacement, MPI_NO_OP, handle_) << complete(target);
   if (calls.status == MPI_SUCCESS && std::memcmp(&seen, expected, sizeof seen) == 0)
-    calls << PMPI_Accumulate(origin, 1, type, rank, displacement, 1, type, MPI_REPLACE, handle_)
-          << PMPI_Win_flush(rank, handle_);
+    calls << PMPI_Accumulate(origin, 1, type, rank, displacement, 1, type, MPI_REPLACE, handle_) << complete(target);
   std::memcpy(result, &seen, sizeof seen);
   return calls.status;
 }
 
-[[gnu::noinline]] std::optional<int> MendedWindow::mend(const AccumulateCall& call) {
-  const AccessBuffer target{datatypes_, call.target};
+[[gnu::noinline]] std::optional<int> MendedWindow::accumulate(const AccessCall& call) {
+  if (Bypass::is_on() || at(call.target.rank) >= parts_.size()) return std::nullopt;
+  const AccessBuffer target{datatypes_, {nullptr, call.target.count, call.target.datatype}};
   const TypeInfo* const known = datatypes_.find(target.element);
   if (known == nullptr || target.typed.bytes == 0) return std::nullopt;
   const Bypass bypass;
-  if ((call.op == MPI_MIN || call.op == MPI_MAX) && mpi_may_misorder(known->type)) {
+  if ((call.op == MPI_MIN || call.op == MPI_MAX) && mpi_may_misorder(known->type) && can_complete(call.target)) {
     const std::optional<int> status = known->size == 1   ? order_by_swaps<std::uint8_t>(call, target)
                                       : known->size == 2 ? order_by_swaps<std::uint16_t>(call, target)
                                       : known->size == 4 ? order_by_swaps<std::uint32_t>(call, target)
                                                          : order_by_swaps<std::uint64_t>(call, target);
     if (status) return status;
   }
-  if (!guards_ || !is_guarded(target.element)) return std::nullopt;
+  // MPI does not promise that different operators are atomic with each other, but under locks programs count on it.
+  return locks_ > 0 && is_guarded(target.element) ? std::optional{accumulate_guarded(call)} : std::nullopt;
+}
 
-  // NOLINTNEXTLINE(misc-misplaced-const)
-  const auto& [origin, result, layout, rank, displacement, op] = call;  // Open MPI 4 has no large counts.
+// Open MPI 4 has no large counts.
+int MendedWindow::accumulate_guarded(const AccessCall& call) {
+  const auto& [origin, result, target, op] = call;         // NOLINT(misc-misplaced-const)
+  const auto& [rank, displacement, count, type] = target;  // NOLINT(misc-misplaced-const)
   const auto held = guards_->accumulation_on(rank);
   FirstFailure calls;
   calls << (result.count == 0
                 ? PMPI_Accumulate(origin.address, static_cast<int>(origin.count), origin.datatype, rank, displacement,
-                                  static_cast<int>(layout.count), layout.datatype, op, handle_)
+                                  static_cast<int>(count), type, op, handle_)
                 : PMPI_Get_accumulate(origin.address, static_cast<int>(origin.count), origin.datatype,
                                       const_cast<void*>(result.address), static_cast<int>(result.count),
-                                      result.datatype, rank, displacement, static_cast<int>(layout.count),
-                                      layout.datatype, op, handle_));
-  return (calls << PMPI_Win_flush(rank, handle_)).status;
+                                      result.datatype, rank, displacement, static_cast<int>(count), type, op, handle_));
+  return (calls << complete(target)).status;
 }
 
 // A compare-and-swap can name only an element that lies at a whole displacement.
 template <class Unsigned>
-std::optional<int> MendedWindow::order_by_swaps(const AccumulateCall& call, const AccessBuffer& target) {
+std::optional<int> MendedWindow::order_by_swaps(const AccessCall& call, const AccessBuffer& target) {
   const AccessBuffer origin{datatypes_, call.origin};
   const AccessBuffer result{datatypes_, call.result};
   const std::size_t bytes = target.typed.bytes;
   if (origin.typed.bytes != bytes || (result.typed.bytes > 0 && result.typed.bytes < bytes)) return std::nullopt;
-  const MPI_Aint unit = units_[at(call.rank)];
+  const int rank = call.target.rank;
+  const auto unit = static_cast<MPI_Aint>(parts_[at(rank)].unit);
   std::vector<MPI_Aint> offsets;
   const auto add_run = [&](TypeMap::Run run) {
     for (std::size_t done = 0; done < run.bytes; done += sizeof(Unsigned))
@@ -109,13 +169,13 @@ std::optional<int> MendedWindow::order_by_swaps(const AccumulateCall& call, cons
   std::vector<Unsigned> seen(offsets.size());
   std::vector<Unsigned> expected(offsets.size());
   copy_typed({reinterpret_cast<std::byte*>(operands.data()), bytes}, origin.typed);
-  const auto place_of = [&](std::size_t i) { return call.displacement + offsets[i] / unit; };
+  const auto place_of = [&](std::size_t i) { return call.target.displacement + offsets[i] / unit; };
   std::vector<std::size_t> open(offsets.size());
   std::iota(open.begin(), open.end(), 0);
   FirstFailure calls;
   for (const std::size_t i : open)
-    calls << PMPI_Fetch_and_op(&operands[i], &seen[i], target.element, call.rank, place_of(i), MPI_NO_OP, handle_);
-  for (bool has_swapped = false; !open.empty() && (calls << PMPI_Win_flush(call.rank, handle_)).status == MPI_SUCCESS;
+    calls << PMPI_Fetch_and_op(&operands[i], &seen[i], target.element, rank, place_of(i), MPI_NO_OP, handle_);
+  for (bool has_swapped = false; !open.empty() && (calls << complete(call.target)).status == MPI_SUCCESS;
        has_swapped = true) {
     std::erase_if(open, [&](std::size_t i) {
       return (has_swapped && seen[i] == expected[i]) ||
@@ -123,11 +183,7 @@ std::optional<int> MendedWindow::order_by_swaps(const AccumulateCall& call, cons
     });
     for (const std::size_t i : open) {
       expected[i] = seen[i];
-      const std::optional<int> guarded =
-          compare_and_swap(&operands[i], &expected[i], &seen[i], target.element, call.rank, place_of(i));
-      calls << (guarded ? *guarded
-                        : PMPI_Compare_and_swap(&operands[i], &expected[i], &seen[i], target.element, call.rank,
-                                                place_of(i), handle_));
+      calls << swap(&operands[i], &expected[i], &seen[i], {rank, place_of(i), 1, target.element});
     }
   }
   if (result.typed.bytes > 0) copy_typed(result.typed, {reinterpret_cast<std::byte*>(seen.data()), bytes});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -12,55 +13,82 @@
 
 namespace mullion::detail {
 
-/// An accumulate, as the program made it. A buffer that it lacks is empty.
-struct AccumulateCall {
-  MpiBuffer origin;
-  MpiBuffer result;
-  MpiBuffer target;  ///< without an address
+/// The elements of a window that a call names.
+struct AccessTarget {
   int rank;
   MPI_Aint displacement;
+  MPI_Count count;
+  MPI_Datatype datatype;
+};
+
+/// A call that moves data, as the program made it. A buffer or an operator that it lacks is null.
+struct AccessCall {
+  MpiBuffer origin;
+  MpiBuffer result;
+  AccessTarget target;
   MPI_Op op;
 };
 
-/// A window that stays MPI's, and whose atomics the drop-in carries out in another way where that MPI gets them wrong.
-/// That takes a flush, and so is possible only while this rank holds a lock. Any thread may call it.
+/// A window that stays MPI's. The drop-in checks the range of each access, which some MPIs do not, and carries out
+/// atomics in another way where that MPI gets them wrong. Any thread may call it.
 ///
 /// An unsigned MPI_MIN or MPI_MAX becomes a loop of compare-and-swap. On one node Open MPI 4's rdma component crashes
-/// in a 64-bit compare-and-swap. There that becomes a read and a write, and all atomics on 64-bit integers hold a lock
-/// in shared memory.
+/// in a 64-bit compare-and-swap. There that becomes a read and a write, and atomics on 64-bit integers hold a lock in
+/// shared memory.
+///
+/// Both must see one step complete before the next. Under a lock that takes a flush. In the other epochs it takes a
+/// read by MPI_Rget_accumulate, which MPI orders behind the step. The standard lets an MPI refuse that call there, and
+/// the atomic is then forwarded as it is.
 class MendedWindow {
  public:
   static bool needs_guards(MPI_Win handle);
 
-  /// `units` are by rank. `guards` is the memory for those locks.
-  MendedWindow(MPI_Win handle, int rank, std::vector<MPI_Aint> units, std::optional<WindowMemory> guards,
+  /// `parts` are by rank. `guards` is the memory for those locks.
+  MendedWindow(MPI_Win handle, int rank, std::vector<WindowPart> parts, std::optional<WindowMemory> guards,
                const Datatypes& datatypes, Monitor& monitor);
 
   [[nodiscard]] int rank() const { return rank_; }
   void count_locks(int change) { locks_ += change; }
 
-  // These return MPI's status, or nothing if the call is to be forwarded.
-  std::optional<int> accumulate(const AccumulateCall& call) {
-    const bool may_be_wrong = guards_ || call.op == MPI_MIN || call.op == MPI_MAX;
-    return may_be_wrong && can_flush(call.rank) ? mend(call) : std::nullopt;
+  /// Whether check_range() is needless, as it is for most accesses.
+  [[nodiscard]] bool is_plainly_in_range(const AccessTarget& target) const {
+    const TypeInfo* const known = datatypes_.find(target.datatype);
+    std::size_t bytes = 0;
+    return known != nullptr && known->dense && at(target.rank) < parts_.size() &&
+           !__builtin_mul_overflow(target.count, known->size, &bytes) &&
+           parts_[at(target.rank)].has(target.displacement, bytes);
   }
-  std::optional<int> compare_and_swap(const void* origin, const void* expected, void* result, MPI_Datatype type,
-                                      int rank, MPI_Aint displacement);
+
+  /// A WindowMistake if the access leaves its part. All other mistakes are left for MPI to find.
+  void check_range(const AccessTarget& target) const;
+
+  /// Whether an atomic with this operator may need mending. A compare-and-swap has none.
+  [[nodiscard]] bool may_mend(MPI_Op op) const { return guards_ || op == MPI_MIN || op == MPI_MAX; }
+
+  // These return MPI's status, or nothing if the call is to be forwarded.
+  std::optional<int> accumulate(const AccessCall& call);
+  std::optional<int> compare_and_swap(const void* origin, const void* expected, void* result,
+                                      const AccessTarget& target);
 
  private:
-  [[nodiscard]] bool can_flush(int rank) const { return locks_ > 0 && at(rank) < units_.size() && !Bypass::is_on(); }
   [[nodiscard]] bool is_guarded(MPI_Datatype type) const;
-  std::optional<int> mend(const AccumulateCall& call);
+  [[nodiscard]] bool can_complete(const AccessTarget& target);
+  int complete(const AccessTarget& target) const;
+  int read_by_request(const AccessTarget& target) const;
+  int swap(const void* origin, const void* expected, void* result, const AccessTarget& target);
+  int accumulate_guarded(const AccessCall& call);
   template <class Unsigned>
-  std::optional<int> order_by_swaps(const AccumulateCall& call, const AccessBuffer& target);
+  std::optional<int> order_by_swaps(const AccessCall& call, const AccessBuffer& target);
 
   MPI_Win handle_;
   int rank_;
-  std::vector<MPI_Aint> units_;
+  std::vector<WindowPart> parts_;
   const Datatypes& datatypes_;
   std::optional<WindowMemory> memory_;
   std::optional<Epochs> guards_;
   std::atomic<int> locks_{0};
+  std::mutex trial_mutex_;  // for the next
+  bool has_requests_in_all_epochs_ = false;
 };
 
 }  // namespace mullion::detail

@@ -32,13 +32,6 @@ void check_same_elements(const Datatypes& datatypes, const AccessBuffer& operand
     WindowMistake::raise(MPI_ERR_TYPE, "the origin has elements of ", given->type, " and the target of ", held->type);
 }
 
-// Whether so many elements reach further than any memory, so that their span cannot be computed.
-bool is_boundless(const TypeMap* map, MPI_Count count) {
-  std::ptrdiff_t twice = 0;
-  return map != nullptr && count > 1 &&
-         (__builtin_mul_overflow(count - 1, map->extent(), &twice) || __builtin_mul_overflow(twice, 2, &twice));
-}
-
 // Open MPI lets some calls out of turn pass within a node, and programs have come to make them.
 bool is_mpi_lenient() { return is_open_mpi(); }
 
@@ -69,28 +62,12 @@ std::optional<void*> ProgramWindow::attribute(int key) {
 // Gives `target` its place in that rank's part, once this rank may access it.
 const TypedBytes& ProgramWindow::reach(AccessBuffer& target, MPI_Count count, int rank, MPI_Aint displacement) {
   check_rank(rank);
-  const WindowMemory::Part& part = memory_.parts[at(rank)];
-  TypedBytes& typed = target.typed;
-  if (is_boundless(typed.map, count)) {
-    WindowMistake::raise(MPI_ERR_RMA_RANGE, count, " elements with an extent of ", typed.map->extent(),
-                         " bytes at displacement ", displacement, " of rank ", rank, " lie outside its part");
-  }
-  const std::span<std::byte> span =
-      typed.map == nullptr ? std::span{typed.origin, typed.bytes}
-                           : TypeMap::Elements{typed.map, nullptr, static_cast<std::size_t>(count)}.reach();
-  std::size_t offset = 0;
-  const bool overflows = __builtin_mul_overflow(displacement, part.unit, &offset);
-  const std::size_t first = offset + reinterpret_cast<std::uintptr_t>(span.data());
-  const auto refuse = [&](int error_class, auto... cause) {
-    WindowMistake::raise(error_class, span.size(), " bytes at offset ", static_cast<MPI_Aint>(first), " (displacement ",
-                         displacement, ") of rank ", rank, cause...);
-  };
-  if (!span.empty() && (overflows || first > part.bytes || span.size() > part.bytes - first))
-    refuse(displacement < 0 ? MPI_ERR_DISP : MPI_ERR_RMA_RANGE, " lie outside its part of ", part.bytes, " bytes");
+  const WindowPart& part = memory_.parts[at(rank)];
+  const AccessRange range{target.typed, count, rank, displacement, part};
   if (!epochs_.is_open_to(rank) && !epochs_.admit(rank))
-    refuse(MPI_ERR_RMA_SYNC, " are accessed outside an epoch: it takes a fence, MPI_Win_start or a lock");
-  typed.origin = displaced(part.base, static_cast<std::ptrdiff_t>(offset));
-  return typed;
+    range.refuse(MPI_ERR_RMA_SYNC, "are accessed outside an epoch: it takes a fence, MPI_Win_start or a lock");
+  target.typed.origin = displaced(part.base, range.origin());
+  return target.typed;
 }
 
 [[gnu::noinline]] std::size_t ProgramWindow::put_any(const void* origin, MPI_Count count, MPI_Datatype type, int rank,
@@ -257,9 +234,9 @@ void ProgramWindow::lock_all(int assertion) { epochs_.lock_all(check_for(asserti
 }
 
 // MPI_PROC_NULL stands for the first part that is not empty.
-WindowMemory::Part ProgramWindow::shared_part(int rank) const {
+WindowPart ProgramWindow::shared_part(int rank) const {
   if (rank != MPI_PROC_NULL) return check_rank(rank), memory_.parts[at(rank)];
-  const auto first = std::ranges::find_if(memory_.parts, &WindowMemory::Part::bytes);
+  const auto first = std::ranges::find_if(memory_.parts, &WindowPart::bytes);
   return first != memory_.parts.end() ? *first : memory_.parts.front();
 }
 

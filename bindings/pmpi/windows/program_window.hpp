@@ -65,7 +65,7 @@ class ProgramWindow {
 
   template <class Unit>
   void shared_query(int rank, MPI_Aint* bytes, Unit* unit, void* base) const {
-    const WindowMemory::Part part = shared_part(rank);
+    const WindowPart part = shared_part(rank);
     *bytes = static_cast<MPI_Aint>(part.bytes);
     *unit = static_cast<Unit>(part.unit);
     *static_cast<void**>(base) = part.base;
@@ -98,13 +98,10 @@ class ProgramWindow {
   [[nodiscard]] std::span<std::byte> plain_target(const TypeInfo* type, MPI_Count count, int rank,
                                                   MPI_Aint displacement) const {
     if (type == nullptr || !type->dense || at(rank) >= at(epochs_.ranks()) || !epochs_.is_open_to(rank)) return {};
-    const WindowMemory::Part& part = memory_.parts[at(rank)];
-    std::size_t offset = 0;
+    const WindowPart& part = memory_.parts[at(rank)];
     std::size_t bytes = 0;
-    if (__builtin_mul_overflow(displacement, part.unit, &offset) || __builtin_mul_overflow(count, type->size, &bytes))
-      return {};
-    return offset <= part.bytes && bytes <= part.bytes - offset ? std::span{part.base + offset, bytes}
-                                                                : std::span<std::byte>{};
+    if (__builtin_mul_overflow(count, type->size, &bytes) || !part.has(displacement, bytes)) return {};
+    return {part.base + static_cast<std::size_t>(displacement) * part.unit, bytes};
   }
 
   std::size_t put_any(const void* origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
@@ -113,7 +110,7 @@ class ProgramWindow {
                       MPI_Count target_count, MPI_Datatype target_type);
   const TypedBytes& reach(AccessBuffer& target, MPI_Count count, int rank, MPI_Aint displacement);
   void object_to_flush() const;
-  [[nodiscard]] WindowMemory::Part shared_part(int rank) const;
+  [[nodiscard]] WindowPart shared_part(int rank) const;
   [[nodiscard]] std::vector<int> ranks_of(MPI_Group group) const;
 
   const Datatypes& datatypes_;

@@ -66,8 +66,11 @@ Verdict worst_of(const std::vector<PartOffer>& offers) {
 
 }  // namespace
 
-std::vector<MPI_Aint> units_of_all(Teams& teams, CommunicatorState& communicator, MPI_Aint own) {
-  return records_of_all(teams, communicator, own);
+std::vector<WindowPart> parts_of_all(Teams& teams, CommunicatorState& communicator, const WindowRequest& request) {
+  if (request.flavor == Flavor::dynamic) return {at(communicator.size), WindowPart{nullptr, SIZE_MAX, 1}};
+  return records_of_all(
+      teams, communicator,
+      WindowPart{nullptr, static_cast<std::size_t>(request.bytes), static_cast<std::size_t>(request.unit)});
 }
 
 void* Allocations::allocate(MPI_Aint bytes, MPI_Info info) noexcept {

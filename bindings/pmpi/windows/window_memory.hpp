@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bindings/pmpi/teams.hpp"
+#include "bindings/pmpi/windows/part.hpp"
 
 // The memory of the drop-in's windows, which lies in one-sided regions of the world's team.
 namespace mullion::detail {
@@ -45,23 +46,17 @@ struct WindowRequest {
   MPI_Comm communicator;
 };
 
-/// Collective. All ranks' units of displacement.
-std::vector<MPI_Aint> units_of_all(Teams& teams, CommunicatorState& communicator, MPI_Aint own);
+/// Collective, unless the window is dynamic. The size and the unit of each rank's part, for a window that MPI has made.
+std::vector<WindowPart> parts_of_all(Teams& teams, CommunicatorState& communicator, const WindowRequest& request);
 
 /// Every rank's part of a window on one node, as this process maps it.
 struct WindowMemory {
-  struct Part {
-    std::byte* base = nullptr;
-    std::size_t bytes = 0;
-    std::size_t unit = 1;
-  };
-
   /// Collective. The verdict is the same on all ranks. `is_ready` says whether this one has all else that it needs.
   static std::variant<WindowMemory, Verdict> agree_on(Teams& teams, CommunicatorState& communicator,
                                                       const WindowRequest& request, Allocations& allocations,
                                                       bool is_ready);
 
-  std::vector<Part> parts;
+  std::vector<WindowPart> parts;
   std::byte* for_epochs = nullptr;
 
   // The regions that it holds.

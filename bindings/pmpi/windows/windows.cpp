@@ -68,7 +68,7 @@ void Windows::add(const WindowRequest& request, MPI_Win handle, Verdict verdict)
                                            allocations, true);
       if (auto* const agreed = std::get_if<WindowMemory>(&memory)) guards = std::move(*agreed);
     }
-    entry->mended.emplace(handle, communicator.rank, units_of_all(teams, communicator, request.unit), std::move(guards),
+    entry->mended.emplace(handle, communicator.rank, parts_of_all(teams, communicator, request), std::move(guards),
                           datatypes_, teams.world().context.monitor);
   }
   insert(handle, std::move(entry));

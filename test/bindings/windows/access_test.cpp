@@ -2,6 +2,7 @@
 #include <complex>
 #include <numeric>
 
+#include "lib/text.hpp"
 #include "test/bindings/windows/support.hpp"
 
 namespace mullion::test {
@@ -238,6 +239,76 @@ TEST_P(WindowsOfAnyMaker, FindTheLargestUnsignedNumbersOfAllRanksInAStridedTarge
   }
 }
 
+// All ranks access rank 0 in one epoch without a lock.
+void in_active_epoch(bool has_fences, MPI_Win window, const std::function<void()>& access) {
+  if (has_fences) {
+    MPI_Win_fence(MPI_MODE_NOPRECEDE, window);
+    access();
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+    return;
+  }
+  std::vector<int> all(detail::at(ranks_in()));
+  std::iota(all.begin(), all.end(), 0);
+  if (rank_in() == 0) MPI_Win_post(OwnGroup{all}, 0, window);
+  MPI_Win_start(OwnGroup{{0}}, 0, window);
+  access();
+  MPI_Win_complete(window);
+  if (rank_in() == 0) MPI_Win_wait(window);
+}
+
+TEST_P(WindowsOfAnyMaker, OrderUnsignedNumbersAndSwapSixtyFourBitsWithoutALock) {
+  constexpr std::uint64_t high = std::uint64_t{1} << 63U;
+  for (const bool has_fences : {true, false}) {
+    const OwnWindow<std::uint64_t> window{4, 5, MPI_COMM_WORLD, GetParam()};
+    const std::uint64_t own = high + detail::at(rank);
+    const std::array<std::uint64_t, 2> operands{own, 5};
+    std::array<std::uint64_t, 2> seen{};
+    in_active_epoch(has_fences, window, [&] {
+      EXPECT_EQ(MPI_Accumulate(operands.data(), 2, MPI_UNSIGNED_LONG, 0, 0, 2, MPI_UNSIGNED_LONG, MPI_MAX, window),
+                MPI_SUCCESS);
+      EXPECT_EQ(MPI_Fetch_and_op(&own, seen.data(), MPI_UINT64_T, 0, 2, MPI_MIN, window), MPI_SUCCESS);
+      EXPECT_EQ(MPI_Compare_and_swap(&own, &operands[1], &seen[1], MPI_UINT64_T, 0, 3, window), MPI_SUCCESS);
+    });
+    EXPECT_EQ(seen[0], 5U);
+    int winners = seen[1] == 5 ? 1 : 0;
+    MPI_Allreduce(MPI_IN_PLACE, &winners, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_EQ(winners, 1);
+    const std::vector<std::uint64_t> found = window.values();
+    if (rank == 0) {
+      EXPECT_THAT(found, ElementsAre(high + detail::at(ranks - 1), 5U, 5U, seen[1] == 5 ? own : seen[1]));
+    }
+  }
+}
+
+TEST_P(WindowsOfAnyMaker, RefuseAnAccessOutsideTheWindowAndTouchNothing) {
+  const OwnWindow<int> window{4, 1, MPI_COMM_WORLD, GetParam()};
+  const OwnType wide = OwnType::vector(2, 1, 4, MPI_INT);
+  const OwnType backwards = OwnType::vector(2, 1, -1, MPI_INT);
+  const OwnType vast{[](MPI_Datatype* made) { MPI_Type_create_resized(MPI_INT, 0, MPI_Aint{1} << 62, made); }};
+  std::array words{7, 7};
+  std::array allowed{0, 0};
+  testing::internal::CaptureStderr();
+  MPI_Win_lock(MPI_LOCK_SHARED, right, 0, window);
+  EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 3, 2, MPI_INT, window)), MPI_ERR_RMA_RANGE);
+  EXPECT_EQ(class_of(MPI_Get(words.data(), 2, MPI_INT, right, 0, 1, wide, window)), MPI_ERR_RMA_RANGE);
+  EXPECT_EQ(class_of(MPI_Accumulate(words.data(), 2, MPI_INT, right, 0, 1, backwards, MPI_SUM, window)),
+            MPI_ERR_RMA_RANGE);
+  EXPECT_EQ(class_of(MPI_Fetch_and_op(&rank, words.data(), MPI_INT, right, MPI_Aint{1} << 62, MPI_SUM, window)),
+            MPI_ERR_RMA_RANGE);
+  EXPECT_EQ(class_of(MPI_Compare_and_swap(&rank, &rank, words.data(), MPI_INT, right, -1, window)), MPI_ERR_DISP);
+  EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 0, 5, vast, window)), MPI_ERR_RMA_RANGE);
+  EXPECT_EQ(MPI_Get(allowed.data(), 2, MPI_INT, right, 1, 1, backwards, window), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Put(words.data(), 2, MPI_INT, MPI_PROC_NULL, 3, 2, MPI_INT, window), MPI_SUCCESS);
+  MPI_Win_unlock(right, window);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::HasSubstr(detail::text("mullion: MPI_Put on rank ", rank,
+                                              ": 8 bytes at offset 12 (displacement 3) of rank ", right,
+                                              " lie outside its part of 16 bytes")));
+  EXPECT_THAT(words, Each(7));
+  EXPECT_THAT(allowed, Each(1));
+  EXPECT_THAT(window.values(), Each(1));
+}
+
 TEST_F(Windows, LeaveThePaddingOfAPairAlone) {
   if (!are_taken()) GTEST_SKIP() << only_for_ours;
   struct Pair {
@@ -289,24 +360,13 @@ TEST_F(Windows, CompleteTheRequestFormsBesideOtherRequests) {
   EXPECT_THAT(window.values(), ElementsAre(left, 10, 10 + left, 10 * left));
 }
 
-TEST_F(Windows, RefuseAnAccessOutsideTheWindowOrAnEpochAndTouchNothing) {
+TEST_F(Windows, RefuseAnAccessOutsideAnEpochOrWithBadArgumentsAndTouchNothing) {
   if (!are_taken()) GTEST_SKIP() << only_for_ours;
   const OwnWindow<int> window{4, 1};
-  const OwnType wide = OwnType::vector(2, 1, 4, MPI_INT);
-  const OwnType backwards = OwnType::vector(2, 1, -1, MPI_INT);
-  const OwnType vast{[](MPI_Datatype* made) { MPI_Type_create_resized(MPI_INT, 0, MPI_Aint{1} << 62, made); }};
   std::array words{7, 7};
   testing::internal::CaptureStderr();
   EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 1, 2, MPI_INT, window)), MPI_ERR_RMA_SYNC);
   MPI_Win_lock(MPI_LOCK_SHARED, right, 0, window);
-  EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 3, 2, MPI_INT, window)), MPI_ERR_RMA_RANGE);
-  EXPECT_EQ(class_of(MPI_Get(words.data(), 2, MPI_INT, right, 0, 1, wide, window)), MPI_ERR_RMA_RANGE);
-  EXPECT_EQ(class_of(MPI_Accumulate(words.data(), 2, MPI_INT, right, 0, 1, backwards, MPI_SUM, window)),
-            MPI_ERR_RMA_RANGE);
-  EXPECT_EQ(class_of(MPI_Fetch_and_op(&rank, words.data(), MPI_INT, right, MPI_Aint{1} << 62, MPI_SUM, window)),
-            MPI_ERR_RMA_RANGE);
-  EXPECT_EQ(class_of(MPI_Compare_and_swap(&rank, &rank, words.data(), MPI_INT, right, -1, window)), MPI_ERR_DISP);
-  EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 0, 5, vast, window)), MPI_ERR_RMA_RANGE);
   EXPECT_EQ(class_of(MPI_Accumulate(words.data(), 1, MPI_FLOAT, right, 0, 1, MPI_INT, MPI_SUM, window)), MPI_ERR_TYPE);
   EXPECT_EQ(class_of(MPI_Put(words.data(), 1, MPI_INT, ranks, 0, 1, MPI_INT, window)), MPI_ERR_RANK);
   EXPECT_EQ(class_of(MPI_Put(words.data(), -1, MPI_INT, right, 0, 1, MPI_INT, window)), MPI_ERR_COUNT);
@@ -319,8 +379,6 @@ TEST_F(Windows, RefuseAnAccessOutsideTheWindowOrAnEpochAndTouchNothing) {
   const std::string start = "mullion: MPI_Put on rank " + std::to_string(rank) + ": 8 bytes at offset ";
   const std::string target = " of rank " + std::to_string(right);
   EXPECT_THAT(printed, testing::HasSubstr(start + "4 (displacement 1)" + target + " are accessed outside an epoch"));
-  EXPECT_THAT(printed,
-              testing::HasSubstr(start + "12 (displacement 3)" + target + " lie outside its part of 16 bytes"));
   EXPECT_THAT(words, Each(7));
   EXPECT_THAT(window.values(), Each(1));
 }

@@ -1,6 +1,7 @@
 #include <array>
 #include <limits>
 #include <mutex>
+#include <shared_mutex>
 #include <thread>
 
 #include "test/support/regions.hpp"
@@ -172,6 +173,39 @@ TEST(Regions, ALockKeepsOthersOutAndCompletesItsHoldersPuts) {
   world().rank() == 0 ? lock.unlock()
                       : expect_error(ErrorCode::invalid_argument, "does not hold", [&] { lock.unlock(); });
   expect_error(ErrorCode::out_of_range, "rank -1, ", [] { Lock(world(), -1); });
+}
+
+TEST(Regions, AReadWriteLockAdmitsAllReadersOrOneWriter) {
+  const ReadWriteLock lock{world(), world().size() - 1};
+  lock.lock_shared();
+  barrier(world());
+  EXPECT_FALSE(lock.try_lock());
+  barrier(world());
+  lock.unlock_shared();
+  expect_error(ErrorCode::invalid_argument, "does not hold", [&] { lock.unlock_shared(); });
+
+  const SharedRegion<int> pair{world(), 2};
+  const Remote<int> home = pair.on(0);
+  for (int round = 0; round < 20; ++round) {
+    if (round % 2 == world().rank() % 2) {
+      const std::lock_guard guard{lock};
+      for (const int i : {0, 1}) home.put(i, home.get(i) + 1, detached);
+    } else {
+      const std::shared_lock guard{lock};
+      const int first = home.get(0);
+      EXPECT_EQ(home.get(1), first);
+    }
+  }
+  barrier(world());
+  EXPECT_EQ(home.get(1), 10 * world().size());
+
+  if (world().rank() == 0) {
+    EXPECT_TRUE(lock.try_lock());
+  }
+  barrier(world());
+  EXPECT_FALSE(lock.try_lock_shared());
+  barrier(world());
+  if (world().rank() == 0) lock.unlock();
 }
 
 // Rank 0 asks again as soon as it lets go. An unfair lock would give it straight back.
