@@ -38,9 +38,11 @@ int make_window_or(DropIn& drop_in, WindowFunction function, const WindowRequest
   if (Bypass::is_on() || is_forwarding_constructor) return forward();
   const WindowCall call{drop_in, function};
   Verdict verdict = drop_in.windows ? Verdict::refused : drop_in.reason_to_skip();
+  std::optional<PartExchange> parts;
   try {
     if (drop_in.windows && handle != nullptr && (base != nullptr || request.flavor >= Flavor::create))
       verdict = drop_in.windows->try_to_make(request, *handle);
+    if (drop_in.windows && drop_in.windows->mends(verdict)) parts.emplace(request);
   } catch (const std::exception& failure) {
     return DropIn::raise(request.communicator, failure);
   }
@@ -50,7 +52,7 @@ int make_window_or(DropIn& drop_in, WindowFunction function, const WindowRequest
   }
   const int status = forward_once(is_forwarding_constructor, forward);
   try {
-    if (status == MPI_SUCCESS && drop_in.windows) drop_in.windows->add(request, *handle, verdict);
+    if (status == MPI_SUCCESS && drop_in.windows) drop_in.windows->add(request, *handle, verdict, parts);
     if (status == MPI_SUCCESS && drop_in.may_fall_back()) drop_in.messages->fallback->note_open(object_for(*handle));
   } catch (const std::exception& failure) {
     return DropIn::raise(request.communicator, failure);

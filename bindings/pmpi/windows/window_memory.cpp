@@ -66,11 +66,18 @@ Verdict worst_of(const std::vector<PartOffer>& offers) {
 
 }  // namespace
 
-std::vector<WindowPart> parts_of_all(Teams& teams, CommunicatorState& communicator, const WindowRequest& request) {
-  if (request.flavor == Flavor::dynamic) return {at(communicator.size), WindowPart{nullptr, SIZE_MAX, 1}};
-  return records_of_all(
-      teams, communicator,
-      WindowPart{nullptr, static_cast<std::size_t>(request.bytes), static_cast<std::size_t>(request.unit)});
+PartExchange::PartExchange(const WindowRequest& request)
+    : own_{nullptr, static_cast<std::size_t>(request.bytes), static_cast<std::size_t>(request.unit)},
+      parts_(at(ranks_in(request.communicator)), {nullptr, SIZE_MAX, 1}) {
+  if (request.flavor == Flavor::dynamic) return;
+  check_mpi(PMPI_Iallgather(&own_, sizeof own_, MPI_BYTE, parts_.data(), sizeof own_, MPI_BYTE, request.communicator,
+                            request_.out()),
+            "MPI_Iallgather");
+}
+
+std::vector<WindowPart> PartExchange::result() {
+  wait_out([&] { return request_.test(); });
+  return std::move(parts_);
 }
 
 void* Allocations::allocate(MPI_Aint bytes, MPI_Info info) noexcept {

@@ -46,8 +46,23 @@ struct WindowRequest {
   MPI_Comm communicator;
 };
 
-/// Collective, unless the window is dynamic. The size and the unit of each rank's part, for a window that MPI has made.
-std::vector<WindowPart> parts_of_all(Teams& teams, CommunicatorState& communicator, const WindowRequest& request);
+/// Tells all ranks the size and the unit of each part of a window, while MPI makes it. That hides most of the time.
+class PartExchange {
+ public:
+  /// Collective. The parts of a dynamic window have no end.
+  explicit PartExchange(const WindowRequest& request);
+  PartExchange(const PartExchange&) = delete;
+  PartExchange& operator=(const PartExchange&) = delete;
+  ~PartExchange() { request_.finish(); }
+
+  /// By rank.
+  std::vector<WindowPart> result();
+
+ private:
+  WindowPart own_;
+  std::vector<WindowPart> parts_;
+  MpiRequest request_;
+};
 
 /// Every rank's part of a window on one node, as this process maps it.
 struct WindowMemory {

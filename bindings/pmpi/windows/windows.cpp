@@ -54,11 +54,11 @@ Verdict Windows::try_to_make(const WindowRequest& request, MPI_Win& handle) {
   return Verdict::handled;
 }
 
-void Windows::add(const WindowRequest& request, MPI_Win handle, Verdict verdict) {
+void Windows::add(const WindowRequest& request, MPI_Win handle, Verdict verdict, std::optional<PartExchange>& parts) {
   auto entry = std::make_shared<Entry>();
   entry->verdict = verdict;
   entry->served.emplace();
-  if (verdict_ == Verdict::handled && verdict >= Verdict::window_across_nodes) {
+  if (parts) {
     CommunicatorState& communicator = *communicators_.find(request.communicator);
     Teams& teams = communicators_.teams();
     std::optional<WindowMemory> guards;
@@ -68,8 +68,8 @@ void Windows::add(const WindowRequest& request, MPI_Win handle, Verdict verdict)
                                            allocations, true);
       if (auto* const agreed = std::get_if<WindowMemory>(&memory)) guards = std::move(*agreed);
     }
-    entry->mended.emplace(handle, communicator.rank, parts_of_all(teams, communicator, request), std::move(guards),
-                          datatypes_, teams.world().context.monitor);
+    entry->mended.emplace(handle, communicator.rank, parts->result(), std::move(guards), datatypes_,
+                          teams.world().context.monitor);
   }
   insert(handle, std::move(entry));
 }

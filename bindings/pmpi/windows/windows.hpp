@@ -48,8 +48,13 @@ class Windows {
   /// Collective. Sets `handle` if it takes the window. Otherwise MPI must make it, and add() gets its handle.
   Verdict try_to_make(const WindowRequest& request, MPI_Win& handle);
 
-  /// Collective too.
-  void add(const WindowRequest& request, MPI_Win handle, Verdict verdict);
+  /// Whether a window that stays MPI's for that reason is mended.
+  [[nodiscard]] bool mends(Verdict verdict) const {
+    return verdict_ == Verdict::handled && verdict >= Verdict::window_across_nodes;
+  }
+
+  /// Collective too. `parts` is there if the window is to be mended.
+  void add(const WindowRequest& request, MPI_Win handle, Verdict verdict, std::optional<PartExchange>& parts);
 
   /// A request that is complete, for the request form of a call that was.
   [[nodiscard]] MPI_Request finished_request();
