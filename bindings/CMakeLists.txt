@@ -11,6 +11,7 @@ target_sources(mullion_code PRIVATE
   pmpi/windows/program_window.cpp pmpi/windows/window_memory.cpp pmpi/windows/windows.cpp)
 
 add_subdirectory(shim)
+add_subdirectory(shmem)
 add_subdirectory(fortran)
 add_subdirectory(command)
 add_subdirectory(report)

@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/mullion)
-foreach(target "" _headers _static _pmpi _pmpi_static _fortran _gpu _gpu_runtime _emulator)
+foreach(target "" _headers _static _pmpi _pmpi_static _shmem _fortran _gpu _gpu_runtime _emulator)
   if(TARGET mullion${target})
     install(TARGETS mullion${target} EXPORT mullion-targets)
   endif()
@@ -41,6 +41,7 @@ install_pkgconfig(mullion "${PROJECT_DESCRIPTION}, for C99 and C++20"
   CFLAGS -I\${includedir} LIBS -lmullion PRIVATE_LIBS ${private_libraries})
 install_pkgconfig(mullion-pmpi "Mullion's collectives in place of MPI's"
   LIBS -Wl,-u,MPI_Init,--push-state,--no-as-needed,-lmullion_pmpi,--pop-state PRIVATE_LIBS -lmullion ${private_libraries})
+install_pkgconfig(mullion-shmem "OpenSHMEM 1.5 over Mullion" CFLAGS -I\${includedir}/mullion/shmem LIBS -lmullion_shmem)
 if(TARGET mullion_fortran)
   install_pkgconfig(mullion-fortran "Mullion's Fortran module" CFLAGS -I\${includedir}/mullion/fortran LIBS -lmullion_fortran)
 endif()

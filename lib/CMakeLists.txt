@@ -3,7 +3,7 @@ target_sources(mullion_code PRIVATE
   kernels/custom.cpp kernels/exact_total.cpp kernels/plain.cpp kernels/adaptive_copy.cpp kernels/strided.cpp
   kernels/wide.cpp
   settings/settings.cpp settings/tuning_file.cpp settings/values.cpp
-  system/arena.cpp system/cpu.cpp system/free_list.cpp system/pages.cpp system/process.cpp
+  system/arena.cpp system/cpu.cpp system/free_list.cpp system/pages.cpp system/process.cpp system/program_data.cpp
   system/topology.cpp
   layout.cpp output.cpp section.cpp shape.cpp signature.cpp text.cpp trace.cpp type_map.cpp types.cpp)
 target_compile_definitions(mullion_code PRIVATE MULLION_SOVERSION="${PROJECT_VERSION_MAJOR}")

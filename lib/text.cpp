@@ -1,6 +1,8 @@
 #include "lib/text.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 #include <numeric>
 #include <utility>
 
@@ -69,6 +71,12 @@ std::string quoted(std::string_view typed) {
     }
   }
   return result + (typed.size() > longest ? "...\"" : "\"");
+}
+
+std::string address_text(const void* address) {
+  std::array<char, 24> digits{};
+  std::snprintf(digits.data(), digits.size(), "%p", address);
+  return digits.data();
 }
 
 std::string one_of(std::span<const std::string_view> choices) {

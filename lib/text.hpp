@@ -49,6 +49,9 @@ std::vector<std::string_view> split(std::string_view whole, std::string_view sep
 /// A user's text in quotes, shortened, with control characters spelt out.
 std::string quoted(std::string_view typed);
 
+/// "0x7ffc1a2b3c40"
+std::string address_text(const void* address);
+
 /// "a, b or c"
 std::string one_of(std::span<const std::string_view> choices);
 

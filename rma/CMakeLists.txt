@@ -8,6 +8,7 @@ target_sources(mullion_code PRIVATE
   messages/loan.cpp messages/messages.cpp messages/queues.cpp
   mpi/datatype.cpp mpi/handles.cpp mpi/progress.cpp mpi/window.cpp mpi/window_atomics.cpp mpi/window_transfers.cpp
   remote/lock.cpp remote/read_write_lock.cpp remote/request.cpp remote/signal.cpp remote/rma_queues.cpp remote/transfer.cpp remote/update.cpp
+  symmetric/signal_messages.cpp symmetric/symmetric_heap.cpp symmetric/symmetric_memory.cpp symmetric/update_batches.cpp
   team/agreement.cpp team/guard.cpp team/ids.cpp team/placement.cpp team/registry.cpp team/team_context.cpp
   team/team.cpp team/team_state.cpp team/team_window.cpp
   transport/mpi_link.cpp transport/receiving.cpp transport/ring.cpp transport/sending.cpp transport/stopping.cpp transport/transport.cpp

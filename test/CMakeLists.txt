@@ -176,6 +176,7 @@ add_subdirectory(differential)
 add_subdirectory(docs)
 add_subdirectory(faults)
 add_subdirectory(released)
+add_subdirectory(shmem)
 add_subdirectory(threads)
 
 if(TARGET mullion_gpu)

@@ -43,6 +43,11 @@ class Region {
     return detail::RegionAccess::make<Remote<T>>(detail::part_of(view_, rank, sizeof(T)));
   }
 
+  /// The part of `rank`, from the element on that has the same index as `local` has in this rank's part.
+  [[nodiscard]] Remote<T> on(int rank, const T* local) const {
+    return detail::RegionAccess::make<Remote<T>>(detail::part_from(view_, local, rank, sizeof(T)));
+  }
+
   /// The parts of all ranks.
   [[nodiscard]] AllRemotes<T> on_all() const { return detail::RegionAccess::make<AllRemotes<T>>(view_); }
 

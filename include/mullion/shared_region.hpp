@@ -55,6 +55,13 @@ requires detail::Borrowable<B> && std::ranges::range<B>
       detail::expose_bytes(team, std::as_writable_bytes(detail::elements_of(buffer)), detail::layout_of<T>));
 }
 
+/// Not collective. Finds the team's SharedRegion in whose part on this rank `local` lies, and gives the part of `rank`
+/// from the same byte on. An Error if there is no such region.
+template <Element T>
+[[nodiscard]] Remote<T> remote_at(const Team& team, int rank, const T* local) {
+  return detail::RegionAccess::make<Remote<T>>(detail::find_part(team, local, rank, detail::layout_of<T>));
+}
+
 }  // namespace mullion
 
 /// As Region's.

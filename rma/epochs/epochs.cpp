@@ -1,11 +1,6 @@
 #include "rma/epochs/epochs.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
-
-#include "rma/mpi/progress.hpp"
-#include "rma/team/registry.hpp"
 
 namespace mullion::detail {
 
@@ -16,12 +11,6 @@ Epochs::Epochs(std::byte* shared, int rank, int ranks, Monitor& monitor)
       rank_(rank),
       ranks_(ranks),
       access_(at(ranks)) {}
-
-void Epochs::do_chores() {
-  drive_mpi();
-  PendingWork::advance_all();
-  if (registry().is_crowded()) sched_yield();
-}
 
 bool Epochs::holds_lock() const {
   return has_locked_all() || std::ranges::any_of(access_, [](Access access) { return access >= Access::shared; });

@@ -64,7 +64,7 @@ class Epochs {
     constexpr unsigned polls_per_chores = 64;
     const unsigned polls = polls_.load(std::memory_order_relaxed) + 1;
     polls_.store(polls, std::memory_order_relaxed);
-    if (polls % polls_per_chores == 0) do_chores();
+    if (polls % polls_per_chores == 0) do_chores_of_poll();
   }
 
   /// A WindowMistake if an epoch other than a fence's is open.
@@ -82,8 +82,6 @@ class Epochs {
     alignas(flag_spacing)
         std::atomic<std::uint64_t> arrivals;  // of origins that complete, or after the last rank of all at a fence
   };
-
-  static void do_chores();
 
   [[nodiscard]] Access access_to(int target) const { return access_[at(target)].load(std::memory_order_relaxed); }
   void set_access_to(int target, Access access) { access_[at(target)].store(access, std::memory_order_relaxed); }

@@ -72,7 +72,32 @@ void Heap::close() {
     if (lease.region != nullptr) lease.region->open = false;
   }
   leases_.clear();
+  by_address_.clear();
   pool_count_ = 0;
+}
+
+// A region whose last handle has gone is still here until its destructor has called drop().
+std::shared_ptr<RegionBase> Heap::handle_of(const Lease& lease) {
+  return lease.region != nullptr ? lease.region->weak_from_this().lock() : nullptr;
+}
+
+// Allocated parts never overlap, so the nearest is the one. Only an exposed one can lie further back, around others.
+RegionView Heap::view_from(const void* address) {
+  const auto* const byte = static_cast<const std::byte*>(address);
+  const std::lock_guard lock{mutex_};
+  for (auto entry = by_address_.upper_bound({byte, no_value}); entry != by_address_.begin();) {
+    const Lease& lease = leases_.at((--entry)->second);
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(byte) - reinterpret_cast<std::uintptr_t>(lease.local);
+    if (offset >= lease.part.bytes) continue;
+    if (std::shared_ptr<RegionBase> region = handle_of(lease)) return {std::move(region), offset};
+  }
+  return {};
+}
+
+std::shared_ptr<RegionBase> Heap::region(std::uint64_t id) {
+  const std::lock_guard lock{mutex_};
+  const auto lease = leases_.find(id);
+  return lease != leases_.end() ? handle_of(lease->second) : nullptr;
 }
 
 std::optional<HeapAddress> Heap::locate(std::span<const std::byte> bytes) const {
@@ -202,7 +227,10 @@ Heap::Allocation Heap::lease(const Placement& mine, std::optional<Segment> sole,
     allocation.parts[at(rank)] = {start + part.address.offset, part.bytes};
   }
   const std::lock_guard lock{mutex_};
-  leases_.emplace(allocation.id, Lease{mine, &region});
+  const std::byte* const local = allocation.parts[at(context_.rank())].start.address;
+  leases_.emplace(allocation.id, Lease{mine, nullptr, local});
+  if (local != nullptr) by_address_.emplace(local, allocation.id);
+  leases_[allocation.id].region = &region;  // last, since a region whose making fails drops nothing
   return allocation;
 }
 
@@ -213,6 +241,7 @@ void Heap::end_leases(std::span<const std::uint64_t> ids) {
   for (const std::uint64_t id : ids) {
     const Lease lease = leases_.extract(id).mapped();
     if (lease.region != nullptr) lease.region->open = false;
+    by_address_.erase({lease.local, id});
     auto sole = sole_segments_.extract(id);
     sole ? sole.mapped().free() : give_back(lease.part);
   }

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -50,6 +51,12 @@ class Heap final : public NodeMemory {
   /// For the team's end: marks every region as closed.
   void close();
 
+  /// The region whose part on this rank has that byte, from the byte on. Empty if there is none. Any thread may ask.
+  [[nodiscard]] RegionView view_from(const void* address);
+
+  /// Null if it has been dropped here.
+  [[nodiscard]] std::shared_ptr<RegionBase> region(std::uint64_t id);
+
   [[nodiscard]] const Segment& segment(std::uint32_t index) const { return pools_[index]->segment; }
 
   [[nodiscard]] std::optional<HeapAddress> locate(std::span<const std::byte> bytes) const override;
@@ -73,6 +80,7 @@ class Heap final : public NodeMemory {
   struct Lease {
     Placement part;
     RegionBase* region = nullptr;  // null once dropped here
+    const std::byte* local = nullptr;
     int ranks_dropped = 0;
   };
 
@@ -85,6 +93,7 @@ class Heap final : public NodeMemory {
   void grow(std::size_t needed);
   std::unique_ptr<Pool> make_pool(std::size_t bytes);
   Allocation lease(const Placement& mine, std::optional<Segment> sole, RegionBase& region);
+  static std::shared_ptr<RegionBase> handle_of(const Lease& lease);
   void end_leases(std::span<const std::uint64_t> ids);
 
   TeamContext& context_;
@@ -93,9 +102,10 @@ class Heap final : public NodeMemory {
   std::map<std::uint64_t, Segment> sole_segments_;  // by region
   std::uint64_t last_id_ = 0;
 
-  std::mutex mutex_;  // for the two below, which drop() changes from any thread
+  std::mutex mutex_;  // for all below, which drop() changes from any thread
   std::unordered_map<std::uint64_t, Lease> leases_;
   std::vector<std::uint64_t> newly_dropped_;
+  std::set<std::pair<const std::byte*, std::uint64_t>> by_address_;  // the leases whose parts here are not empty
 };
 
 }  // namespace mullion::detail

@@ -62,6 +62,31 @@ Part part_of(const RegionView& view, int rank, std::size_t element_size) {
   return {view.region, start.address, bytes / element_size, element_size, view.begin, rank, start.window == nullptr};
 }
 
+Part part_from(const RegionView& view, const void* address, int rank, std::size_t element_size) {
+  const std::span<std::byte> local = local_bytes(view);
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(local.data());
+  if (offset >= local.size() || offset % element_size != 0) {
+    fail(ErrorCode::out_of_range, "on: the address is not that of an element in the part of rank ",
+         RegionState::of(view.region.get(), "on").context().rank());
+  }
+  return part_of({view.region, view.begin + offset, view.end}, rank, element_size);
+}
+
+Part find_part(const Team& team, const void* address, int rank, ElementLayout element) {
+  TeamState& state = TeamAccess::state_of(team);
+  const RegionView view = state.heap.view_from(address);
+  if (!view.region) {
+    fail(ErrorCode::out_of_range, "remote_at: on rank ", state.context.rank(),
+         " the address lies in no SharedRegion of the team");
+  }
+  Part part = part_of(view, rank, element.size);
+  if (part.count > 0 && locate(part, 0).target.offset % element.alignment != 0) {
+    fail(ErrorCode::invalid_argument, "remote_at: byte ", view.begin, " in the part of rank ", rank,
+         " is not aligned to ", element.alignment, " bytes");
+  }
+  return part;
+}
+
 // Counting a handle would delay the end of every wait by an atomic.
 Part borrow_own_part(const RegionView& view, std::size_t element_size) {
   const int rank = RegionState::of(view.region.get(), "wait_until or test").context().rank();

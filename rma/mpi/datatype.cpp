@@ -55,14 +55,24 @@ Datatype Datatype::holding(MPI_Datatype other) {
 }
 
 Datatype Datatype::of_bytes_in(const TypeMap& map, std::size_t bytes) {
-  std::vector<int> lengths{0};  // never empty, since MPICH refuses a null pointer
-  std::vector<MPI_Aint> places{0};
+  std::vector<ByteRun> runs;
   map.for_each_run(0, bytes, [&](TypeMap::Run run) {
+    runs.push_back({static_cast<std::size_t>(run.offset), run.bytes});
+  });
+  return of_runs(runs);
+}
+
+Datatype Datatype::of_runs(std::span<const ByteRun> runs) {
+  std::vector<int> lengths;
+  std::vector<MPI_Aint> places;
+  lengths.reserve(runs.size() + 1);  // never null, which MPICH refuses
+  places.reserve(runs.size() + 1);
+  for (const ByteRun& run : runs) {
     in_pieces(run.bytes, most_bytes_in_a_call, [&](std::size_t done, int length) {
       lengths.push_back(length);
-      places.push_back(run.offset + static_cast<MPI_Aint>(done));
+      places.push_back(static_cast<MPI_Aint>(run.offset + done));
     });
-  });
+  }
   Datatype made;
   check_mpi(PMPI_Type_create_hindexed(static_cast<int>(lengths.size()), lengths.data(), places.data(), MPI_BYTE,
                                       &made.handle_),

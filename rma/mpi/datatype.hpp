@@ -46,6 +46,9 @@ class Datatype {
   /// The first `bytes` of the packed form of a buffer with this map.
   static Datatype of_bytes_in(const TypeMap& map, std::size_t bytes);
 
+  /// Those bytes. An offset may have wrapped around, and then counts as negative.
+  static Datatype of_runs(std::span<const ByteRun> runs);
+
   /// The elements at these indices.
   static Datatype of_indices(std::span<const std::size_t> indices, DType type);
 

@@ -23,6 +23,12 @@ struct Target {
   Target operator+(std::size_t bytes) const { return {rank, offset + bytes}; }
 };
 
+/// Some bytes, from an offset on.
+struct ByteRun {
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+};
+
 /// An atomic update of one word. It must stay where it is until its request finishes.
 struct WordUpdate {
   enum class Kind : std::uint8_t { replace, add };
@@ -116,6 +122,7 @@ class Window {
   void get(Target target, std::span<std::byte> bytes) const;
   void put(Target target, const Section& section, std::size_t element_size, const std::byte* packed) const;
   void get(Target target, const Section& section, std::size_t element_size, std::byte* packed) const;
+  void put(Target target, std::span<const ByteRun> runs, const std::byte* packed) const;  ///< fastest if they increase
   void compare_and_swap(Target target, DType type, const std::byte* expected, const std::byte* desired,
                         std::byte* seen) const;
 
@@ -147,6 +154,14 @@ class Window {
 
   template <class Make>
   static Window made_by(WindowList& window_list, Make make);
+
+  // An indexed datatype makes one message of many elements. Open MPI 4's rdma component fetches wrong values with one,
+  // and its ucx component is reported to crash, so it is used only where it was seen to work.
+  [[nodiscard]] bool takes_indexed_types() const { return maker_ == Maker::mpich || maker_ == Maker::open_mpi_4_pt2pt; }
+
+  // With more, Open MPI 4's pt2pt component crashes the target of a fetch, and MPICH 5 over InfiniBand is reported to
+  // abort because the datatype outgrows a message's header.
+  static constexpr std::size_t most_indices_in_a_call = 128;
 
   [[nodiscard]] bool saturates(const Accumulation& what) const;
   void accumulate_consecutive(Target target, std::size_t count, const Accumulation& what) const;

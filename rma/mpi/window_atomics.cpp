@@ -11,10 +11,6 @@
 namespace mullion::detail {
 namespace {
 
-// With more, Open MPI 4's pt2pt component crashes the target of a fetch, and MPICH 5 over InfiniBand is reported to
-// abort because the datatype outgrows a message's header.
-constexpr std::size_t most_indices_in_a_call = 128;
-
 MPI_Op mpi_op(AtomicOp op) {
   switch (op) {
     case AtomicOp::load: return MPI_NO_OP;
@@ -108,11 +104,9 @@ void Window::accumulate(Target target, std::size_t count, const Accumulation& wh
   accumulate_consecutive(target, count, what);
 }
 
-// An indexed datatype makes one message of many elements. Open MPI 4's rdma component fetches wrong values with one,
-// and its ucx component is reported to crash, so it is used only where it was seen to work.
 void Window::accumulate(Target target, std::span<const std::size_t> indices, const Accumulation& what) const {
   const Guard guard{*this, target.rank, what.type};
-  const bool indexed = (maker_ == Maker::mpich || maker_ == Maker::open_mpi_4_pt2pt) && !saturates(what);
+  const bool indexed = takes_indexed_types() && !saturates(what);
   const auto continues = [&](std::size_t begin, std::size_t i) {
     return indexed ? indices[i] > indices[i - 1] && i - begin < most_indices_in_a_call
                    : indices[i] == indices[i - 1] + 1;

@@ -56,6 +56,30 @@ void Window::get(Target target, const Section& section, std::size_t element_size
   });
 }
 
+// Short runs share a call, unless they overlap. MPI moves a long one faster by itself.
+void Window::put(Target target, std::span<const ByteRun> runs, const std::byte* packed) const {
+  constexpr std::size_t longest_in_company = 256;
+  const auto may_join = [](const ByteRun& last, const ByteRun& next) {
+    return std::max(last.bytes, next.bytes) <= longest_in_company && last.offset + last.bytes <= next.offset;
+  };
+  const std::size_t most = takes_indexed_types() ? most_indices_in_a_call : 1;
+  while (!runs.empty()) {
+    std::size_t count = 1;
+    std::size_t bytes = runs.front().bytes;
+    for (; count < std::min(most, runs.size()) && may_join(runs[count - 1], runs[count]); ++count)
+      bytes += runs[count].bytes;
+    if (count == 1) {
+      put(target + runs.front().offset, {packed, bytes});
+    } else {
+      check_mpi(PMPI_Put(packed, static_cast<int>(bytes), MPI_BYTE, target.rank, displacement(target), 1,
+                         Datatype::of_runs(runs.first(count)).get(), handle_),
+                "MPI_Put");
+    }
+    runs = runs.subspan(count);
+    packed += bytes;
+  }
+}
+
 MpiRequest Window::start_get(Target target, std::span<std::byte> bytes) const {
   const auto count = static_cast<int>(bytes.size());
   MpiRequest request;

@@ -1,22 +1,10 @@
 // Waiting for other ranks to update this one's part.
 #include <mullion/detail/watch.hpp>
 
-#include "rma/mpi/progress.hpp"
 #include "rma/team/guard.hpp"
 #include "rma/watch/wait.hpp"
 
 namespace mullion::detail {
-
-namespace {
-
-bool look_with_progress(Condition arrived) {
-  if (arrived()) return true;
-  drive_mpi();
-  PendingWork::advance_all();
-  return arrived();
-}
-
-}  // namespace
 
 void wait_for_signal(const Part& own, Condition arrived) {
   Monitor& monitor = own.region->team->context.monitor;

@@ -99,6 +99,16 @@ Team TeamAccess::make(MPI_Comm communicator, const AllSettings& settings) {
   return team;
 }
 
+Team TeamAccess::among(const Team& parent, std::span<const int> members, std::uint64_t id) {
+  Team team = admit(std::make_shared<TeamState>(state_of(parent).context, members, id));
+  make_room_for(*team.state_);
+  guarded(team, [&] {
+    team.state_->channels.open();
+    team.state_->open_window_if_tuned_for();
+  });
+  return team;
+}
+
 Team::Team(MPI_Comm communicator, const Settings& settings) {
   detail::admit_thread();
   try {

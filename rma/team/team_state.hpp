@@ -107,6 +107,10 @@ struct TeamAccess {
   /// Collective. As Team's constructor, but with a tuning file that has been read.
   static Team make(MPI_Comm communicator, const AllSettings& settings);
 
+  /// Collective over `members` alone, which are ranks of `parent`. They pass the same `id`, which no other team of
+  /// theirs has had. The team has no one-sided regions.
+  static Team among(const Team& parent, std::span<const int> members, std::uint64_t id);
+
   static TeamState& state_of(const Team& team) {
     if (!team)
       fail(ErrorCode::invalid_argument,

@@ -19,6 +19,7 @@ enum class Tag : std::uint8_t {
   loan,     ///< the answer to one that offers its GPU buffer
   program,  ///< MPI's, in the drop-in. These go only by a ring.
   pacing,   ///< empty messages, which always go by MPI
+  signal,   ///< a put with a signal, to another node
   counts,
   audit,
   address,  ///< of the one-sided algorithms, like the next
@@ -26,7 +27,7 @@ enum class Tag : std::uint8_t {
   slot_head,  ///< one tag for each lane, like the next
   slot_body = slot_head + 2,
   first_free = slot_body + 2,  ///< for the layers above
-  end = 35
+  end = 36
 };
 
 constexpr Tag operator+(Tag first, std::size_t steps) { return Tag(static_cast<std::size_t>(first) + steps); }

@@ -57,6 +57,19 @@ void Wait::do_chores(int awaited) {
   }
 }
 
+bool look_with_progress(Condition arrived) {
+  if (arrived()) return true;
+  drive_mpi();
+  PendingWork::advance_all();
+  return arrived();
+}
+
+void do_chores_of_poll() {
+  drive_mpi();
+  PendingWork::advance_all();
+  if (registry().is_crowded()) sched_yield();
+}
+
 void wait_out(Condition done) {
   struct Unhurried : Monitor {
     Unhurried() : Monitor(0, {}) {}

@@ -55,6 +55,12 @@ void wait_until(Monitor& monitor, int awaited, Ready ready) {
   } while (!ready());
 }
 
+/// Whether `arrived`, after a turn of progress if need be. For what may arrive only inside MPI.
+bool look_with_progress(Condition arrived);
+
+/// A wait's chores, for a call that the program may be spinning on.
+void do_chores_of_poll();
+
 /// Waits for what cannot be abandoned, such as MPI's use of a buffer. It heeds no team, and gives up only if `done`
 /// throws.
 void wait_out(Condition done);

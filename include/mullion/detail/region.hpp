@@ -95,6 +95,8 @@ void check_kind(const RegionView& view, RegionKind kind);
 std::string describe(const RegionView& view, DType type, std::size_t element_size);
 std::span<std::byte> local_bytes(const RegionView& view);
 Part part_of(const RegionView& view, int rank, std::size_t element_size);
+Part part_from(const RegionView& view, const void* address, int rank, std::size_t element_size);
+Part find_part(const Team& team, const void* address, int rank, ElementLayout element);
 Part borrow_own_part(const RegionView& view, std::size_t element_size);  ///< valid only as long as `view`
 RegionView narrow(const RegionView& view, Count offset, Count count, std::size_t element_size);
 void check_layout(const RegionView& view, ElementLayout element);

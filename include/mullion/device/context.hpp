@@ -27,6 +27,19 @@ class Context {
             has_region(region.inside.owner) && has_rank(rank) ? region.inside.parts[rank] : detail::DevicePart{}, rank};
   }
 
+  /// The same from the element on that has the same index as `local` has in this rank's part. An address outside that
+  /// part breaks the team.
+  template <Element T>
+  [[nodiscard]] __device__ Remote<T> on(gpu::RegionHandle<T> region, int rank,
+                                        const std::type_identity_t<T>* local) const {
+    const Remote<T> own = on(region, this->rank());
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(local) - reinterpret_cast<std::uintptr_t>(own.direct());
+    const detail::DevicePart whole = own.allows(offset / sizeof(T), 1) ? on(region, rank).part_ : detail::DevicePart{};
+    if (whole.address == nullptr) return {team_.vigil, {}, rank};
+    const std::size_t skipped = offset < whole.bytes ? offset : whole.bytes;
+    return {team_.vigil, {whole.address + skipped, whole.bytes - skipped}, rank};
+  }
+
   /// Has this thread's earlier operations on each rank, or on `rank`, complete before its later ones there begin.
   __device__ void fence() const { __threadfence_system(); }
   __device__ void fence(int rank) const {

@@ -118,6 +118,11 @@ class DeviceRegion {
     return detail::RegionAccess::make<DeviceRemote<T>>(detail::part_of(view_, rank, sizeof(T)));
   }
 
+  /// The part of `rank`, from the element on that has the same index as `local` has in this rank's part.
+  [[nodiscard]] DeviceRemote<T> on(int rank, const T* local) const {
+    return detail::RegionAccess::make<DeviceRemote<T>>(detail::part_from(view_, local, rank, sizeof(T)));
+  }
+
   /// What a kernel takes, by value. The region must outlive the kernel.
   [[nodiscard]] RegionHandle<T> handle() const { return {detail::region_on_device(view_)}; }
 
