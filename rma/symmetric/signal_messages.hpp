@@ -15,11 +15,12 @@ namespace mullion::detail {
 ///
 /// The target may be blocked in MPI, where it serves windows but reads no message of ours. So the origin keeps each
 /// message until complete(), which takes back those that are still unread and carries them out through the windows.
-/// One word for each origin, at the target, decides who carries out message n: the target swaps 2n - 2 for 2n - 1, and
-/// sets 2n when it has finished. The origin takes all that are left by swapping an even number for twice its count.
+/// Two words for each origin, at the target, decide who carries out message n, as in Dekker's algorithm. The target
+/// sets its progress to 2n - 1, and then reads how many the origin has taken back. If n is not among those it carries
+/// it out, and sets 2n. The origin writes its count as taken back, and then reads the progress until that is even.
 class SignalMessages final : public PendingWork {
  public:
-  static constexpr std::size_t longest_put = MpiLink::most_enclosed - 64;
+  static constexpr std::size_t longest_put = MpiLink::most_enclosed - 128;
 
   struct Put {
     RegionView data;  ///< from its first byte on, like the next; empty if there are no bytes
@@ -28,8 +29,9 @@ class SignalMessages final : public PendingWork {
     Signal signal;
     std::uint64_t value;
 
-    /// Complete on return.
+    // Both are complete on return.
     void through_windows(int rank) const;
+    void on_own_part(int rank) const;
   };
 
   /// Collective.
@@ -50,20 +52,24 @@ class SignalMessages final : public PendingWork {
   bool advance() noexcept override;
 
  private:
-  using Message = std::vector<std::byte>;
+  using Message = std::span<const std::byte>;
 
+  static std::size_t progress_of(int origin) { return 2 * at(origin); }
+  static std::size_t taken_back_by(int origin) { return 2 * at(origin) + 1; }
+
+  void complete_kept(int rank);
   void complete_one(int rank, const std::vector<Message>& messages);
-  void receive(std::span<const std::byte> message) const;
-  [[nodiscard]] Put put_in(std::span<const std::byte> message) const;
+  void receive(Message message) const;
+  [[nodiscard]] Put put_in(Message message) const;
 
   TeamState& team_;
-  SharedRegion<std::uint32_t> turns_;
-  Message inbox_;
+  SharedRegion<std::uint64_t> words_;
+  std::vector<std::byte> inbox_;
 
   std::mutex mutex_;                   // for all below
-  std::vector<std::uint32_t> counts_;  // by target
+  std::vector<std::uint64_t> counts_;  // by target
   std::map<int, std::vector<Message>> kept_;
-  std::size_t kept_bytes_ = 0;
+  std::vector<std::byte> log_;  // in which those lie; it never moves
   SendQueue sends_;
 };
 

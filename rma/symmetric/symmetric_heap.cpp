@@ -62,7 +62,10 @@ std::byte* SymmetricHeap::reserve(std::size_t least_bytes) {
 
 std::byte* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment) {
   context_.monitor.enter({.bytes = 1, .action = Action::allocation});
-  check_same_request(bytes, alignment);
+  std::array<std::uint64_t, 2> largest{~bytes, ~alignment};
+  minimum(context_, largest);
+  bytes = ~largest[0];
+  alignment = ~largest[1];
   if (bytes > capacity_ || alignment > most_alignment_) return nullptr;
   std::byte* block = place(bytes, alignment);
   if (block == nullptr) {
@@ -78,16 +81,6 @@ std::byte* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment) {
     return block;
   free(block);
   return nullptr;
-}
-
-void SymmetricHeap::check_same_request(std::size_t bytes, std::size_t alignment) {
-  std::array<std::uint64_t, 4> words{bytes, ~bytes, alignment, ~alignment};
-  minimum(context_, words);
-  if (words[0] != ~words[1])
-    fail(ErrorCode::mismatch, "all must ask for the same size, but they asked for ", words[0], " to ", ~words[1],
-         " bytes");
-  if (words[2] != ~words[3])
-    fail(ErrorCode::mismatch, "all must ask for the same alignment, but they asked for ", words[2], " to ", ~words[3]);
 }
 
 std::byte* SymmetricHeap::place(std::size_t bytes, std::size_t alignment) {

@@ -20,7 +20,8 @@ class SymmetricHeap {
   /// Collective. It reserves for twice the machine's memory, or for `least_bytes` if those are more.
   SymmetricHeap(const Team& team, std::size_t least_bytes);
 
-  /// Collective, and a barrier. Zeroed bytes, or null on all ranks. `alignment` is a power of two.
+  /// Collective, and a barrier. Zeroed bytes, or null on all ranks. `alignment` is a power of two. Each rank gets the
+  /// most that any has asked for.
   std::byte* allocate(std::size_t bytes, std::size_t alignment);
 
   /// Once no rank uses the block any more. All ranks do this in the same order.
@@ -52,7 +53,6 @@ class SymmetricHeap {
   using Chunks = std::map<std::byte*, Chunk>;
 
   std::byte* reserve(std::size_t least_bytes);
-  void check_same_request(std::size_t bytes, std::size_t alignment);
   std::byte* place(std::size_t bytes, std::size_t alignment);
   void grow(std::size_t bytes, std::size_t alignment);
   Chunks::iterator remove(Chunks::iterator chunk);

@@ -187,7 +187,7 @@ void SymmetricMemory::put_signal(std::byte* to, std::span<const std::byte> from,
   }
   const SignalMessages::Put whole{from.empty() ? RegionView{} : find({to, from.size()}, rank), find(word, rank), from,
                                   signal, value};
-  if (from.size() > SignalMessages::longest_put) return quiet(rank), whole.through_windows(rank);
+  if (from.size() > SignalMessages::longest_put) return whole.through_windows(rank);
   batches_.send(rank);  // A message would overtake what lies before a fence.
   team_.rma_queues.quiet(rank);
   signals_->send(whole, rank);

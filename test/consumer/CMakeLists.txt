@@ -19,6 +19,9 @@ target_link_libraries(neighbours PRIVATE mullion::mullion)
 add_executable(ring ${examples}/ring.c)
 target_link_libraries(ring PRIVATE mullion::mullion)
 
+add_executable(histogram ${examples}/histogram.c)
+target_link_libraries(histogram PRIVATE MPI::MPI_CXX mullion::shmem)
+
 add_executable(relinked ${examples}/plain_mpi.c)
 target_link_libraries(relinked PRIVATE mullion::pmpi MPI::MPI_CXX m)
 

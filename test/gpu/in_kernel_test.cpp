@@ -122,6 +122,7 @@ TEST_F(InKernels, ADirectPointerIsNullOnlyOutOfReach) {
 TEST_F(InKernels, ABadRankOrOffsetTouchesNothingAndIsAnErrorOnTheHost) {
   expect_reported(Mistake::no_such_rank, ErrorCode::out_of_range,
                   "a kernel on rank 0 asked for rank [1-9], but the team has ranks 0 to");
+  expect_reported(Mistake::foreign_address, ErrorCode::out_of_range, "offset 4000");
   expect_reported(Mistake::beyond_the_part, ErrorCode::out_of_range,
                   "2 elements at offset 3999, outside the 4000 in the part of rank 0");
   if (gpus_reach_each_other()) return;

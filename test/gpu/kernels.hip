@@ -55,11 +55,12 @@ __global__ void contend_kernel(AtomicScene atomics) {
   const Context context{atomics.scene.team};
   const auto words = context.on(atomics.scene.words, 0);
   const auto bytes = context.on(atomics.scene.bytes, 0);
+  const std::uint64_t* const own_words = context.on(atomics.scene.words, context.rank()).direct();
   const std::uint64_t ticket = words.fetch(0, Op::sum, 1);
   atomics.tickets[blockIdx.x * test_threads + threadIdx.x] = ticket;
   words.apply(1, Op::max, ticket);
   words.apply(2, Op::bit_or, std::uint64_t{1} << ticket % 64);
-  words.apply(3, Op::subtract, 2);
+  context.on(atomics.scene.words, 0, own_words + 2).apply(1, Op::subtract, 2);
   for (std::uint64_t seen = words.load(4); !words.compare_exchange(4, seen, seen + 3).swapped;) seen = words.load(4);
   words.apply(6, Op::sum, words.exchange(5, ticket + 1));
   bytes.apply(1 + ticket % 2, Op::sum, ticket < 10 ? 1 : 0);
@@ -82,6 +83,7 @@ __global__ void mistake_kernel(Scene scene, Mistake mistake, std::uint8_t* buffe
   switch (mistake) {
     case Mistake::no_such_rank: return context.on(scene.bytes, context.size()).put(0, 1);
     case Mistake::beyond_the_part: return own.put(own.size() - 1, buffer, 2, Scope::block);
+    case Mistake::foreign_address: return context.on(scene.bytes, rank, own.direct() + own.size()).put(0, 1);
     case Mistake::last_rank: return context.on(scene.bytes, context.size() - 1).put(0, 1);
     case Mistake::endless_wait:
       *buffer = context.wait_until(scene.words, 0, Compare::equal, 1, Scope::wave) ? 1 : 2;

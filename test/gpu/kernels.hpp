@@ -47,6 +47,7 @@ void store_directly(const Scene& scene, std::uint8_t* is_null);
 enum class Mistake : std::uint8_t {
   no_such_rank,
   beyond_the_part,
+  foreign_address,
   last_rank,
   endless_wait,
   lonely_barrier,

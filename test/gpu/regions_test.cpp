@@ -23,7 +23,7 @@ TEST_F(DeviceRegions, TakePutsAndGetsFromHostAndDeviceMemory) {
     return values;
   };
   region.on(right).put(0, rank + 1);
-  region.on(right).put(1, values_of(rank));
+  region.on(right, region.data() + 1).put(0, values_of(rank));
   region.on(right).put(1 + count, OnDevice<int>{values_of(-rank)});
   barrier(world());
   EXPECT_EQ(region.on(rank).get(0), left + 1);

@@ -87,6 +87,19 @@ TEST_F(Shmem, AlignsABlockOnEveryPe) {
   for (void* const block : blocks) shfree(block);
 }
 
+// OpenSHMEM 1.1 allowed that, and programs still do it.
+TEST_F(Shmem, BlocksOfDifferentSizesKeepTheHeapSymmetric) {
+  auto* const uneven = static_cast<int*>(shmem_malloc(1000 * at(me + 1) * sizeof(int)));
+  auto* const next = static_cast<int*>(shmem_malloc(sizeof(int)));
+  shmem_int_p(next, me, right);
+  shmem_int_p(uneven + 1000 * (right + 1) - 1, -1, right);
+  shmem_barrier_all();
+  EXPECT_EQ(*next, left);
+  EXPECT_EQ(uneven[1000 * (me + 1) - 1], -1);
+  shmem_free(uneven);
+  shmem_free(next);
+}
+
 TEST_F(Shmem, CallocZeroesMemoryThatWasUsed) {
   for (const std::size_t bytes : {100U, 100'000U}) {
     shmem_free(std::memset(shmem_malloc(bytes), 1, bytes));

@@ -26,10 +26,18 @@ static void use_mpi(void) {
   if (sum != size) abort();
 }
 
+// The last PE calls no library until PE 0 has set its flag.
+static void spin(void) {
+  const int last = shmem_n_pes() - 1;
+  if (shmem_my_pe() == 0) shmem_long_atomic_set(global + 1, 1, last), shmem_quiet();
+  while (shmem_my_pe() == last && __atomic_load_n(global + 1, __ATOMIC_ACQUIRE) == 0) {
+  }
+}
+
 // The last PE makes it, and the others wait.
 static void make_mistake(const char* name) {
   long on_stack = 0;
-  long* const block = shmem_malloc(strcmp(name, "sizes") == 0 && shmem_my_pe() > 0 ? 16 : 8);
+  long* const block = shmem_calloc(1, sizeof *block);
   const int pes = shmem_n_pes();
   if (shmem_my_pe() == pes - 1) {
     if (strcmp(name, "stack") == 0) shmem_long_p(&on_stack, 1, 0);
@@ -45,6 +53,8 @@ static void make_mistake(const char* name) {
     if (strcmp(name, "lock") == 0) shmem_clear_lock(global);
     if (strcmp(name, "stall") == 0) shmem_long_wait_until(block, SHMEM_CMP_EQ, 1);
     if (strcmp(name, "exit") == 0) printf("leaving"), shmem_global_exit(3);
+    if (strcmp(name, "exit_well") == 0) printf("leaving"), shmem_global_exit(0);
+    if (strcmp(name, "exit_alone") == 0) puts("leaving"), exit(4);
   }
   shmem_long_wait_until(block, SHMEM_CMP_EQ, 1);
 }
@@ -56,6 +66,7 @@ int main(int argc, char** argv) {
     if (strcmp(step, "shmem_init") == 0) shmem_init();
     if (strcmp(step, "start_pes") == 0) start_pes(0);
     if (strcmp(step, "shmem") == 0) use_shmem();
+    if (strcmp(step, "spin") == 0) spin();
     if (strcmp(step, "shmem_finalize") == 0) shmem_finalize();
     if (strcmp(step, "MPI_Init") == 0) MPI_Init(NULL, NULL);
     if (strcmp(step, "MPI_Init_thread") == 0) MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);

@@ -146,6 +146,15 @@ TEST_P(ShmemOn, AnAlltoallSendsBlockJOfPeIToBlockIOfPeJ) {
   }
 }
 
+TEST_F(Shmem, CollectivesOfNoElementsNeedNoBuffers) {
+  EXPECT_EQ(shmem_broadcastmem(SHMEM_TEAM_WORLD, nullptr, nullptr, 0, 0), 0);
+  EXPECT_EQ(shmem_collectmem(SHMEM_TEAM_WORLD, nullptr, nullptr, 0), 0);
+  EXPECT_EQ(shmem_fcollectmem(SHMEM_TEAM_WORLD, nullptr, nullptr, 0), 0);
+  EXPECT_EQ(shmem_alltoallmem(SHMEM_TEAM_WORLD, nullptr, nullptr, 0), 0);
+  EXPECT_EQ(shmem_alltoallsmem(SHMEM_TEAM_WORLD, nullptr, nullptr, 2, 2, 0), 0);
+  EXPECT_EQ(shmem_int_max_reduce(SHMEM_TEAM_WORLD, nullptr, nullptr, 0), 0);
+}
+
 TEST_P(ShmemOn, ReductionsCombineEveryPesElements) {
   const auto check = [&]<class T>(int (*reduce)(shmem_team_t, T*, const T*, std::size_t), T own, T expected,
                                   std::size_t count = 3) {

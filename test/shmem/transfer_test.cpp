@@ -179,6 +179,21 @@ TEST_P(ShmemOn, AQuietEndsWhileItsTargetIsBlockedInMpi) {
   EXPECT_EQ(*signal, 10U);
 }
 
+// They are more than an origin keeps, or batches.
+TEST_P(ShmemOn, MegabytesOfPutsAndSignalsNeedOneQuiet) {
+  constexpr std::size_t pieces = 150;
+  constexpr std::size_t bytes = 20'000;
+  auto* const signal = symmetric<std::uint64_t>(1);
+  char* const cells = symmetric<char>(2 * pieces * bytes);
+  const std::vector<char> ones(bytes, 1);
+  for (std::size_t i = 0; i < pieces; ++i)
+    shmem_putmem_signal(cells + i * bytes, ones.data(), bytes, signal, 1, SHMEM_SIGNAL_ADD, right);
+  for (std::size_t i = pieces; i < 2 * pieces; ++i) shmem_putmem(cells + i * bytes, ones.data(), bytes, right);
+  shmem_barrier_all();
+  EXPECT_EQ(*signal, pieces);
+  EXPECT_EQ(std::count(cells, cells + 2 * pieces * bytes, 1), 2 * pieces * bytes);
+}
+
 // The second put is kept for a batch, and the first may need the spinning PE's progress.
 TEST_P(ShmemOn, APeThatSpinsOnTheHeapServesOthers) {
   int* const cells = symmetric<int>(2);

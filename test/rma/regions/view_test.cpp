@@ -24,6 +24,39 @@ TEST(Views, ASubregionIsTheSameElementsOfEveryPart) {
   expect_error(ErrorCode::out_of_range, "offset -1 ", [&] { return whole.subregion(-1, 2); });
 }
 
+TEST(Views, ALocalAddressNamesTheSameElementOfAnotherPart) {
+  const SharedRegion<int> whole{world(), 6};
+  const Region<int> middle = whole.subregion(1, 4);
+  const Remote<int> rest = middle.on(right(), whole.data() + 2);
+  EXPECT_EQ(rest.size(), 3U);
+  rest.put(1, 7);
+  barrier(world());
+  EXPECT_THAT(whole.local(), ElementsAre(0, 0, 0, 7, 0, 0));
+  for (const int outside : {0, 5})
+    expect_error(ErrorCode::out_of_range, "not that of an element",
+                 [&] { return middle.on(right(), whole.data() + outside); });
+}
+
+TEST(Views, ATeamFindsTheRegionOfALocalAddress) {
+  const SharedRegion<int> before{world(), 4};
+  SharedRegion<std::uint64_t> words{world(), 3 + world().rank()};
+  const SharedRegion<int> after{world(), 4};
+  const Remote<std::uint64_t> rest = remote_at(world(), right(), words.data() + 2);
+  EXPECT_EQ(rest.size(), 1U + static_cast<unsigned>(right()));
+  EXPECT_EQ(rest.fetch(0, Op::sum, 5), 0U);
+  remote_at(world(), right(), after.data() + 3).put(0, 9);
+  barrier(world());
+  EXPECT_EQ(words.local()[2], 5U);
+  EXPECT_THAT(after.local(), ElementsAre(0, 0, 0, 9));
+
+  const int on_stack = 0;
+  const int* const dropped = SharedRegion<int>{world(), 1}.data();
+  for (const int* address : {&on_stack, static_cast<const int*>(before.data() + 4), dropped})
+    expect_error(ErrorCode::out_of_range, "in no SharedRegion", [&] { return remote_at(world(), 0, address); });
+  expect_error(ErrorCode::invalid_argument, "byte 4 .* not aligned to 8",
+               [&] { return remote_at(world(), 0, reinterpret_cast<const double*>(before.data() + 1)); });
+}
+
 TEST(Views, ASmallerPartHasWhatItHasOfASubregion) {
   const SharedRegion<int> whole{world(), world().rank() == 0 ? 10 : 4};
   for (int rank = 0; rank < world().size(); ++rank) {
