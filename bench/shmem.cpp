@@ -97,7 +97,7 @@ void add_transfers() {
   add_call("g/8", Callers::first, calls, [](Side& s) {
     return [&s, g = MULLION_FROM(s.library, shmem_long_g)](std::size_t i) { s.local[0] = g(s.cells + i % contested_words, 1); };
   }, origin_has(1));
-  for (const std::size_t bytes : {8U, 512U, 32U << 10U, 1U << 20U}) {
+  for (const std::size_t bytes : {8U, 512U, 4U << 10U, 32U << 10U, 1U << 20U}) {
     const std::size_t count = std::min(calls, (64U << 20U) / bytes);
     add_call("put/" + std::to_string(bytes), Callers::first, count, [=](Side& s) {
       return [&s, bytes, put = MULLION_FROM(s.library, shmem_putmem)](std::size_t) { put(s.cells, s.local.data(), bytes, 1); };

@@ -175,6 +175,7 @@ void vector_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   const hn::ScalableTag<std::uint8_t> d;
   std::size_t i = std::min(bytes, (line - reinterpret_cast<std::uintptr_t>(to) % line) % line);
   if (i > 0) std::memcpy(to, from, i);
+#pragma GCC unroll 4  // or else a copy within the first cache takes twice as long as memcpy
   for (const std::size_t end = i + (bytes - i) / line * line; i < end; i += hn::Lanes(d)) {
     const auto value = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(from + i));
     if constexpr (S == Stores::streaming) {
