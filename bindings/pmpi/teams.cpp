@@ -104,9 +104,10 @@ void Teams::credit_size(CommunicatorState& communicator, Collective collective, 
 }
 
 std::unique_ptr<TeamState> Teams::make_team(const CommunicatorState& communicator, std::uint64_t context_id) const {
-  auto team = std::make_unique<TeamState>(world().context, communicator.members->in_world(world_group_), context_id);
+  const auto& world_ranks = communicator.members->in_world(world_group_);
+  auto team = std::make_unique<TeamState>(world().context, world_ranks, context_id);
   team->context.may_make_windows = false;
-  prepare(*team, communicator.members->in_world(world_group_));
+  prepare(*team, world_ranks);
   return team;
 }
 

@@ -86,7 +86,7 @@ bool Window::open_epoch() {
   if (is_open_mpi()) maker_ = Maker::open_mpi;
   const std::string component = component_of(handle_);
   if (is_old_open_mpi() && component.starts_with("pt2pt")) maker_ = Maker::open_mpi_4_pt2pt;
-  if (is_old_open_mpi() && component.starts_with("rdma")) maker_ = Maker::open_mpi_4_rdma;
+  if (component.starts_with("rdma")) maker_ = is_old_open_mpi() ? Maker::open_mpi_4_rdma : Maker::open_mpi_5_rdma;
 
   // Those two components hold one lock of the target's for each atomic, and MPICH over UCX has the target do them all.
   serializes_atomics_ = component.starts_with("pt2pt") || component.starts_with("rdma") ||

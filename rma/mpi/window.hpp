@@ -149,7 +149,7 @@ class Window {
 
  private:
   /// The code that serves a window, as far as the workarounds care.
-  enum class Maker : std::uint8_t { other, mpich, open_mpi, open_mpi_4_pt2pt, open_mpi_4_rdma };
+  enum class Maker : std::uint8_t { other, mpich, open_mpi, open_mpi_4_pt2pt, open_mpi_4_rdma, open_mpi_5_rdma };
   class Guard;
 
   template <class Make>

@@ -72,8 +72,10 @@ bool Window::mend_for_one_machine(WindowList& window_list, MPI_Comm team) {
 }
 
 // MPICH 4 and Open MPI 4 compare some unsigned numbers as signed. MPI says nothing of NaN. And it promises that
-// operations on a word are atomic with each other only if they name the same datatype.
+// operations on a word are atomic with each other only if they name the same datatype. Open MPI 5's rdma component gets
+// bitwise operators on 64 bits wrong.
 bool Window::can_accumulate(AtomicOp op, DType type) const {
+  if (maker_ == Maker::open_mpi_5_rdma && op >= AtomicOp::bit_and && size_of(type) == 8) return false;
   if (!serializes_atomics_ && type_for(op, type) != type_for(AtomicOp::compare_exchange, type)) return false;
   if (op == AtomicOp::min || op == AtomicOp::max) return type >= DType::int8 && type <= DType::int64;
   return mpi_op(op) != MPI_OP_NULL;

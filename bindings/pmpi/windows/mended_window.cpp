@@ -18,6 +18,21 @@ bool mpi_may_misorder(DType type) {
   return !is_cured && type >= (is_open_mpi() ? DType::uint32 : DType::uint8) && type <= DType::uint64;
 }
 
+template <class Unsigned>
+Unsigned combined(Op::Kind op, Unsigned element, Unsigned operand) {
+  using enum Op::Kind;
+  switch (op) {
+    case min: return std::min(element, operand);
+    case max: return std::max(element, operand);
+    case bit_and: return element & operand;
+    case bit_or: return element | operand;
+    case bit_xor: return element ^ operand;
+    case logical_and: return element != 0 && operand != 0;
+    case logical_or: return element != 0 || operand != 0;
+    default: return (element != 0) != (operand != 0);
+  }
+}
+
 // Keeps the first failure of some calls, which the window's error handler has seen.
 struct FirstFailure {
   FirstFailure& operator<<(int next) {
@@ -64,6 +79,17 @@ bool MendedWindow::is_guarded(MPI_Datatype type) const {
   if (part.bytes == SIZE_MAX || fits_by_extent(target, part)) return;
   const AccessRange checked{AccessBuffer{datatypes_, {nullptr, count, datatype}}.typed, count, rank, displacement,
                             part};
+}
+
+// Open MPI 5.0's rdma component gets the logical operators wrong on 32 and 64 bits, and the bitwise ones on 64, when it
+// updates the elements one by one. It does so for up to 32 in a row.
+bool MendedWindow::is_wrong(Op::Kind op, const TypeInfo& type, const AccessBuffer& target) const {
+  using enum Op::Kind;
+  if (op == min || op == max) return mpi_may_misorder(type.type);
+  const bool is_integer = type.type >= DType::int8 && type.type <= DType::uint64 && !type.is_fortran_logical;
+  if (!garbles_bits_ || !is_integer || (target.typed.map == nullptr && target.typed.bytes > 32 * type.size))
+    return false;
+  return op >= logical_and && op <= bit_xor && type.size >= (op >= bit_and ? 8U : 4U);
 }
 
 // The program's error handler must not see a refusal of the trial.
@@ -122,11 +148,12 @@ int MendedWindow::swap(const void* origin, const void* expected, void* result, c
   const TypeInfo* const known = datatypes_.find(target.element);
   if (known == nullptr || target.typed.bytes == 0) return std::nullopt;
   const Bypass bypass;
-  if ((call.op == MPI_MIN || call.op == MPI_MAX) && mpi_may_misorder(known->type) && can_complete(call.target)) {
-    const std::optional<int> status = known->size == 1   ? order_by_swaps<std::uint8_t>(call, target)
-                                      : known->size == 2 ? order_by_swaps<std::uint16_t>(call, target)
-                                      : known->size == 4 ? order_by_swaps<std::uint32_t>(call, target)
-                                                         : order_by_swaps<std::uint64_t>(call, target);
+  if (const std::optional<Op::Kind> op = TypeInfo::kind_of(call.op);
+      op && is_wrong(*op, *known, target) && can_complete(call.target)) {
+    const std::optional<int> status = known->size == 1   ? update_by_swaps<std::uint8_t>(call, *op, target)
+                                      : known->size == 2 ? update_by_swaps<std::uint16_t>(call, *op, target)
+                                      : known->size == 4 ? update_by_swaps<std::uint32_t>(call, *op, target)
+                                                         : update_by_swaps<std::uint64_t>(call, *op, target);
     if (status) return status;
   }
   // MPI does not promise that different operators are atomic with each other, but under locks programs count on it.
@@ -150,7 +177,7 @@ int MendedWindow::accumulate_guarded(const AccessCall& call) {
 
 // A compare-and-swap can name only an element that lies at a whole displacement.
 template <class Unsigned>
-std::optional<int> MendedWindow::order_by_swaps(const AccessCall& call, const AccessBuffer& target) {
+std::optional<int> MendedWindow::update_by_swaps(const AccessCall& call, Op::Kind op, const AccessBuffer& target) {
   const AccessBuffer origin{datatypes_, call.origin};
   const AccessBuffer result{datatypes_, call.result};
   const std::size_t bytes = target.typed.bytes;
@@ -168,6 +195,7 @@ std::optional<int> MendedWindow::order_by_swaps(const AccessCall& call, const Ac
   std::vector<Unsigned> operands(offsets.size());
   std::vector<Unsigned> seen(offsets.size());
   std::vector<Unsigned> expected(offsets.size());
+  std::vector<Unsigned> desired(offsets.size());
   copy_typed({reinterpret_cast<std::byte*>(operands.data()), bytes}, origin.typed);
   const auto place_of = [&](std::size_t i) { return call.target.displacement + offsets[i] / unit; };
   std::vector<std::size_t> open(offsets.size());
@@ -178,12 +206,12 @@ std::optional<int> MendedWindow::order_by_swaps(const AccessCall& call, const Ac
   for (bool has_swapped = false; !open.empty() && (calls << complete(call.target)).status == MPI_SUCCESS;
        has_swapped = true) {
     std::erase_if(open, [&](std::size_t i) {
-      return (has_swapped && seen[i] == expected[i]) ||
-             (call.op == MPI_MIN ? seen[i] <= operands[i] : seen[i] >= operands[i]);
+      return (has_swapped && seen[i] == expected[i]) || combined(op, seen[i], operands[i]) == seen[i];
     });
     for (const std::size_t i : open) {
       expected[i] = seen[i];
-      calls << swap(&operands[i], &expected[i], &seen[i], {rank, place_of(i), 1, target.element});
+      desired[i] = combined(op, seen[i], operands[i]);
+      calls << swap(&desired[i], &expected[i], &seen[i], {rank, place_of(i), 1, target.element});
     }
   }
   if (result.typed.bytes > 0) copy_typed(result.typed, {reinterpret_cast<std::byte*>(seen.data()), bytes});

@@ -32,9 +32,9 @@ struct AccessCall {
 /// A window that stays MPI's. The drop-in checks the range of each access, which some MPIs do not, and carries out
 /// atomics in another way where that MPI gets them wrong. Any thread may call it.
 ///
-/// An unsigned MPI_MIN or MPI_MAX becomes a loop of compare-and-swap. On one node Open MPI 4's rdma component crashes
-/// in a 64-bit compare-and-swap. There that becomes a read and a write, and atomics on 64-bit integers hold a lock in
-/// shared memory.
+/// An unsigned MPI_MIN or MPI_MAX becomes a loop of compare-and-swap, as do some bitwise and logical operators on Open
+/// MPI 5. On one node Open MPI 4's rdma component crashes in a 64-bit compare-and-swap. There that becomes a read and a
+/// write, and atomics on 64-bit integers hold a lock in shared memory.
 ///
 /// Both must see one step complete before the next. Under a lock that takes a flush. In the other epochs it takes a
 /// read by MPI_Rget_accumulate, which MPI orders behind the step. The standard lets an MPI refuse that call there, and
@@ -63,7 +63,9 @@ class MendedWindow {
   void check_range(const AccessTarget& target) const;
 
   /// Whether an atomic with this operator may need mending. A compare-and-swap has none.
-  [[nodiscard]] bool may_mend(MPI_Op op) const { return guards_ || op == MPI_MIN || op == MPI_MAX; }
+  [[nodiscard]] bool may_mend(MPI_Op op) const {
+    return guards_ || op == MPI_MIN || op == MPI_MAX || (garbles_bits_ && op != MPI_SUM);
+  }
 
   // These return MPI's status, or nothing if the call is to be forwarded.
   std::optional<int> accumulate(const AccessCall& call);
@@ -72,16 +74,18 @@ class MendedWindow {
 
  private:
   [[nodiscard]] bool is_guarded(MPI_Datatype type) const;
+  [[nodiscard]] bool is_wrong(Op::Kind op, const TypeInfo& type, const AccessBuffer& target) const;
   [[nodiscard]] bool can_complete(const AccessTarget& target);
   int complete(const AccessTarget& target) const;
   int read_by_request(const AccessTarget& target) const;
   int swap(const void* origin, const void* expected, void* result, const AccessTarget& target);
   int accumulate_guarded(const AccessCall& call);
   template <class Unsigned>
-  std::optional<int> order_by_swaps(const AccessCall& call, const AccessBuffer& target);
+  std::optional<int> update_by_swaps(const AccessCall& call, Op::Kind op, const AccessBuffer& target);
 
   MPI_Win handle_;
   int rank_;
+  bool garbles_bits_ = !is_old_open_mpi() && component_of(handle_).starts_with("rdma");
   std::vector<WindowPart> parts_;
   const Datatypes& datatypes_;
   std::optional<WindowMemory> memory_;

@@ -193,11 +193,13 @@ TEST_P(WindowsOfAnyMaker, CompareAndSwapSixtyFourBits) {
 template <class T>
 void expect_accumulation(MPI_Datatype type, MPI_Op op, T before, T operand, T after, Maker maker = Maker::mpi) {
   const OwnWindow<T> window{70, before, MPI_COMM_WORLD, maker};
-  const std::vector<T> operands(69, operand);
+  const std::vector<T> operands(33, operand);  // MPIs treat a few in another way than many
   const int right = (rank_in() + 1) % ranks_in();
   T seen{};
   MPI_Win_lock(MPI_LOCK_SHARED, right, 0, window);
-  EXPECT_EQ(MPI_Accumulate(operands.data(), 69, type, right, 0, 69, type, op, window), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Accumulate(operands.data(), 33, type, right, 0, 33, type, op, window), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Accumulate(operands.data(), 32, type, right, 33, 32, type, op, window), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Accumulate(operands.data(), 4, type, right, 65, 4, type, op, window), MPI_SUCCESS);
   EXPECT_EQ(MPI_Fetch_and_op(&operand, &seen, type, right, 69, op, window), MPI_SUCCESS);
   MPI_Win_unlock(right, window);
   EXPECT_EQ(seen, before);
@@ -221,6 +223,18 @@ TEST_P(WindowsOfAnyMaker, OrderUnsignedNumbersAsSuch) {
   expect_accumulation<unsigned>(MPI_UNSIGNED, MPI_MIN, 1, ~0U, 1, GetParam());
   expect_accumulation<unsigned long>(MPI_UNSIGNED_LONG, MPI_MAX, 1, ~0UL, ~0UL, GetParam());
   expect_accumulation<std::uint64_t>(MPI_UINT64_T, MPI_MIN, ~std::uint64_t{0}, 2, 2, GetParam());
+}
+
+TEST_P(WindowsOfAnyMaker, ApplyBitwiseAndLogicalOperatorsToWords) {
+  for (const auto& [op, after] : {std::pair<MPI_Op, int>{MPI_BAND, 8},
+                                  {MPI_BOR, 14},
+                                  {MPI_BXOR, 6},
+                                  {MPI_LAND, 1},
+                                  {MPI_LOR, 1},
+                                  {MPI_LXOR, 0}}) {
+    expect_accumulation<std::int32_t>(MPI_INT32_T, op, 12, 10, after, GetParam());
+    expect_accumulation<std::int64_t>(MPI_INT64_T, op, 12, 10, after, GetParam());
+  }
 }
 
 TEST_P(WindowsOfAnyMaker, FindTheLargestUnsignedNumbersOfAllRanksInAStridedTarget) {
