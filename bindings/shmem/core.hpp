@@ -22,6 +22,7 @@ struct NearHeap {
   std::atomic<std::size_t> bytes{0};
   std::atomic<std::size_t> bytes_with_atomics{0};  ///< the same if the processor's atomics serve, and else 0
   std::byte* const* bases = nullptr;               ///< by PE; null for one that this process does not map
+  bool has_far_pes = false;
   int pes = -1;
   int own_pe = -1;
 };
@@ -72,7 +73,7 @@ void update(Call call, AtomicOp op, std::span<std::byte> word, const void* opera
 void wait(Call call, std::span<const std::byte> watched, Condition arrived) noexcept;
 void note_miss(Call call, std::span<const std::byte> watched) noexcept;  ///< by a test
 void poll() noexcept;
-void fence(Call call) noexcept;
+void send_gathered() noexcept;
 void quiet(Call call) noexcept;
 
 // In teams.cpp. Those that return a number return what the specification's functions do.

@@ -17,6 +17,11 @@ void access_pe(Call call, int pe, auto access) {
   });
 }
 
+std::string no_block_at(const void* address) {
+  return text("the address ", address_text(address),
+              " is not that of a block in the symmetric heap, or that has been freed");
+}
+
 void quiet_and_synchronize(Call call) {
   quiet(call);
   synchronize(call, SHMEM_TEAM_WORLD);
@@ -42,11 +47,14 @@ void* allocate(Call call, std::size_t bytes, std::size_t alignment) noexcept {
 void* reallocate(Call call, void* block, std::size_t bytes) noexcept {
   if (block == nullptr) return allocate(call, bytes, 1);
   if (bytes == 0) return deallocate(call, block), nullptr;
-  const std::size_t old_bytes =
-      run(call, [&](Runtime& runtime) { return runtime.memory.heap.size_of(static_cast<std::byte*>(block)); });
+  const std::optional<std::size_t> old_bytes = run(call, [&](Runtime& runtime) {
+    runtime.memory.check_symmetric(bytes_at(block, 1));
+    return runtime.memory.heap.size_of(static_cast<std::byte*>(block));
+  });
+  if (!old_bytes) return say(call, no_block_at(block)), nullptr;
   void* const moved = allocate(call, bytes, 1);
   if (moved == nullptr) return nullptr;
-  std::memcpy(moved, block, std::min(bytes, old_bytes));
+  std::memcpy(moved, block, std::min(bytes, *old_bytes));
   deallocate(call, block);
   return moved;
 }
@@ -56,7 +64,7 @@ void deallocate(Call call, void* block) noexcept {
   if (block == nullptr || (Runtime::current == nullptr && near_heap.pes > 0)) return;
   run(call, [&](Runtime& runtime) {
     auto* const start = static_cast<std::byte*>(block);
-    std::ignore = runtime.memory.heap.size_of(start);  // so that a mistake is not met by a wait
+    if (!runtime.memory.heap.size_of(start)) end_job(call, no_block_at(block));
     quiet_and_synchronize(call);
     runtime.memory.heap.free(start);
   });
@@ -127,8 +135,8 @@ void poll() noexcept {
   if (Runtime::current != nullptr && (is_thread_admitted || mpi_allows_this_thread())) do_chores_of_poll();
 }
 
-void fence(Call call) noexcept {
-  run(call, [](Runtime& runtime) { runtime.memory.fence(); });
+void send_gathered() noexcept {
+  if (Runtime::current != nullptr) Runtime::current->memory.send_gathered();
 }
 
 void quiet(Call call) noexcept {

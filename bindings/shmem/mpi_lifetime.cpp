@@ -17,9 +17,10 @@ enum class ProgramsUse : std::uint8_t { none, begun, ended };
 ProgramsUse programs_use = ProgramsUse::begun;  // unless OpenSHMEM comes first
 pid_t process = 0;
 
-// A program may go on to use MPI from other threads. Open MPI 4's pt2pt component makes no window under the last level.
+// The progress thread needs the last level, under which Open MPI 4's pt2pt component makes no window.
 int mpi_level_for(int requested) {
-  const bool needs_all = requested == SHMEM_THREAD_MULTIPLE || read_settings({}, environment()).progress_thread == true;
+  const bool needs_all =
+      requested == SHMEM_THREAD_MULTIPLE || read_settings({}, environment()).progress_thread != false;
   const bool lacks_rdma_component = is_old_open_mpi() && !may_share_state_of_windows();
   return needs_all && !lacks_rdma_component ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
 }
@@ -45,9 +46,9 @@ void end_mpi(MpiEnd when) {
   MPI_Finalize();
 }
 
-// MPICH's launcher drops output that it has not yet read.
+// The other PEs get time to flush their output, and MPICH's launcher to read it.
 void abort_mpi(int status) {
-  std::this_thread::sleep_for(std::chrono::milliseconds{50});
+  std::this_thread::sleep_for(std::chrono::milliseconds{100});
   PMPI_Abort(MPI_COMM_WORLD, status);
   std::_Exit(status);
 }

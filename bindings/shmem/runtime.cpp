@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 #include "bindings/shmem/environment.hpp"
 #include "bindings/shmem/mpi_lifetime.hpp"
@@ -9,7 +10,21 @@
 namespace mullion::detail::shmem {
 namespace {
 
+constexpr std::string_view reason_for_exit = "the job is ending";
+
 int open_initializations = 0;
+std::atomic<bool> is_exiting_all{false};
+
+// PEs that are waiting learn of it, and flush their output.
+[[noreturn]] void abort_all(int status) {
+  std::fflush(nullptr);
+  try {
+    if (Runtime::current != nullptr) Runtime::current->world.abort(reason_for_exit);
+  } catch (const std::exception&) {  // They are ended all the same.
+  }
+  if (mpi_is_running()) abort_mpi(status);
+  std::_Exit(status);
+}
 
 void end_runtime(Call call) {
   quiet(call);
@@ -30,6 +45,7 @@ int end_with_mpi(MPI_Comm /*communicator*/, int /*key*/, void* /*value*/, void* 
 
 // A PE that fails must not wait for the others. The launcher ends them.
 void end_with_process(int status, void* /*argument*/) {
+  if (is_exiting_all) abort_all(status);
   if (!is_process_that_began() || (status != 0 && Runtime::current != nullptr)) return;
   if (Runtime::current != nullptr) end_runtime("exit");
   end_mpi(MpiEnd::with_process);
@@ -56,6 +72,7 @@ void initialize(Call call, int thread_level, Repeats repeats) noexcept {
     if (near_heap.pes < 0) on_exit(end_with_process, nullptr);
     near_heap.base = heap.grown().data();
     near_heap.bases = heap.bases().data();
+    near_heap.has_far_pes = TeamAccess::state_of(runtime->world).context.shape.nodes() > 1;
     near_heap.pes = runtime->world.size();
     Runtime::current = runtime.release();
     open_initializations = 1;
@@ -66,16 +83,16 @@ void initialize(Call call, int thread_level, Repeats repeats) noexcept {
 }
 
 void finalize(Call call) noexcept {
-  if (Runtime::current == nullptr) return;
+  if (Runtime::current == nullptr || is_exiting_all) return;
   if (--open_initializations > 0) return quiet(call), synchronize(call, SHMEM_TEAM_WORLD);
   end_runtime(call);
   end_mpi(MpiEnd::if_program_has_asked);
 }
 
+// The program's exit handlers run, up to the one that shmem_init has added.
 void exit_all(int status) noexcept {
-  std::fflush(nullptr);
-  if (mpi_is_running()) abort_mpi(status);
-  std::_Exit(status);
+  if (near_heap.pes < 0 || is_exiting_all.exchange(true)) abort_all(status);
+  std::exit(status);
 }
 
 void say(Call call, std::string_view what) noexcept {
@@ -84,8 +101,12 @@ void say(Call call, std::string_view what) noexcept {
 }
 
 void end_job(Call call, std::string_view cause) noexcept {
+  if (cause.ends_with(reason_for_exit)) {  // The PE that has said so ends this one, with its own status.
+    std::fflush(nullptr);
+    std::this_thread::sleep_for(std::chrono::seconds{10});
+  }
   say(call, cause);
-  exit_all(EXIT_FAILURE);
+  abort_all(EXIT_FAILURE);
 }
 
 void refuse(Call call, const char* what, long long value, const char* cause) noexcept {

@@ -115,9 +115,12 @@ PeTeam& PeTeams::add(std::vector<int> pes, std::uint64_t id) {
   return others_.try_emplace(id, world_, std::move(pes), id).first->second;
 }
 
-void PeTeams::remove(const PeTeam& team) {
+void PeTeams::remove(PeTeam& team) {
+  constexpr std::size_t most_remembered = 1024;
+  team.destroy();
   const std::lock_guard lock{mutex_};
-  others_.erase(std::uint64_t{team.id});
+  destroyed_.push_back(others_.extract(team.id));
+  if (destroyed_.size() > most_remembered) destroyed_.pop_front();
 }
 
 shmem_team_t team_of(Call call, ActiveSet set) noexcept {
@@ -196,8 +199,8 @@ shmem_team_t team_of(shmem_ctx_t context) noexcept {
 
 int translate_to_world(Call call, shmem_ctx_t context, int pe) noexcept {
   if (context == SHMEM_CTX_INVALID) end_job(call, "the context is SHMEM_CTX_INVALID");
-  return run(call, [&](Runtime& /*runtime*/) {
-    const std::vector<int>& pes = reinterpret_cast<const PeTeam*>(context)->pes;
+  return run(call, [&](Runtime& runtime) {
+    const std::vector<int>& pes = runtime.teams.find(team_of(context)).pes;
     if (at(pe) >= pes.size()) refuse_pe(pe, static_cast<int>(pes.size()), "context's team");
     return pes[at(pe)];
   });

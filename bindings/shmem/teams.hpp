@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -27,7 +28,13 @@ class PeTeam {
     return team_;
   }
 
-  const std::vector<int> pes;
+  /// Lets go of all that it holds. It then has no PEs.
+  void destroy() {
+    team_ = {};
+    pes = std::vector<int>{};
+  }
+
+  std::vector<int> pes;
   const int own_pe;
   const std::uint64_t id;
   shmem_team_t handle = reinterpret_cast<shmem_team_t>(this);
@@ -48,19 +55,20 @@ class PeTeams {
  public:
   PeTeams(const Team& world, const SymmetricHeap& heap);
 
-  /// An Error for SHMEM_TEAM_INVALID.
+  /// An Error for SHMEM_TEAM_INVALID, and for one of the last teams to have been destroyed.
   PeTeam& find(shmem_team_t handle) {
+    if (handle == SHMEM_TEAM_WORLD) return all_;
     if (handle == SHMEM_TEAM_INVALID) fail(ErrorCode::invalid_argument, "the team is SHMEM_TEAM_INVALID");
-    return handle == SHMEM_TEAM_WORLD    ? all_
-           : handle == SHMEM_TEAM_SHARED ? shared_
-                                         : *reinterpret_cast<PeTeam*>(handle);
+    PeTeam& team = handle == SHMEM_TEAM_SHARED ? shared_ : *reinterpret_cast<PeTeam*>(handle);
+    if (team.pes.empty()) fail(ErrorCode::invalid_argument, "the team has been destroyed");
+    return team;
   }
 
   /// An active set stays until the end, since its PEs could not agree on when to let it go.
   PeTeam& find(ActiveSet set);
 
   PeTeam& add(std::vector<int> pes, std::uint64_t id);
-  void remove(const PeTeam& team);
+  void remove(PeTeam& team);
 
  private:
   const Team& world_;
@@ -68,6 +76,7 @@ class PeTeams {
   PeTeam shared_;
   std::mutex mutex_;                        // for all below
   std::map<std::uint64_t, PeTeam> others_;  // by id
+  std::deque<decltype(others_)::node_type> destroyed_;
 };
 
 }  // namespace mullion::detail::shmem

@@ -89,8 +89,7 @@ bool Window::open_epoch() {
   if (component.starts_with("rdma")) maker_ = is_old_open_mpi() ? Maker::open_mpi_4_rdma : Maker::open_mpi_5_rdma;
 
   // Those two components hold one lock of the target's for each atomic, and MPICH over UCX has the target do them all.
-  serializes_atomics_ = component.starts_with("pt2pt") || component.starts_with("rdma") ||
-                        (maker_ == Maker::mpich && library_version().find("ch4:ucx") != std::string_view::npos);
+  serializes_atomics_ = component.starts_with("pt2pt") || component.starts_with("rdma") || is_mpich_over_ucx();
 
   // The program's loads and stores see RMA updates only in the unified memory model.
   int* model = nullptr;
@@ -132,11 +131,21 @@ void Window::detach(std::byte* memory) noexcept {
   if (entry_ && std::erase(entry_->attached, memory) > 0) PMPI_Win_detach(handle_, memory);
 }
 
+// Open MPI 4's pt2pt component gathers calls until a flush. Other MPIs send each at once, and may wait for the target
+// in a local flush.
+void Window::send_now(int rank) const {
+  if (maker_ == Maker::open_mpi_4_pt2pt) check_mpi(PMPI_Win_flush_local(rank, handle_), "MPI_Win_flush_local");
+}
+
 void Window::flush(int rank) const { check_mpi(PMPI_Win_flush(rank, handle_), "MPI_Win_flush"); }
 
 void Window::sync() const { check_mpi(PMPI_Win_sync(handle_), "MPI_Win_sync"); }
 
 bool is_open_mpi() { return library_version().starts_with("Open MPI"); }
+
+bool is_mpich_over_ucx() {
+  return library_version().starts_with("MPICH") && library_version().find("ch4:ucx") != std::string_view::npos;
+}
 
 // Open MPI's rdma component does. `--mca osc` lists the components that may be used, or after a ^ those that may not.
 bool may_share_state_of_windows() {

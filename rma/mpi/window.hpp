@@ -135,6 +135,9 @@ class Window {
   /// On the elements at these indices from `target`, in order. Long increasing runs are fastest.
   void accumulate(Target target, std::span<const std::size_t> indices, const Accumulation& what) const;
 
+  /// Has the calls for `rank` leave this process, without waiting for them to be complete.
+  void send_now(int rank) const;
+
   void flush(int rank) const;
   void try_flush(int rank) const noexcept { PMPI_Win_flush(rank, handle_); }
 
@@ -175,6 +178,7 @@ class Window {
 };
 
 bool is_open_mpi();
+bool is_mpich_over_ucx();
 
 /// Open MPI names a new window after the component that serves it. Empty on other MPIs.
 std::string component_of(MPI_Win window);

@@ -63,12 +63,9 @@ void RmaQueues::start(int rank, const std::shared_ptr<Operation>& operation) {
   if (is_full) quiet(rank);
 }
 
-void RmaQueues::push(int rank) noexcept {
-  if (const std::unique_lock lock{mutex_, std::try_to_lock}) work(rank, IfBusy::pass);
-}
-
 bool RmaQueues::test(int rank, const Operation& operation) {
-  if (!operation.is_finished()) push(rank);
+  if (operation.is_finished()) return true;
+  if (const std::unique_lock lock{mutex_, std::try_to_lock}) work(rank, IfBusy::pass);
   return operation.is_finished();
 }
 

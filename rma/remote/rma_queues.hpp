@@ -32,9 +32,6 @@ class RmaQueues final : public TeamWork {
   /// Any wait in the process advances it.
   void start(int rank, const std::shared_ptr<Operation>& operation);
 
-  /// Has MPI send what has been started for `rank`, and completes what that has answered.
-  void push(int rank) noexcept;
-
   [[nodiscard]] bool test(int rank, const Operation& operation);
   void wait(int rank, const Operation& operation);
 

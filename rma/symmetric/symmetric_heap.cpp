@@ -123,17 +123,13 @@ SymmetricHeap::Chunks::iterator SymmetricHeap::remove(Chunks::iterator chunk) {
   return chunks_.erase(chunk);
 }
 
-std::size_t SymmetricHeap::size_of(const std::byte* block) const {
+std::optional<std::size_t> SymmetricHeap::size_of(const std::byte* block) const {
   const auto found = blocks_.find(block);
-  if (found == blocks_.end()) {
-    fail(ErrorCode::invalid_argument, "the address ", address_text(block),
-         " is not that of a block in the symmetric heap, or that has been freed");
-  }
-  return found->second;
+  return found != blocks_.end() ? std::optional{found->second} : std::nullopt;
 }
 
 void SymmetricHeap::free(std::byte* block) {
-  const std::size_t bytes = size_of(block);
+  const std::size_t bytes = blocks_.at(block);
   auto& [start, chunk] = *std::prev(chunks_.upper_bound(block));
   chunk.arena.give_back(static_cast<std::size_t>(block - start), bytes);
   --chunk.blocks;

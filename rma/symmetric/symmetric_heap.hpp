@@ -27,8 +27,8 @@ class SymmetricHeap {
   /// Once no rank uses the block any more. All ranks do this in the same order.
   void free(std::byte* block);
 
-  /// An Error unless allocate() has returned that address.
-  [[nodiscard]] std::size_t size_of(const std::byte* block) const;
+  /// Empty unless a block begins there.
+  [[nodiscard]] std::optional<std::size_t> size_of(const std::byte* block) const;
 
   /// Collective, and the last.
   void close();

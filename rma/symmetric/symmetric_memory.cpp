@@ -66,12 +66,16 @@ SymmetricMemory::SymmetricMemory(const Team& team, std::size_t least_heap_bytes)
     if (error.code() != ErrorCode::unsupported) throw;
     fail_for_window("global variables");
   }
-  if (team_.context.shape.nodes() == 1) return;
-  signals_.emplace(team);
-  served_.emplace();
+  if (team_.context.shape.nodes() > 1) {
+    signals_.emplace(team);
+    served_.emplace();
+  }
+  if (team.size() > 1 && mpi_allows_threads() && !read_settings({}, environment()).progress_thread)
+    progress_.emplace(ProgressThread::Pace::leisurely);
 }
 
 void SymmetricMemory::close() {
+  progress_.reset();
   if (signals_) signals_->close();
   for (const RegionView& segment : variables_) close_region(segment);
   heap.close();
@@ -188,8 +192,6 @@ void SymmetricMemory::put_signal(std::byte* to, std::span<const std::byte> from,
   const SignalMessages::Put whole{from.empty() ? RegionView{} : find({to, from.size()}, rank), find(word, rank), from,
                                   signal, value};
   if (from.size() > SignalMessages::longest_put) return whole.through_windows(rank);
-  batches_.send(rank);  // A message would overtake what lies before a fence.
-  team_.rma_queues.quiet(rank);
   signals_->send(whole, rank);
 }
 
@@ -226,14 +228,6 @@ void SymmetricMemory::wait(std::span<const std::byte> watched, Condition arrived
   Monitor& monitor = team_.context.monitor;
   if (!heap.is_exposed() && lies_within(watched, heap.grown())) return wait_until(monitor, any_signaller, arrived);
   wait_until(monitor, any_signaller, [&] { return look_with_progress(arrived); });
-}
-
-void SymmetricMemory::fence() {
-  if (signals_) {
-    signals_->complete(any_rank);
-    batches_.send(any_rank);
-  }
-  team_.rma_queues.fence(any_rank);
 }
 
 void SymmetricMemory::quiet(int rank) {

@@ -8,6 +8,7 @@
 #include "rma/symmetric/signal_messages.hpp"
 #include "rma/symmetric/symmetric_heap.hpp"
 #include "rma/symmetric/update_batches.hpp"
+#include "rma/watch/progress_thread.hpp"
 
 namespace mullion::detail {
 
@@ -63,7 +64,11 @@ class SymmetricMemory {
   /// Until `arrived`, which looks at `watched`.
   void wait(std::span<const std::byte> watched, Condition arrived);
 
-  void fence();
+  /// Sends what has been gathered, and waits for nothing.
+  void send_gathered() noexcept { batches_.advance(); }
+
+  /// It serves as a fence too. One that only held later operations back would keep the flag that follows it until
+  /// this rank's next call.
   void quiet(int rank = any_rank);
 
   SymmetricHeap heap;
@@ -81,6 +86,7 @@ class SymmetricMemory {
   UpdateBatches batches_;
   std::optional<SignalMessages> signals_;  // there if the team spans nodes, like the next
   std::optional<PassiveTarget> served_;
+  std::optional<ProgressThread> progress_;  // so that a rank that computes or spins still serves the others
 };
 
 }  // namespace mullion::detail

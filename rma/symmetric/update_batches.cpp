@@ -65,7 +65,6 @@ void UpdateBatches::add(const RegionView& place, int rank, std::optional<AtomicO
   batch->values.insert(batch->values.end(), bytes.begin(), bytes.end());
   if (is_first) {
     start(rank, std::exchange(batches, {}));
-    team_.rma_queues.push(rank);
     schedule();
   }
   if ((bytes_added_ += sizeof(ByteRun) + bytes.size()) < most_bytes_under_way) return;
@@ -87,16 +86,16 @@ void UpdateBatches::send(int rank) {
 void UpdateBatches::start(int rank, const std::vector<Batch>& batches) {
   for (const auto& [region, op, width, runs, values] : batches) {
     const Part part = part_of({region}, rank, width);
-    if (!op) {
-      perform(part, std::make_shared<ScatteredPut>(locate(part, 0), runs, values), Mode::detached, nullptr);
-      continue;
+    const Location start = locate(part, 0);
+    if (op) {
+      std::vector<std::size_t> indices(runs.size());
+      for (std::size_t i = 0; i < runs.size(); ++i) indices[i] = runs[i].offset / width;
+      const LocalInput operands{LocalInput::Kind::buffer, values.data(), runs.size()};  // copied as it starts
+      update(part, {*op, width == 4 ? DType::uint32 : DType::uint64, indices, operands, {}, {}}, Mode::detached);
+    } else {
+      perform(part, std::make_shared<ScatteredPut>(start, runs, values), Mode::detached, nullptr);
     }
-    std::vector<std::size_t> indices(runs.size());
-    for (std::size_t i = 0; i < runs.size(); ++i) indices[i] = runs[i].offset / width;
-    const LocalInput operands{LocalInput::Kind::buffer, values.data(), runs.size()};  // copied as it starts
-    update(part,
-           {*op, width == 4 ? DType::uint32 : DType::uint64, indices, operands, value_source(std::uint64_t{}), {}},
-           Mode::detached);
+    start.window->send_now(rank);
   }
 }
 

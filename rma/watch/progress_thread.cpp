@@ -37,7 +37,7 @@ std::size_t small_stack_bytes() {
 
 bool ProgressThread::is_current() { return is_progress_thread; }
 
-ProgressThread::ProgressThread() {
+ProgressThread::ProgressThread(Pace pace) : pace_(pace) {
   if (!mpi_allows_threads()) {
     fail(ErrorCode::unsupported, "MULLION_PROGRESS_THREAD needs MPI_Init_thread to provide MPI_THREAD_MULTIPLE");
   }
@@ -78,8 +78,8 @@ void* ProgressThread::run(void* self) {
 }
 
 void ProgressThread::drive_everything() {
-  constexpr int looks_per_waking = 8;
-  for (; !stopping_.load(); std::this_thread::sleep_for(50us)) {
+  const int looks_per_waking = pace_ == Pace::eager ? 8 : 2;
+  for (; !stopping_.load(); std::this_thread::sleep_for(pace_ == Pace::eager ? 50us : 1ms)) {
     for (int look = 0; look < looks_per_waking; ++look) {
       drive_mpi();
       PendingWork::advance_all();

@@ -15,8 +15,11 @@ class ProgressThread {
  public:
   // Both are an Error if it cannot be started.
 
-  /// It drives MPI and all pending work, without a break. This needs MPI_THREAD_MULTIPLE.
-  ProgressThread();
+  /// How often it looks: about every 0.1 ms, or once a millisecond.
+  enum class Pace : std::uint8_t { eager, leisurely };
+
+  /// It drives MPI and all pending work, whether or not any is known of. This needs MPI_THREAD_MULTIPLE.
+  explicit ProgressThread(Pace pace = Pace::eager);
 
   /// The background thread. It advances only work that is allowed in the background and has been left waiting, and
   /// sleeps on `bell` while there is none. When a peer rings that, it advances `for_peers`.
@@ -35,6 +38,7 @@ class ProgressThread {
   void drive_everything();
   void serve_background();
 
+  Pace pace_ = Pace::eager;
   Doorbell* bell_ = nullptr;  // only for the background thread, like the next
   PendingWork* for_peers_ = nullptr;
   std::atomic<bool> stopping_{false};

@@ -52,12 +52,14 @@ foreach(ranks 1 2 3 5)
 endforeach()
 mullion_add_mpi_test(drop_in.windows.threads.2 RANKS 2 COMMAND test_pmpi --threads --gtest_filter=Windows*-*Thousands*)
 set(on_mpis_windows ${windows})
-if(mullion_mpi_abi STREQUAL mpich)  # Version 4.0 misplaces a part unless those before it are multiples of 16 bytes.
+# MPICH 4.0 misplaces a part unless those before it are multiples of 16 bytes, and Open MPI 5.0 hangs in some of the tests.
+if(NOT mullion_window_environment)
   set(on_mpis_windows test_pmpi --gtest_filter=Windows.CountDisplacements*:Windows.PutAndGet*)
 endif()
 mullion_add_mpi_test(drop_in.windows.skipped.2 RANKS 2 ENVIRONMENT MULLION_PMPI_SKIP=Windows MULLION_REPORT=1
   EXPECT "MPI_Put handled 0 forwarded [1-9]" COMMAND ${on_mpis_windows})
 mullion_add_mpi_test(drop_in.windows.hosts_1,1 HOSTS 1,1 WINDOWS ENVIRONMENT MULLION_PMPI_ALLOC_MEM=1 COMMAND ${windows})
+mullion_add_mpi_test(drop_in.windows.hosts_2,1 HOSTS 2,1 WINDOWS COMMAND test_pmpi --gtest_filter=*WithoutALock*)
 set(wildcards --gtest_filter=Wildcards.*)
 mullion_add_mpi_test(drop_in.wildcards.3 RANKS 3 COMMAND test_pmpi ${wildcards})
 mullion_add_mpi_test(drop_in.wildcards.nodes_of_2.3 RANKS 3 ENVIRONMENT MULLION_RANKS_PER_NODE=2 MULLION_REPORT=1

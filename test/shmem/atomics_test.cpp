@@ -179,7 +179,7 @@ TEST_P(ShmemOn, WaitsSeeEveryPesFlag) {
 
 TEST_P(ShmemOn, ALockKeepsOthersOutAndCompletesItsHoldersPuts) {
   constexpr int rounds = 15;
-  long* const lock = symmetric<long>(1);
+  volatile long* const lock = symmetric<long>(1);  // as before OpenSHMEM 1.4
   int* const count = symmetric<int>(1);
   for (int round = 0; round < rounds; ++round) {
     if (round % 3 != 0 || shmem_test_lock(lock) != 0) shmem_set_lock(lock);
@@ -196,14 +196,13 @@ TEST_P(ShmemOn, ALockKeepsOthersOutAndCompletesItsHoldersPuts) {
   shmem_barrier_all();
   if (me == pes - 1) shmem_clear_lock(lock);
   shmem_barrier_all();
-  EXPECT_EQ(*lock, 0);
+  EXPECT_EQ(+*lock, 0);
 }
 
 TEST_P(ShmemOn, ThreadsUpdateAndSignalAtOnceOnTheirOwnContexts) {
   int level = 0;
   shmem_query_thread(&level);
-  if (level != SHMEM_THREAD_MULTIPLE)
-    GTEST_SKIP() << "it needs --threads, and an MPI that has windows under that level";
+  if (level != SHMEM_THREAD_MULTIPLE) GTEST_SKIP() << "it needs SHMEM_THREAD_MULTIPLE";
   constexpr int threads = 3;
   constexpr int rounds = 40;
   long* const counter = symmetric<long>(1);

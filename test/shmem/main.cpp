@@ -1,7 +1,5 @@
 #include <pshmem.h>
 
-#include <string_view>
-
 #include "test/shmem/support.hpp"
 
 namespace {
@@ -40,9 +38,8 @@ TEST_F(Shmem, AProfilerSeesTheProgramsCallsAndNoOthers) {
 }  // namespace mullion::test
 
 int main(int argc, char** argv) {
-  const bool threads = std::find(argv, argv + argc, std::string_view{"--threads"}) != argv + argc;
   int provided = 0;
-  shmem_init_thread(threads ? SHMEM_THREAD_MULTIPLE : SHMEM_THREAD_SINGLE, &provided);
+  if (shmem_init_thread(SHMEM_THREAD_FUNNELED, &provided) != 0 || provided < SHMEM_THREAD_FUNNELED) return 1;
   GTEST_FLAG_SET(brief, shmem_my_pe() != 0);
   testing::InitGoogleTest(&argc, argv);
   const int status = RUN_ALL_TESTS();

@@ -123,6 +123,9 @@ TEST_F(Shmem, ReallocKeepsTheContentsAlsoWhenItFails) {
   block = static_cast<int*>(shrealloc(block, sizeof(int)));
   EXPECT_EQ(shmem_int_g(block, right), 10 * right);
   EXPECT_EQ(shmem_realloc(block, 0), nullptr);
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(shmem_realloc(block, 8), nullptr);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("has been freed"));
 }
 
 TEST_F(Shmem, TheHeapGrowsAndNeverMoves) {

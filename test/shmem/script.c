@@ -34,12 +34,22 @@ static void spin(void) {
   }
 }
 
+static void say_farewell(void) {
+  printf("farewell");
+  shmem_finalize();
+}
+
 // The last PE makes it, and the others wait.
 static void make_mistake(const char* name) {
   long on_stack = 0;
   long* const block = shmem_calloc(1, sizeof *block);
   const int pes = shmem_n_pes();
+  shmem_team_t team = SHMEM_TEAM_INVALID;
+  shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, pes, NULL, 0, &team);
+  shmem_team_destroy(team);
+  if (shmem_my_pe() == 0) printf("unflushed");
   if (shmem_my_pe() == pes - 1) {
+    if (strcmp(name, "team") == 0) shmem_team_sync(team);
     if (strcmp(name, "stack") == 0) shmem_long_p(&on_stack, 1, 0);
     if (strcmp(name, "constant") == 0) shmem_long_atomic_inc((long*)&constant, 0);
     if (strcmp(name, "overrun") == 0) shmem_getmem(&on_stack, block, (size_t)1 << 40U, 0);
@@ -52,8 +62,8 @@ static void make_mistake(const char* name) {
     if (strcmp(name, "root") == 0) shmem_long_broadcast(SHMEM_TEAM_WORLD, block, block, 1, pes);
     if (strcmp(name, "lock") == 0) shmem_clear_lock(global);
     if (strcmp(name, "stall") == 0) shmem_long_wait_until(block, SHMEM_CMP_EQ, 1);
-    if (strcmp(name, "exit") == 0) printf("leaving"), shmem_global_exit(3);
-    if (strcmp(name, "exit_well") == 0) printf("leaving"), shmem_global_exit(0);
+    if (strcmp(name, "exit") == 0) atexit(say_farewell), shmem_global_exit(3);
+    if (strcmp(name, "exit_well") == 0) shmem_global_exit(0);
     if (strcmp(name, "exit_alone") == 0) puts("leaving"), exit(4);
   }
   shmem_long_wait_until(block, SHMEM_CMP_EQ, 1);

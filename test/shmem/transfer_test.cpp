@@ -1,8 +1,10 @@
 // Put and get in all their forms, their order, and signals.
 #include <mpi.h>
 
+#include <atomic>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "test/shmem/support.hpp"
 
@@ -177,6 +179,38 @@ TEST_P(ShmemOn, AQuietEndsWhileItsTargetIsBlockedInMpi) {
   if (last != 0) MPI_Recv(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   EXPECT_THAT(copy_of(cells, 4), Each(pes));
   EXPECT_EQ(*signal, 10U);
+}
+
+// PE 0 blocks in MPI without a quiet, each time.
+TEST_P(ShmemOn, APutAfterAFenceOrBeforeAWaitIsSent) {
+  int* const cells = symmetric<int>(4);
+  const auto put = [&](int index) { shmem_int_p(cells + index, 1, pes - 1); };
+  for (const int flag : {1, 3}) {
+    if (me == 0) {
+      put(flag - 1);
+      if (flag == 1) shmem_fence();
+      put(flag);
+      if (flag == 3) shmem_int_wait_until(cells, SHMEM_CMP_GE, 0);
+    }
+    if (me == pes - 1) shmem_int_wait_until(cells + flag, SHMEM_CMP_EQ, 1);
+    MPI_Barrier(MPI_COMM_WORLD);
+    shmem_barrier_all();
+  }
+  EXPECT_THAT(copy_of(cells, 4), Each(me == pes - 1 ? 1 : 0));
+}
+
+TEST_P(ShmemOn, PutsAndSignalsArriveWhileBothEndsSpinWithoutACall) {
+  int level = 0;
+  shmem_query_thread(&level);
+  if (level != SHMEM_THREAD_MULTIPLE) GTEST_SKIP() << "there is no progress thread";
+  auto* const cells = symmetric<std::uint64_t>(3);
+  shmem_uint64_p(cells, 1, right);
+  shmem_uint64_atomic_inc(cells + 1, right);
+  shmem_putmem_signal(nullptr, nullptr, 0, cells + 2, 1, SHMEM_SIGNAL_ADD, right);
+  for (std::uint64_t& cell : std::span{cells, 3}) {
+    while (std::atomic_ref{cell}.load() == 0) std::this_thread::yield();
+  }
+  EXPECT_THAT(copy_of(cells, 3), Each(1));
 }
 
 // They are more than an origin keeps, or batches.

@@ -81,29 +81,15 @@ bool MendedWindow::is_guarded(MPI_Datatype type) const {
                             part};
 }
 
-// Open MPI 5.0's rdma component gets the logical operators wrong on 32 and 64 bits, and the bitwise ones on 64, when it
-// updates the elements one by one. It does so for up to 32 in a row.
+// Open MPI's rdma component gets the logical operators wrong on 32 and 64 bits, and version 5.0 the bitwise ones on 64,
+// when it updates the elements one by one. It does so for up to 32 in a row.
 bool MendedWindow::is_wrong(Op::Kind op, const TypeInfo& type, const AccessBuffer& target) const {
   using enum Op::Kind;
-  if (op == min || op == max) return mpi_may_misorder(type.type);
+  if (op == min || op == max) return is_pt2pt_ ? target.element == MPI_UNSIGNED_LONG : mpi_may_misorder(type.type);
   const bool is_integer = type.type >= DType::int8 && type.type <= DType::uint64 && !type.is_fortran_logical;
-  if (!garbles_bits_ || !is_integer || (target.typed.map == nullptr && target.typed.bytes > 32 * type.size))
-    return false;
-  return op >= logical_and && op <= bit_xor && type.size >= (op >= bit_and ? 8U : 4U);
-}
-
-// The program's error handler must not see a refusal of the trial.
-bool MendedWindow::can_complete(const AccessTarget& target) {
-  if (locks_ > 0) return true;
-  const std::lock_guard lock{trial_mutex_};
-  if (has_requests_in_all_epochs_) return true;
-  MPI_Errhandler programs = MPI_ERRHANDLER_NULL;
-  PMPI_Win_get_errhandler(handle_, &programs);
-  PMPI_Win_set_errhandler(handle_, MPI_ERRORS_RETURN);
-  has_requests_in_all_epochs_ = read_by_request(target) == MPI_SUCCESS;
-  PMPI_Win_set_errhandler(handle_, programs);
-  PMPI_Errhandler_free(&programs);
-  return has_requests_in_all_epochs_;
+  if (!is_rdma_ || !is_integer || (target.typed.map == nullptr && target.typed.bytes > 32 * type.size)) return false;
+  if (op >= logical_and && op <= logical_xor) return type.size >= 4;
+  return op >= bit_and && op <= bit_xor && type.size == 8 && !is_old_open_mpi();
 }
 
 // Returns once this rank's atomics on those elements have taken effect.
@@ -126,7 +112,7 @@ int MendedWindow::read_by_request(const AccessTarget& target) const {
                                                                     void* result, const AccessTarget& target) {
   if (Bypass::is_on() || !is_guarded(target.datatype) || at(target.rank) >= parts_.size()) return std::nullopt;
   const Bypass bypass;
-  return can_complete(target) ? std::optional{swap(origin, expected, result, target)} : std::nullopt;
+  return can_complete() ? std::optional{swap(origin, expected, result, target)} : std::nullopt;
 }
 
 int MendedWindow::swap(const void* origin, const void* expected, void* result, const AccessTarget& target) {
@@ -148,8 +134,8 @@ int MendedWindow::swap(const void* origin, const void* expected, void* result, c
   const TypeInfo* const known = datatypes_.find(target.element);
   if (known == nullptr || target.typed.bytes == 0) return std::nullopt;
   const Bypass bypass;
-  if (const std::optional<Op::Kind> op = TypeInfo::kind_of(call.op);
-      op && is_wrong(*op, *known, target) && can_complete(call.target)) {
+  if (const std::optional<Op::Kind> op = TypeInfo::kind_of(call.op); op && is_wrong(*op, *known, target)) {
+    if (!can_complete()) return is_pt2pt_ ? pass_on_renamed(call) : std::nullopt;
     const std::optional<int> status = known->size == 1   ? update_by_swaps<std::uint8_t>(call, *op, target)
                                       : known->size == 2 ? update_by_swaps<std::uint16_t>(call, *op, target)
                                       : known->size == 4 ? update_by_swaps<std::uint32_t>(call, *op, target)
@@ -157,22 +143,31 @@ int MendedWindow::swap(const void* origin, const void* expected, void* result, c
     if (status) return status;
   }
   // MPI does not promise that different operators are atomic with each other, but under locks programs count on it.
-  return locks_ > 0 && is_guarded(target.element) ? std::optional{accumulate_guarded(call)} : std::nullopt;
+  if (locks_ == 0 || !is_guarded(target.element)) return std::nullopt;
+  const auto held = guards_->accumulation_on(call.target.rank);
+  return (FirstFailure{} << pass_on(call) << complete(call.target)).status;
 }
 
-// Open MPI 4 has no large counts.
-int MendedWindow::accumulate_guarded(const AccessCall& call) {
+// Only for Open MPI 4, which has no large counts.
+int MendedWindow::pass_on(const AccessCall& call) const {
   const auto& [origin, result, target, op] = call;         // NOLINT(misc-misplaced-const)
   const auto& [rank, displacement, count, type] = target;  // NOLINT(misc-misplaced-const)
-  const auto held = guards_->accumulation_on(rank);
-  FirstFailure calls;
-  calls << (result.count == 0
-                ? PMPI_Accumulate(origin.address, static_cast<int>(origin.count), origin.datatype, rank, displacement,
-                                  static_cast<int>(count), type, op, handle_)
-                : PMPI_Get_accumulate(origin.address, static_cast<int>(origin.count), origin.datatype,
-                                      const_cast<void*>(result.address), static_cast<int>(result.count),
-                                      result.datatype, rank, displacement, static_cast<int>(count), type, op, handle_));
-  return (calls << complete(target)).status;
+  if (result.count == 0) {
+    return PMPI_Accumulate(origin.address, static_cast<int>(origin.count), origin.datatype, rank, displacement,
+                           static_cast<int>(count), type, op, handle_);
+  }
+  return PMPI_Get_accumulate(origin.address, static_cast<int>(origin.count), origin.datatype,
+                             const_cast<void*>(result.address), static_cast<int>(result.count), result.datatype, rank,
+                             displacement, static_cast<int>(count), type, op, handle_);
+}
+
+std::optional<int> MendedWindow::pass_on_renamed(AccessCall call) const {
+  static_assert(sizeof(unsigned long) == sizeof(std::uint64_t));
+  if (call.result.count == 0) call.result.datatype = MPI_UNSIGNED_LONG;
+  for (MPI_Datatype* const type : {&call.origin.datatype, &call.result.datatype, &call.target.datatype}) {
+    if (std::exchange(*type, MPI_UINT64_T) != MPI_UNSIGNED_LONG) return std::nullopt;
+  }
+  return pass_on(call);
 }
 
 // A compare-and-swap can name only an element that lies at a whole displacement.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -36,9 +35,10 @@ struct AccessCall {
 /// MPI 5. On one node Open MPI 4's rdma component crashes in a 64-bit compare-and-swap. There that becomes a read and a
 /// write, and atomics on 64-bit integers hold a lock in shared memory.
 ///
-/// Both must see one step complete before the next. Under a lock that takes a flush. In the other epochs it takes a
-/// read by MPI_Rget_accumulate, which MPI orders behind the step. The standard lets an MPI refuse that call there, and
-/// the atomic is then forwarded as it is.
+/// Both must see one step complete before the next. Under a lock that takes a flush. The standard has no way to do it
+/// in the other epochs. But Open MPI's rdma component and MPICH over UCX accept MPI_Rget_accumulate there, and answer a
+/// rank's atomics in order, so such a read shows that the earlier ones are complete. Open MPI 4's pt2pt component does
+/// not keep that order. It misorders only MPI_UNSIGNED_LONG, for which it is given MPI_UINT64_T.
 class MendedWindow {
  public:
   static bool needs_guards(MPI_Win handle);
@@ -64,7 +64,7 @@ class MendedWindow {
 
   /// Whether an atomic with this operator may need mending. A compare-and-swap has none.
   [[nodiscard]] bool may_mend(MPI_Op op) const {
-    return guards_ || op == MPI_MIN || op == MPI_MAX || (garbles_bits_ && op != MPI_SUM);
+    return guards_ || op == MPI_MIN || op == MPI_MAX || (is_rdma_ && op != MPI_SUM);
   }
 
   // These return MPI's status, or nothing if the call is to be forwarded.
@@ -75,24 +75,25 @@ class MendedWindow {
  private:
   [[nodiscard]] bool is_guarded(MPI_Datatype type) const;
   [[nodiscard]] bool is_wrong(Op::Kind op, const TypeInfo& type, const AccessBuffer& target) const;
-  [[nodiscard]] bool can_complete(const AccessTarget& target);
+  [[nodiscard]] bool can_complete() const { return locks_ > 0 || answers_in_order_; }
   int complete(const AccessTarget& target) const;
   int read_by_request(const AccessTarget& target) const;
   int swap(const void* origin, const void* expected, void* result, const AccessTarget& target);
-  int accumulate_guarded(const AccessCall& call);
+  [[nodiscard]] int pass_on(const AccessCall& call) const;
+  [[nodiscard]] std::optional<int> pass_on_renamed(AccessCall call) const;
   template <class Unsigned>
   std::optional<int> update_by_swaps(const AccessCall& call, Op::Kind op, const AccessBuffer& target);
 
   MPI_Win handle_;
   int rank_;
-  bool garbles_bits_ = !is_old_open_mpi() && component_of(handle_).starts_with("rdma");
+  bool is_pt2pt_ = component_of(handle_).starts_with("pt2pt");
+  bool is_rdma_ = component_of(handle_).starts_with("rdma");
+  bool answers_in_order_ = is_rdma_ || is_mpich_over_ucx();
   std::vector<WindowPart> parts_;
   const Datatypes& datatypes_;
   std::optional<WindowMemory> memory_;
   std::optional<Epochs> guards_;
   std::atomic<int> locks_{0};
-  std::mutex trial_mutex_;  // for the next
-  bool has_requests_in_all_epochs_ = false;
 };
 
 }  // namespace mullion::detail

@@ -81,6 +81,7 @@ class Flags {
 
   bool look(Condition arrived) const {
     note_read();
+    if (near_heap.has_far_pes) send_gathered();
     if (arrived()) return true;
     patience_ == Patience::waits ? wait(call_, std::as_bytes(variables_), arrived)
                                  : note_miss(call_, std::as_bytes(variables_));

@@ -21,10 +21,7 @@ int initialize_with_threads(Call call, int requested, int* provided) {
   return 0;
 }
 
-// Programs spin on their own memory with these.
-void fence_on(Call call, shmem_ctx_t context) {
-  if (context != SHMEM_CTX_INVALID) fence(call), note_read();
-}
+// It is also the fence. Programs spin on their own memory with either.
 void quiet_on(Call call, shmem_ctx_t context) {
   if (context != SHMEM_CTX_INVALID) quiet(call), note_read();
 }
@@ -81,8 +78,8 @@ MULLION_DEFINE(int, shmem_team_create_ctx, (shmem_team_t team, long, shmem_ctx_t
 MULLION_DEFINE(void, shmem_ctx_destroy, (shmem_ctx_t ctx), quiet_on(call, ctx))
 MULLION_DEFINE(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t* team), (*team = team_of(ctx)) == SHMEM_TEAM_INVALID)
 
-MULLION_DEFINE(void, shmem_fence, (), fence_on(call, SHMEM_CTX_DEFAULT))
-MULLION_DEFINE(void, shmem_ctx_fence, (shmem_ctx_t ctx), fence_on(call, ctx))
+MULLION_DEFINE(void, shmem_fence, (), quiet_on(call, SHMEM_CTX_DEFAULT))
+MULLION_DEFINE(void, shmem_ctx_fence, (shmem_ctx_t ctx), quiet_on(call, ctx))
 MULLION_DEFINE(void, shmem_quiet, (), quiet_on(call, SHMEM_CTX_DEFAULT))
 MULLION_DEFINE(void, shmem_ctx_quiet, (shmem_ctx_t ctx), quiet_on(call, ctx))
 MULLION_DEFINE(void, shmem_barrier_all, (), quiet(call), synchronize(call, SHMEM_TEAM_WORLD))

@@ -294,6 +294,19 @@ TEST_P(WindowsOfAnyMaker, OrderUnsignedNumbersAndSwapSixtyFourBitsWithoutALock) 
   }
 }
 
+// Results that arrive later than the drop-in takes them to would lose an update here.
+TEST_P(WindowsOfAnyMaker, LoseNoMaximumThatRanksContendForWithoutALock) {
+  const OwnWindow<unsigned> window{2, 0, MPI_COMM_WORLD, GetParam()};
+  for (unsigned round = 0; round < 40; ++round) {
+    const unsigned least = round * 0x06000000U;
+    const unsigned own = least + (static_cast<unsigned>(rank) + round) % static_cast<unsigned>(ranks);
+    const std::array operands{own, own};
+    in_active_epoch(round % 2 == 0, window,
+                    [&] { MPI_Accumulate(operands.data(), 2, MPI_UNSIGNED, 0, 0, 2, MPI_UNSIGNED, MPI_MAX, window); });
+    EXPECT_THAT(window.own, Each(rank == 0 ? least + static_cast<unsigned>(ranks) - 1 : 0)) << round;
+  }
+}
+
 TEST_P(WindowsOfAnyMaker, RefuseAnAccessOutsideTheWindowAndTouchNothing) {
   const OwnWindow<int> window{4, 1, MPI_COMM_WORLD, GetParam()};
   const OwnType wide = OwnType::vector(2, 1, 4, MPI_INT);

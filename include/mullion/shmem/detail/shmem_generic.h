@@ -11,6 +11,15 @@
 extern "C++" {
 MULLION_SHMEM_FAMILIES(MULLION_SHMEM_ROWS_OF_, MULLION_SHMEM_DROP, MULLION_SHMEM_OVERLOAD)
 int shmem_sync(shmem_team_t team) __asm__("shmem_team_sync");
+
+// Before OpenSHMEM 1.4 these took volatile variables.
+#define MULLION_SHMEM_VOLATILE_WAITS(with, T, N)                                                    \
+  void shmem##N##_wait(volatile T* ivar, T cmp_value) __asm__("shmem" #N "_wait");                  \
+  void shmem##N##_wait_until(volatile T* ivar, int cmp, T cmp_value) __asm__("shmem" #N "_wait_until");
+MULLION_SHMEM_FLAGS(MULLION_SHMEM_VOLATILE_WAITS, MULLION_SHMEM_DROP, )
+void shmem_set_lock(volatile long* lock) __asm__("shmem_set_lock");
+int shmem_test_lock(volatile long* lock) __asm__("shmem_test_lock");
+void shmem_clear_lock(volatile long* lock) __asm__("shmem_clear_lock");
 }
 
 #elif !defined(__cplusplus)
