@@ -28,12 +28,12 @@ thread_local std::optional<Moment> waits_for_any_since;
 void Wait::take_turn(int awaited) {
   if (turns_++ == 0) waited_ = 0ns;
   const bool is_target = PassiveTarget::exists() && !is_barred_from_mpi();
+  const bool is_crowded = registry().is_crowded();
   if (turns_ % turns_per_chores == 0) {
     do_chores(awaited);
-  } else if (is_target) {
+  } else if (is_target || (!is_crowded && waited_ > wait_before_yielding)) {  // Peers may be using an exposed region.
     drive_mpi();
   }
-  const bool is_crowded = registry().is_crowded();
   if (is_target && !is_crowded && turns_ % turns_per_yield_of_target != 0) return;
   if (is_crowded || waited_ > wait_before_yielding) {
     sched_yield();

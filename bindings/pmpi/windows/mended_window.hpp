@@ -32,8 +32,8 @@ struct AccessCall {
 /// atomics in another way where that MPI gets them wrong. Any thread may call it.
 ///
 /// An unsigned MPI_MIN or MPI_MAX becomes a loop of compare-and-swap, as do some bitwise and logical operators on Open
-/// MPI 5. On one node Open MPI 4's rdma component crashes in a 64-bit compare-and-swap. There that becomes a read and a
-/// write, and atomics on 64-bit integers hold a lock in shared memory.
+/// MPI's rdma component. On one node Open MPI 4's rdma component crashes in a 64-bit compare-and-swap. There that
+/// becomes a read and a write, and atomics on 64-bit integers hold a lock in shared memory.
 ///
 /// Both must see one step complete before the next. Under a lock that takes a flush. The standard has no way to do it
 /// in the other epochs. But Open MPI's rdma component and MPICH over UCX accept MPI_Rget_accumulate there, and answer a

@@ -84,9 +84,16 @@ typedef struct mullion_shmem_ctx* shmem_ctx_t;
 extern "C" {
 #endif
 
+// A put takes 3 ns, of which the linker's stub would be a fifth.
+#if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__) && !defined(MULLION_SHMEM_LIBRARY)
+#define MULLION_SHMEM_DIRECT __attribute__((__noplt__))
+#else
+#define MULLION_SHMEM_DIRECT
+#endif
+
 #define MULLION_SHMEM_DECLARE(result, name, parameters) result name parameters;
 #define MULLION_SHMEM_DECLARE_TYPED(result, context, type, name, parameters) \
-  result shmem##context##type##name parameters;
+  MULLION_SHMEM_DIRECT result shmem##context##type##name parameters;
 MULLION_SHMEM_FUNCTIONS(MULLION_SHMEM_DECLARE, MULLION_SHMEM_DECLARE_TYPED)
 
 #ifdef __cplusplus
