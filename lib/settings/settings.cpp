@@ -69,7 +69,8 @@ constexpr std::array table{
     row<&Settings::progress_thread, Flag>(
         "MULLION_PROGRESS_THREAD", Scope::team, "0",
         "Starts a thread that serves other ranks' operations, and advances this rank's, while the program computes. "
-        "It needs MPI_THREAD_MULTIPLE. It does not apply to the drop-in."),
+        "It needs MPI_THREAD_MULTIPLE. It does not apply to the drop-in, and OpenSHMEM has [a slower "
+        "one](openshmem.md#progress) unless this is set."),
     row<&Settings::tune, TuningText>(
         "MULLION_TUNE", Scope::team, "none",
         "Chooses algorithms and their parameters, in the grammar of UCC's TUNE variables."),
