@@ -33,7 +33,7 @@ enum class Repeats : std::uint8_t { count, do_nothing };
 void initialize(Call call, int thread_level, Repeats repeats) noexcept;
 void finalize(Call call) noexcept;
 int thread_level() noexcept;
-[[noreturn]] void exit_all(int status) noexcept;
+[[noreturn]] void exit_all(int status);
 [[noreturn]] void refuse(Call call, const char* what, long long value, const char* cause) noexcept;
 
 // In mpi_lifetime.cpp. For the program's own MPI_Init and MPI_Finalize: whether to return without passing them on.

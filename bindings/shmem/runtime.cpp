@@ -90,7 +90,7 @@ void finalize(Call call) noexcept {
 }
 
 // The program's exit handlers run, up to the one that shmem_init has added.
-void exit_all(int status) noexcept {
+void exit_all(int status) {
   if (near_heap.pes < 0 || is_exiting_all.exchange(true)) abort_all(status);
   std::exit(status);
 }

@@ -110,9 +110,9 @@ PeTeam& PeTeams::find(ActiveSet set) {
       ->second;
 }
 
-PeTeam& PeTeams::add(std::vector<int> pes, std::uint64_t id) {
+PeTeam& PeTeams::add(const std::vector<int>& pes, std::uint64_t id) {
   const std::lock_guard lock{mutex_};
-  return others_.try_emplace(id, world_, std::move(pes), id).first->second;
+  return others_.try_emplace(id, world_, pes, id).first->second;
 }
 
 void PeTeams::remove(PeTeam& team) {

@@ -67,7 +67,7 @@ class PeTeams {
   /// An active set stays until the end, since its PEs could not agree on when to let it go.
   PeTeam& find(ActiveSet set);
 
-  PeTeam& add(std::vector<int> pes, std::uint64_t id);
+  PeTeam& add(const std::vector<int>& pes, std::uint64_t id);
   void remove(PeTeam& team);
 
  private:

@@ -11,8 +11,8 @@ namespace mullion {
 
 // A writer holds the queue's lock throughout. A reader holds it only to count itself in.
 struct ReadWriteLock::State {
-  State(const Team& its_team, int home)
-      : team(its_team), queue(team, home), readers(SharedRegion<int>{team, 1}.on(home)) {}
+  State(Team its_team, int home)
+      : team(std::move(its_team)), queue(team, home), readers(SharedRegion<int>{team, 1}.on(home)) {}
 
   [[nodiscard]] bool has_readers() const { return readers.load(0) > 0; }
 

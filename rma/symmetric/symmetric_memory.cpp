@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/kernels/scalar.hpp"
 #include "rma/memory/region_state.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/team_window.hpp"
@@ -25,6 +26,14 @@ std::span<const std::byte> reach_of(Strided elements, std::size_t count, std::si
   if (__builtin_mul_overflow(count - 1, std::abs(elements.step), &bytes) || bytes > largest_size)
     fail(ErrorCode::out_of_range, count, " elements that are ", elements.step, " bytes apart fit no memory");
   return {elements[elements.step < 0 ? count - 1 : 0], bytes + element_size};
+}
+
+template <class Word>
+void update_mapped(std::byte* word, const WordOperation& operation) {
+  const Exchanged<Word> outcome =
+      update_element(*reinterpret_cast<Word*>(word), operation.op, load_at<Word>(operation.operand, 0),
+                     load_at<Word>(operation.expected, 0));
+  if (operation.result != nullptr) store_at(operation.result, 0, outcome.seen);
 }
 
 template <class Word>
@@ -200,15 +209,9 @@ void SymmetricMemory::update(const WordOperation& operation, int rank, Mode mode
   if (op == AtomicOp::load && is_constant(word)) return move_bytes(result, word.data(), word.size());
   check_word(word);
   if (!heap.is_exposed() && lies_within(word, heap.grown())) {
-    const auto apply = [&]<class Word>(Word* element, Word given, Word wanted) {
-      std::memcpy(&given, operand, sizeof given);
-      std::memcpy(&wanted, expected, sizeof wanted);
-      const Word seen = update_element(*element, op, given, wanted).seen;
-      if (result != nullptr) std::memcpy(result, &seen, sizeof seen);
-    };
     std::byte* const mapped = direct(word.data(), rank);
-    return word.size() == 4 ? apply(reinterpret_cast<std::uint32_t*>(mapped), {}, {})
-                            : apply(reinterpret_cast<std::uint64_t*>(mapped), {}, {});
+    return word.size() == 4 ? update_mapped<std::uint32_t>(mapped, operation)
+                            : update_mapped<std::uint64_t>(mapped, operation);
   }
   const RegionView place = find(word, rank);
   if (!is_far(rank)) {

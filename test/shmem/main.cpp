@@ -7,10 +7,12 @@ namespace {
 int profiled_quiets = 0;
 
 // The program links only if the library has every function of the table, under both names.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define MULLION_ADDRESSES(result, name, parameters) reinterpret_cast<void*>(&p##name),
 #define MULLION_TYPED_ADDRESSES(result, context, type, name, parameters)                   \
   reinterpret_cast<void*>(static_cast<result(*) parameters>(&shmem##context##type##name)), \
       reinterpret_cast<void*>(&pshmem##context##type##name),
+// NOLINTEND(bugprone-macro-parentheses)
 const std::vector<void*> all_functions{MULLION_SHMEM_FUNCTIONS(MULLION_ADDRESSES, MULLION_TYPED_ADDRESSES)};
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 TEST_P(ShmemOn, PutAndGetElementsOfEveryWidth) {
   const auto check = [&]<class T>(T /*type*/) {
     T* const cells = symmetric<T>(7);
-    const auto of = [](int pe, int i) { return static_cast<T>(10 * pe + i); };
+    const auto of = [](int pe, int i) { return static_cast<T>(10 * at(pe) + at(i)); };
     const std::array<T, 2> sent{of(me, 1), of(me, 2)};
     shmem_put(cells, sent.data(), 2, right);
     shmem_put_nbi(SHMEM_CTX_DEFAULT, cells + 3, sent.data(), 2, right);

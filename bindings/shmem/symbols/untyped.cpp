@@ -40,7 +40,7 @@ MULLION_DEFINE(int, shmem_init_thread, (int requested, int* provided), initializ
 MULLION_DEFINE(void, shmem_query_thread, (int* provided), *provided = thread_level())
 MULLION_DEFINE(void, shmem_finalize, (), finalize(call))
 void pshmem_global_exit(int status) { exit_all(status); }
-void shmem_global_exit(int status) __attribute__((weak, nothrow, alias("pshmem_global_exit")));
+void shmem_global_exit(int status) __attribute__((weak, alias("pshmem_global_exit")));
 MULLION_DEFINE(int, shmem_my_pe, (), near_heap.own_pe)
 MULLION_DEFINE(int, shmem_n_pes, (), near_heap.pes)
 MULLION_DEFINE(int, shmem_pe_accessible, (int pe), pe >= 0 && pe < near_heap.pes)

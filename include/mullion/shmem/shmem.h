@@ -3,8 +3,7 @@
 #ifndef MULLION_SHMEM_H
 #define MULLION_SHMEM_H
 
-// NOLINTBEGIN(modernize-*, readability-identifier-naming, clang-diagnostic-reserved-*): C, with the specification's
-// names
+// NOLINTBEGIN(modernize-*, readability-identifier-naming, bugprone-macro-parentheses)
 #include <stddef.h>
 #include <stdint.h>
 
@@ -60,7 +59,12 @@ typedef struct mullion_shmem_ctx* shmem_ctx_t;
 #define SHMEM_REDUCE_SYNC_SIZE SHMEM_SYNC_SIZE
 #define SHMEM_REDUCE_MIN_WRKDATA_SIZE 1
 
-// Deprecated spellings.
+// Deprecated spellings. Like two of the deprecated functions, they begin with an underscore.
+#if defined(__clang__)
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wreserved-identifier"
+#endif
 #define _SHMEM_MAJOR_VERSION SHMEM_MAJOR_VERSION
 #define _SHMEM_MINOR_VERSION SHMEM_MINOR_VERSION
 #define _SHMEM_MAX_NAME_LEN SHMEM_MAX_NAME_LEN
@@ -100,7 +104,11 @@ MULLION_SHMEM_FUNCTIONS(MULLION_SHMEM_DECLARE, MULLION_SHMEM_DECLARE_TYPED)
 }
 #endif
 
+#if defined(__clang__)
+#pragma clang diagnostic pop
+#endif
+
 #include "detail/shmem_generic.h"
-// NOLINTEND(modernize-*, readability-identifier-naming, clang-diagnostic-reserved-*)
+// NOLINTEND(modernize-*, readability-identifier-naming, bugprone-macro-parentheses)
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef MULLION_SHMEM_GENERIC_H
 #define MULLION_SHMEM_GENERIC_H
 
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
 // clang-format off
 #if defined(__cplusplus) && !defined(MULLION_SHMEM_LIBRARY)
 
@@ -123,5 +124,6 @@ void mullion_shmem_has_no_such_type(void);
 
 #endif
 // clang-format on
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif
