@@ -41,13 +41,13 @@ class DeviceRegionState final : public RegionState {
 
   void put(const Part& part, std::size_t offset, std::span<const std::byte> bytes) const {
     if (part.address != nullptr) return gpu_runtime().copy(gpu_->device(), part.address + offset, bytes);
-    gpu_->heap().proxy().put({part.rank, lease_, offset}, bytes);
+    gpu_->heap().proxy().put({part.rank, lease_, part.begin + offset}, bytes);
   }
 
   void get(const Part& part, std::size_t offset, std::span<std::byte> bytes) const {
     if (part.address != nullptr)
       return gpu_runtime().copy(gpu_->device(), bytes.data(), {part.address + offset, bytes.size()});
-    gpu_->heap().proxy().get({part.rank, lease_, offset}, bytes);
+    gpu_->heap().proxy().get({part.rank, lease_, part.begin + offset}, bytes);
   }
 
   void close() const {
