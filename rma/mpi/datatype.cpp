@@ -85,10 +85,14 @@ Datatype Datatype::of_indices(std::span<const std::size_t> indices, DType type) 
   std::vector<MPI_Aint> places(indices.size());
   std::ranges::transform(indices, places.begin(),
                          [&](std::size_t i) { return static_cast<MPI_Aint>(i * size_of(type)); });
+  return of_offsets(places, predefined(type));
+}
+
+Datatype Datatype::of_offsets(std::span<const MPI_Aint> offsets, MPI_Datatype element) {
   Datatype made;
-  check_mpi(PMPI_Type_create_hindexed_block(static_cast<int>(places.size()), 1, places.data(), predefined(type),
-                                            &made.handle_),
-            "MPI_Type_create_hindexed_block");
+  check_mpi(
+      PMPI_Type_create_hindexed_block(static_cast<int>(offsets.size()), 1, offsets.data(), element, &made.handle_),
+      "MPI_Type_create_hindexed_block");
   check_mpi(PMPI_Type_commit(&made.handle_), "MPI_Type_commit");
   return made;
 }

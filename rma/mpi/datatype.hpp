@@ -52,6 +52,9 @@ class Datatype {
   /// The elements at these indices.
   static Datatype of_indices(std::span<const std::size_t> indices, DType type);
 
+  /// An element at each of these offsets, in bytes.
+  static Datatype of_offsets(std::span<const MPI_Aint> offsets, MPI_Datatype element);
+
   [[nodiscard]] MPI_Datatype get() const { return handle_; }
 
  private:

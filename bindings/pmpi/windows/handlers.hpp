@@ -77,7 +77,6 @@ class OnWindow {
   static constexpr bool moves_data = F >= put;
   static constexpr bool has_request = F >= rput;
   static constexpr bool is_atomic = moves_data && F != put && F != get && F != rput && F != rget;
-  static constexpr int locks_gained = F == lock || F == lock_all ? 1 : F == unlock || F == unlock_all ? -1 : 0;
 
   static auto with_others(auto function, auto... arguments) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
@@ -99,12 +98,8 @@ class OnWindow {
   }
 
   static int run_on(DropIn& drop_in, Windows::Entry* entry, std::size_t& bytes, auto next, auto... arguments) {
-    if constexpr (moves_data || locks_gained != 0) {
-      if (entry != nullptr && entry->mended && !is_plain(*entry->mended, arguments...)) [[unlikely]] {
-        return run_mended(drop_in, *entry->mended, next, arguments...);
-      }
-    }
-    if (entry == nullptr || !entry->taken) return next(arguments...);
+    if (entry == nullptr) return next(arguments...);
+    if (!entry->taken) return entry->mended ? pass_on(drop_in, *entry->mended, next, arguments...) : next(arguments...);
     ProgramWindow& window = *entry->taken;
     const auto call = [&](auto... others) { return (window.*Member)(others...); };
     try {
@@ -125,37 +120,39 @@ class OnWindow {
     return with_others([](auto... others) { return describe_access(others...); }, arguments...);
   }
 
-  // Whether MPI can have the call at once.
-  static bool is_plain([[maybe_unused]] const MendedWindow& window, [[maybe_unused]] auto... arguments) {
+  static int pass_on([[maybe_unused]] DropIn& drop_in, MendedWindow& window, auto next, auto... arguments) {
     if constexpr (moves_data) {
       const AccessCall call = access_of(arguments...);
-      return window.is_plainly_in_range(call.target) && !(is_atomic && window.may_mend(call.op));
+      if (!window.is_plainly_allowed(call.target) || may_mend(window, call)) [[unlikely]] {
+        return run_mended(drop_in, window, next, arguments...);
+      }
+    } else {
+      window.epochs.note<F>(arguments...);
     }
-    return false;
+    return next(arguments...);
   }
 
-  [[gnu::noinline]] static int run_mended([[maybe_unused]] DropIn& drop_in, MendedWindow& window, auto next,
-                                          auto... arguments) {
-    if constexpr (moves_data) {
-      try {
-        const AccessCall call = access_of(arguments...);
-        window.check_range(call.target);
-        std::optional<int> status;
-        if constexpr (F == compare_and_swap) {
-          const std::tuple all{arguments...};
-          status = window.compare_and_swap(std::get<0>(all), std::get<1>(all), std::get<2>(all), call.target);
-        } else if (is_atomic && window.may_mend(call.op)) {
-          status = window.accumulate(call);
-        }
-        if (status == MPI_SUCCESS) finish_request(drop_in, arguments...);
-        if (status) return *status;
-      } catch (const std::exception& failure) {
-        return raise_on_window(F, std::get<Place>(std::tuple{arguments...}), window.rank(), failure);
+  static bool may_mend(const MendedWindow& window, const AccessCall& call) {
+    return F == compare_and_swap ? window.may_mend_swap() : is_atomic && window.may_mend(call.op);
+  }
+
+  [[gnu::noinline]] static int run_mended(DropIn& drop_in, MendedWindow& window, auto next, auto... arguments) {
+    try {
+      const AccessCall call = access_of(arguments...);
+      window.check(call.target);
+      std::optional<int> status;
+      if constexpr (F == compare_and_swap) {
+        const std::tuple all{arguments...};
+        status = window.compare_and_swap(std::get<0>(all), std::get<1>(all), std::get<2>(all), call.target);
+      } else if (may_mend(window, call)) {
+        status = window.accumulate(call);
       }
+      if (status == MPI_SUCCESS) finish_request(drop_in, arguments...);
+      if (status) return *status;
+    } catch (const std::exception& failure) {
+      return raise_on_window(F, std::get<Place>(std::tuple{arguments...}), window.rank(), failure);
     }
-    const int status = next(arguments...);
-    if (locks_gained != 0 && status == MPI_SUCCESS) window.count_locks(locks_gained);
-    return status;
+    return next(arguments...);
   }
 };
 

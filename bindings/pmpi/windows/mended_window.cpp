@@ -1,9 +1,11 @@
 #include "bindings/pmpi/windows/mended_window.hpp"
 
-#include <algorithm>
-#include <numeric>
+#include <mullion/detail/combine.hpp>
 
-#include "rma/mpi/window.hpp"
+#include <algorithm>
+#include <array>
+
+#include "rma/mpi/datatype.hpp"
 
 namespace mullion::detail {
 namespace {
@@ -18,29 +20,31 @@ bool mpi_may_misorder(DType type) {
   return !is_cured && type >= (is_open_mpi() ? DType::uint32 : DType::uint8) && type <= DType::uint64;
 }
 
-template <class Unsigned>
-Unsigned combined(Op::Kind op, Unsigned element, Unsigned operand) {
+template <std::integral T>
+T combined(Op::Kind op, T element, T operand) {
   using enum Op::Kind;
   switch (op) {
-    case min: return std::min(element, operand);
-    case max: return std::max(element, operand);
-    case bit_and: return element & operand;
-    case bit_or: return element | operand;
-    case bit_xor: return element ^ operand;
-    case logical_and: return element != 0 && operand != 0;
-    case logical_or: return element != 0 || operand != 0;
-    default: return (element != 0) != (operand != 0);
+    case min: return combine<min>(element, operand);
+    case max: return combine<max>(element, operand);
+    case bit_and: return combine<bit_and>(element, operand);
+    case bit_or: return combine<bit_or>(element, operand);
+    case bit_xor: return combine<bit_xor>(element, operand);
+    case logical_and: return combine<logical_and>(element, operand);
+    case logical_or: return combine<logical_or>(element, operand);
+    default: return combine<logical_xor>(element, operand);
   }
 }
 
-// Keeps the first failure of some calls, which the window's error handler has seen.
-struct FirstFailure {
-  FirstFailure& operator<<(int next) {
-    if (status == MPI_SUCCESS) status = next;
-    return *this;
-  }
-  int status = MPI_SUCCESS;
-};
+// Where each element of that size lies.
+std::vector<MPI_Aint> offsets_in(const TypedBytes& buffer, std::size_t size) {
+  std::vector<MPI_Aint> offsets;
+  const auto add_run = [&](TypeMap::Run run) {
+    for (std::size_t done = 0; done < run.bytes; done += size)
+      offsets.push_back(run.offset + static_cast<MPI_Aint>(done));
+  };
+  buffer.map != nullptr ? buffer.map->for_each_run(0, buffer.bytes, add_run) : add_run({0, 0, buffer.bytes});
+  return offsets;
+}
 
 // Whether the elements lie in the part by MPI's own measure of their datatype, which spares flattening it.
 bool fits_by_extent(const AccessTarget& target, const WindowPart& part) {
@@ -57,13 +61,27 @@ bool fits_by_extent(const AccessTarget& target, const WindowPart& part) {
 
 }  // namespace
 
+// Keeps the first failure of some calls, which the window's error handler has seen.
+struct MendedWindow::FirstFailure {
+  FirstFailure& operator<<(int next) {
+    if (status == MPI_SUCCESS) status = next;
+    return *this;
+  }
+  int status = MPI_SUCCESS;
+};
+
 bool MendedWindow::needs_guards(MPI_Win handle) {
   return is_old_open_mpi() && component_of(handle).starts_with("rdma");
 }
 
 MendedWindow::MendedWindow(MPI_Win handle, int rank, std::vector<WindowPart> parts, std::optional<WindowMemory> guards,
                            const Datatypes& datatypes, Monitor& monitor)
-    : handle_(handle), rank_(rank), parts_(std::move(parts)), datatypes_(datatypes), memory_(std::move(guards)) {
+    : epochs(parts.size()),
+      handle_(handle),
+      rank_(rank),
+      parts_(std::move(parts)),
+      datatypes_(datatypes),
+      memory_(std::move(guards)) {
   if (memory_) guards_.emplace(memory_->for_epochs, rank, static_cast<int>(parts_.size()), monitor);
 }
 
@@ -72,13 +90,15 @@ bool MendedWindow::is_guarded(MPI_Datatype type) const {
   return known != nullptr && (known->type == DType::int64 || known->type == DType::uint64);
 }
 
-[[gnu::noinline]] void MendedWindow::check_range(const AccessTarget& target) const {
+[[gnu::noinline]] void MendedWindow::check(const AccessTarget& target) const {
   const auto& [rank, displacement, count, datatype] = target;  // NOLINT(misc-misplaced-const)
   if (at(rank) >= parts_.size() || count <= 0 || datatype == MPI_DATATYPE_NULL || datatype == MPI_Datatype{}) return;
   const WindowPart& part = parts_[at(rank)];
-  if (part.bytes == SIZE_MAX || fits_by_extent(target, part)) return;
-  const AccessRange checked{AccessBuffer{datatypes_, {nullptr, count, datatype}}.typed, count, rank, displacement,
-                            part};
+  const bool is_open = epochs.is_open_to(rank);
+  if (is_open && (part.bytes == SIZE_MAX || fits_by_extent(target, part))) return;
+  const AccessBuffer elements{datatypes_, {nullptr, count, datatype}};
+  const AccessRange range{elements.typed, count, rank, displacement, part};
+  if (!is_open) range.refuse_without_epoch();
 }
 
 // Open MPI's rdma component gets the logical operators wrong on 32 and 64 bits, and version 5.0 the bitwise ones on 64,
@@ -94,7 +114,7 @@ bool MendedWindow::is_wrong(Op::Kind op, const TypeInfo& type, const AccessBuffe
 
 // Returns once this rank's atomics on those elements have taken effect.
 int MendedWindow::complete(const AccessTarget& target) const {
-  return locks_ > 0 ? PMPI_Win_flush(target.rank, handle_) : read_by_request(target);
+  return epochs.holds_lock(target.rank) ? PMPI_Win_flush(target.rank, handle_) : read_by_request(target);
 }
 
 int MendedWindow::read_by_request(const AccessTarget& target) const {
@@ -112,7 +132,7 @@ int MendedWindow::read_by_request(const AccessTarget& target) const {
                                                                     void* result, const AccessTarget& target) {
   if (Bypass::is_on() || !is_guarded(target.datatype) || at(target.rank) >= parts_.size()) return std::nullopt;
   const Bypass bypass;
-  return can_complete() ? std::optional{swap(origin, expected, result, target)} : std::nullopt;
+  return can_complete(target.rank) ? std::optional{swap(origin, expected, result, target)} : std::nullopt;
 }
 
 int MendedWindow::swap(const void* origin, const void* expected, void* result, const AccessTarget& target) {
@@ -135,7 +155,8 @@ int MendedWindow::swap(const void* origin, const void* expected, void* result, c
   if (known == nullptr || target.typed.bytes == 0) return std::nullopt;
   const Bypass bypass;
   if (const std::optional<Op::Kind> op = TypeInfo::kind_of(call.op); op && is_wrong(*op, *known, target)) {
-    if (!can_complete()) return is_pt2pt_ ? pass_on_renamed(call) : std::nullopt;
+    if (is_pt2pt_) return pass_on_renamed(call);
+    if (!can_complete(call.target.rank)) return std::nullopt;
     const std::optional<int> status = known->size == 1   ? update_by_swaps<std::uint8_t>(call, *op, target)
                                       : known->size == 2 ? update_by_swaps<std::uint16_t>(call, *op, target)
                                       : known->size == 4 ? update_by_swaps<std::uint32_t>(call, *op, target)
@@ -143,12 +164,12 @@ int MendedWindow::swap(const void* origin, const void* expected, void* result, c
     if (status) return status;
   }
   // MPI does not promise that different operators are atomic with each other, but under locks programs count on it.
-  if (locks_ == 0 || !is_guarded(target.element)) return std::nullopt;
+  if (!epochs.holds_lock(call.target.rank) || !is_guarded(target.element)) return std::nullopt;
   const auto held = guards_->accumulation_on(call.target.rank);
   return (FirstFailure{} << pass_on(call) << complete(call.target)).status;
 }
 
-// Only for Open MPI 4, which has no large counts.
+// Only for a single element, or for Open MPI 4, which has no large counts.
 int MendedWindow::pass_on(const AccessCall& call) const {
   const auto& [origin, result, target, op] = call;         // NOLINT(misc-misplaced-const)
   const auto& [rank, displacement, count, type] = target;  // NOLINT(misc-misplaced-const)
@@ -161,13 +182,56 @@ int MendedWindow::pass_on(const AccessCall& call) const {
                              displacement, static_cast<int>(count), type, op, handle_);
 }
 
-std::optional<int> MendedWindow::pass_on_renamed(AccessCall call) const {
+// Under a lock the call may have been one with a request, which must be complete.
+int MendedWindow::pass_on_renamed(AccessCall call) const {
   static_assert(sizeof(unsigned long) == sizeof(std::uint64_t));
-  if (call.result.count == 0) call.result.datatype = MPI_UNSIGNED_LONG;
-  for (MPI_Datatype* const type : {&call.origin.datatype, &call.result.datatype, &call.target.datatype}) {
-    if (std::exchange(*type, MPI_UINT64_T) != MPI_UNSIGNED_LONG) return std::nullopt;
+  std::vector<Datatype> made;
+  const auto rename = [&](MPI_Count& count, MPI_Datatype& type) {
+    const AccessBuffer buffer{datatypes_, {nullptr, count, type}};
+    if (buffer.element != MPI_UNSIGNED_LONG) return;
+    if (type == buffer.element) return void(type = MPI_UINT64_T);
+    type = made.emplace_back(Datatype::of_offsets(offsets_in(buffer.typed, sizeof(std::uint64_t)), MPI_UINT64_T)).get();
+    count = 1;
+  };
+  rename(call.origin.count, call.origin.datatype);
+  rename(call.result.count, call.result.datatype);
+  rename(call.target.count, call.target.datatype);
+  FirstFailure calls;
+  calls << pass_on(call);
+  if (epochs.holds_lock(call.target.rank)) calls << complete(call.target);
+  return calls.status;
+}
+
+// For an element that no compare-and-swap can name. `first` gets what it held. MPI orders two numbers rightly if their
+// top bits are the same, and otherwise the operand replaces the element. If another rank came in between and its number
+// was lost, that is the next operand.
+template <class Unsigned>
+int MendedWindow::order_by_exchanges(const AccessCall& call, Op::Kind op, MPI_Datatype type, MPI_Aint offset,
+                                     Unsigned operand, Unsigned& first) {
+  using Signed = std::make_signed_t<Unsigned>;
+  const auto as_signed = [](Unsigned number) { return static_cast<Signed>(number); };
+  const Datatype element = Datatype::of_offsets(std::array{offset}, type);
+  const AccessTarget target{call.target.rank, call.target.displacement, 1, element.get()};
+  FirstFailure calls;
+  const auto apply = [&](MPI_Op how, Unsigned* found) {
+    calls << pass_on({{&operand, 1, type}, {found, found != nullptr ? 1 : 0, type}, target, how}) << complete(target);
+  };
+  if (guards_) {  // That MPI cannot both change and fetch such an element.
+    const auto held = guards_->accumulation_on(target.rank);
+    apply(MPI_NO_OP, &first);
+    if (combined(op, first, operand) != first) apply(MPI_REPLACE, nullptr);
+    return calls.status;
   }
-  return pass_on(call);
+  apply(MPI_NO_OP, &first);
+  Unsigned later = 0;
+  Unsigned* found = &first;
+  for (Unsigned left = first; combined(op, left, operand) != left && calls.status == MPI_SUCCESS; found = &later) {
+    const bool replaces = (as_signed(left) < 0) != (as_signed(operand) < 0);
+    apply(replaces ? MPI_REPLACE : call.op, found);
+    left = replaces ? operand : static_cast<Unsigned>(combined(op, as_signed(*found), as_signed(operand)));
+    operand = combined(op, *found, operand);
+  }
+  return calls.status;
 }
 
 // A compare-and-swap can name only an element that lies at a whole displacement.
@@ -179,13 +243,11 @@ std::optional<int> MendedWindow::update_by_swaps(const AccessCall& call, Op::Kin
   if (origin.typed.bytes != bytes || (result.typed.bytes > 0 && result.typed.bytes < bytes)) return std::nullopt;
   const int rank = call.target.rank;
   const auto unit = static_cast<MPI_Aint>(parts_[at(rank)].unit);
-  std::vector<MPI_Aint> offsets;
-  const auto add_run = [&](TypeMap::Run run) {
-    for (std::size_t done = 0; done < run.bytes; done += sizeof(Unsigned))
-      offsets.push_back(run.offset + static_cast<MPI_Aint>(done));
-  };
-  target.typed.map != nullptr ? target.typed.map->for_each_run(0, bytes, add_run) : add_run({0, 0, bytes});
-  if (std::ranges::any_of(offsets, [unit](MPI_Aint offset) { return offset % unit != 0; })) return std::nullopt;
+  const std::vector<MPI_Aint> offsets = offsets_in(target.typed, sizeof(Unsigned));
+  const auto is_whole = [unit](MPI_Aint offset) { return offset % unit == 0; };
+  const bool can_exchange =
+      (op == Op::Kind::min || op == Op::Kind::max) && (guards_ || !is_rdma_ || !is_old_open_mpi());
+  if (!can_exchange && !std::ranges::all_of(offsets, is_whole)) return std::nullopt;
 
   std::vector<Unsigned> operands(offsets.size());
   std::vector<Unsigned> seen(offsets.size());
@@ -193,11 +255,16 @@ std::optional<int> MendedWindow::update_by_swaps(const AccessCall& call, Op::Kin
   std::vector<Unsigned> desired(offsets.size());
   copy_typed({reinterpret_cast<std::byte*>(operands.data()), bytes}, origin.typed);
   const auto place_of = [&](std::size_t i) { return call.target.displacement + offsets[i] / unit; };
-  std::vector<std::size_t> open(offsets.size());
-  std::iota(open.begin(), open.end(), 0);
+  std::vector<std::size_t> open;
   FirstFailure calls;
-  for (const std::size_t i : open)
-    calls << PMPI_Fetch_and_op(&operands[i], &seen[i], target.element, rank, place_of(i), MPI_NO_OP, handle_);
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    if (is_whole(offsets[i])) {
+      open.push_back(i);
+      calls << PMPI_Fetch_and_op(&operands[i], &seen[i], target.element, rank, place_of(i), MPI_NO_OP, handle_);
+    } else {
+      calls << order_by_exchanges(call, op, target.element, offsets[i], operands[i], seen[i]);
+    }
+  }
   for (bool has_swapped = false; !open.empty() && (calls << complete(call.target)).status == MPI_SUCCESS;
        has_swapped = true) {
     std::erase_if(open, [&](std::size_t i) {

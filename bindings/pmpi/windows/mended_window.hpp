@@ -1,11 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "bindings/pmpi/bypass.hpp"
+#include "bindings/pmpi/windows/open_epochs.hpp"
 #include "bindings/pmpi/windows/operands.hpp"
 #include "bindings/pmpi/windows/window_memory.hpp"
 #include "rma/epochs/epochs.hpp"
@@ -28,7 +28,7 @@ struct AccessCall {
   MPI_Op op;
 };
 
-/// A window that stays MPI's. The drop-in checks the range of each access, which some MPIs do not, and carries out
+/// A window that stays MPI's. The drop-in checks the range and the epoch of each access, and carries out
 /// atomics in another way where that MPI gets them wrong. Any thread may call it.
 ///
 /// An unsigned MPI_MIN or MPI_MAX becomes a loop of compare-and-swap, as do some bitwise and logical operators on Open
@@ -48,41 +48,49 @@ class MendedWindow {
                const Datatypes& datatypes, Monitor& monitor);
 
   [[nodiscard]] int rank() const { return rank_; }
-  void count_locks(int change) { locks_ += change; }
 
-  /// Whether check_range() is needless, as it is for most accesses.
-  [[nodiscard]] bool is_plainly_in_range(const AccessTarget& target) const {
+  /// Whether check() is needless, as it is for most accesses.
+  [[nodiscard]] bool is_plainly_allowed(const AccessTarget& target) const {
     const TypeInfo* const known = datatypes_.find(target.datatype);
     std::size_t bytes = 0;
-    return known != nullptr && known->dense && at(target.rank) < parts_.size() &&
+    return known != nullptr && known->dense && at(target.rank) < parts_.size() && epochs.is_open_to(target.rank) &&
            !__builtin_mul_overflow(target.count, known->size, &bytes) &&
            parts_[at(target.rank)].has(target.displacement, bytes);
   }
 
-  /// A WindowMistake if the access leaves its part. All other mistakes are left for MPI to find.
-  void check_range(const AccessTarget& target) const;
+  /// A WindowMistake if the access leaves its part or has no epoch. All other mistakes are left for MPI to find.
+  void check(const AccessTarget& target) const;
 
-  /// Whether an atomic with this operator may need mending. A compare-and-swap has none.
+  /// Whether an atomic with this operator, or a compare-and-swap, may need mending.
   [[nodiscard]] bool may_mend(MPI_Op op) const {
-    return guards_ || op == MPI_MIN || op == MPI_MAX || (is_rdma_ && op != MPI_SUM);
+    return guards_ || op == MPI_MIN || op == MPI_MAX ||
+           (is_rdma_ && op != MPI_SUM && op != MPI_REPLACE && op != MPI_NO_OP);
   }
+  [[nodiscard]] bool may_mend_swap() const { return guards_.has_value(); }
 
   // These return MPI's status, or nothing if the call is to be forwarded.
   std::optional<int> accumulate(const AccessCall& call);
   std::optional<int> compare_and_swap(const void* origin, const void* expected, void* result,
                                       const AccessTarget& target);
 
+  OpenEpochs epochs;
+
  private:
+  struct FirstFailure;
+
   [[nodiscard]] bool is_guarded(MPI_Datatype type) const;
   [[nodiscard]] bool is_wrong(Op::Kind op, const TypeInfo& type, const AccessBuffer& target) const;
-  [[nodiscard]] bool can_complete() const { return locks_ > 0 || answers_in_order_; }
+  [[nodiscard]] bool can_complete(int rank) const { return epochs.holds_lock(rank) || answers_in_order_; }
   int complete(const AccessTarget& target) const;
   int read_by_request(const AccessTarget& target) const;
   int swap(const void* origin, const void* expected, void* result, const AccessTarget& target);
   [[nodiscard]] int pass_on(const AccessCall& call) const;
-  [[nodiscard]] std::optional<int> pass_on_renamed(AccessCall call) const;
+  [[nodiscard]] int pass_on_renamed(AccessCall call) const;
   template <class Unsigned>
   std::optional<int> update_by_swaps(const AccessCall& call, Op::Kind op, const AccessBuffer& target);
+  template <class Unsigned>
+  int order_by_exchanges(const AccessCall& call, Op::Kind op, MPI_Datatype type, MPI_Aint offset, Unsigned operand,
+                         Unsigned& first);
 
   MPI_Win handle_;
   int rank_;
@@ -93,7 +101,6 @@ class MendedWindow {
   const Datatypes& datatypes_;
   std::optional<WindowMemory> memory_;
   std::optional<Epochs> guards_;
-  std::atomic<int> locks_{0};
 };
 
 }  // namespace mullion::detail

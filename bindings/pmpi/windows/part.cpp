@@ -19,6 +19,10 @@ void AccessRange::measure(const TypeMap& map, MPI_Count count) {
                        displacement_, ") of rank ", rank_, " ", cause);
 }
 
+[[gnu::noinline]] void AccessRange::refuse_without_epoch() const {
+  refuse(MPI_ERR_RMA_SYNC, "are accessed outside an epoch: it takes a fence, MPI_Win_start or a lock");
+}
+
 [[gnu::noinline]] void AccessRange::refuse_range(const WindowPart& part) const {
   refuse(displacement_ < 0 ? MPI_ERR_DISP : MPI_ERR_RMA_RANGE, text("lie outside its part of ", part.bytes, " bytes"));
 }

@@ -34,11 +34,12 @@ class AccessRange {
   /// The offset in the part to which the datatype's own are relative.
   [[nodiscard]] std::ptrdiff_t origin() const { return static_cast<std::ptrdiff_t>(origin_); }
 
-  /// A WindowMistake that names the range. `cause` is the rest of a sentence about its bytes.
-  [[noreturn]] void refuse(int error_class, std::string_view cause) const;
+  /// A WindowMistake that names the range.
+  [[noreturn]] void refuse_without_epoch() const;
 
  private:
   void measure(const TypeMap& map, MPI_Count count);
+  [[noreturn]] void refuse(int error_class, std::string_view cause) const;
   [[noreturn]] void refuse_range(const WindowPart& part) const;
 
   int rank_;

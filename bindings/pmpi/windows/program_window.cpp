@@ -64,8 +64,7 @@ const TypedBytes& ProgramWindow::reach(AccessBuffer& target, MPI_Count count, in
   check_rank(rank);
   const WindowPart& part = memory_.parts[at(rank)];
   const AccessRange range{target.typed, count, rank, displacement, part};
-  if (!epochs_.is_open_to(rank) && !epochs_.admit(rank))
-    range.refuse(MPI_ERR_RMA_SYNC, "are accessed outside an epoch: it takes a fence, MPI_Win_start or a lock");
+  if (!epochs_.is_open_to(rank) && !epochs_.admit(rank)) range.refuse_without_epoch();
   target.typed.origin = displaced(part.base, range.origin());
   return target.typed;
 }

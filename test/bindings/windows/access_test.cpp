@@ -1,6 +1,7 @@
 // Puts, gets and accumulates, as section 11.3 of MPI-3.1 defines them.
 #include <complex>
 #include <numeric>
+#include <set>
 
 #include "lib/text.hpp"
 #include "test/bindings/windows/support.hpp"
@@ -307,6 +308,83 @@ TEST_P(WindowsOfAnyMaker, LoseNoMaximumThatRanksContendForWithoutALock) {
   }
 }
 
+// The numbers lie on both sides of the top bit, and most of them inside a displacement unit.
+template <class Unsigned>
+void expect_order_among_fields(MPI_Datatype type, Maker maker) {
+  constexpr Unsigned high = Unsigned{1} << (8 * sizeof(Unsigned) - 1);
+  using Record = std::array<Unsigned, 4>;
+  const OwnWindow<Record> window{2, {5, 5, 5, 5}, MPI_COMM_WORLD, maker};
+  const OwnType last_three{
+      [&](MPI_Datatype* made) { MPI_Type_create_indexed_block(1, 3, std::array{1}.data(), type, made); }};
+  const auto number_of = [](int rank, int round) {
+    return static_cast<Unsigned>(((rank + round) % 2 == 0 ? high : 0) + detail::at(6 + rank));
+  };
+  for (int round = 0; round < 12; ++round) {
+    const bool finds_largest = round % 4 < 2;
+    Unsigned best = finds_largest ? 0 : std::numeric_limits<Unsigned>::max();
+    if (rank_in() == 0) {
+      MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+      window.own[1] = {5, best, best, best};
+      MPI_Win_unlock(0, window);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    std::set<Unsigned> earlier{best};
+    for (int rank = 0; rank < ranks_in(); ++rank) {
+      best = finds_largest ? std::max(best, number_of(rank, round)) : std::min(best, number_of(rank, round));
+      if (rank != rank_in()) earlier.insert(number_of(rank, round));
+    }
+    const std::vector<Unsigned> operands(3, number_of(rank_in(), round));
+    Record seen{};
+    const auto access = [&] {
+      EXPECT_EQ(MPI_Get_accumulate(operands.data(), 3, type, seen.data(), 1, last_three, 0, 1, 1, last_three,
+                                   finds_largest ? MPI_MAX : MPI_MIN, window),
+                MPI_SUCCESS);
+    };
+    if (round % 3 == 0) {
+      MPI_Win_lock_all(0, window), access(), MPI_Win_unlock_all(window);
+    } else {
+      in_active_epoch(round % 3 == 1, window, access);
+    }
+    EXPECT_EQ(seen[0], 0U);
+    EXPECT_THAT((std::set<Unsigned>{seen.begin() + 1, seen.end()}), testing::IsSubsetOf(earlier)) << round;
+    const std::vector<Record> found = window.values();
+    if (rank_in() == 0) {
+      EXPECT_THAT(found, ElementsAre(Record{5, 5, 5, 5}, Record{5, best, best, best})) << round;
+    }
+  }
+}
+
+TEST_P(WindowsOfAnyMaker, OrderTheUnsignedFieldsOfARecordWithALockAndWithoutALock) {
+  expect_order_among_fields<unsigned>(MPI_UNSIGNED, GetParam());
+  expect_order_among_fields<unsigned long>(MPI_UNSIGNED_LONG, GetParam());
+}
+
+TEST_P(WindowsOfAnyMaker, RefuseAnAccessOutsideAnEpochAndTouchNothing) {
+  const OwnWindow<int> window{4, 1, MPI_COMM_WORLD, GetParam()};
+  const std::array words{7, 7};
+  const auto expect_refusal = [&](const char* when) {
+    testing::internal::CaptureStderr();
+    EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 1, 2, MPI_INT, window)), MPI_ERR_RMA_SYNC) << when;
+    EXPECT_THAT(testing::internal::GetCapturedStderr(),
+                testing::HasSubstr(detail::text("mullion: MPI_Put on rank ", rank,
+                                                ": 8 bytes at offset 4 (displacement 1) of rank ", right,
+                                                " are accessed outside an epoch")))
+        << when;
+  };
+  expect_refusal("after the unlock of its own part");
+  MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, window);
+  if (right != rank) expect_refusal("under a lock of another rank");
+  MPI_Win_unlock(rank, window);
+  MPI_Win_lock_all(0, window), MPI_Win_unlock_all(window);
+  expect_refusal("after MPI_Win_unlock_all");
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (const bool has_fences : {true, false}) {
+    in_active_epoch(has_fences, window, [] {});
+    expect_refusal(has_fences ? "after the last fence" : "after MPI_Win_complete");
+  }
+  EXPECT_THAT(window.values(), Each(1));
+}
+
 TEST_P(WindowsOfAnyMaker, RefuseAnAccessOutsideTheWindowAndTouchNothing) {
   const OwnWindow<int> window{4, 1, MPI_COMM_WORLD, GetParam()};
   const OwnType wide = OwnType::vector(2, 1, 4, MPI_INT);
@@ -387,12 +465,11 @@ TEST_F(Windows, CompleteTheRequestFormsBesideOtherRequests) {
   EXPECT_THAT(window.values(), ElementsAre(left, 10, 10 + left, 10 * left));
 }
 
-TEST_F(Windows, RefuseAnAccessOutsideAnEpochOrWithBadArgumentsAndTouchNothing) {
+TEST_F(Windows, RefuseAnAccessWithBadArgumentsAndTouchNothing) {
   if (!are_taken()) GTEST_SKIP() << only_for_ours;
   const OwnWindow<int> window{4, 1};
   std::array words{7, 7};
   testing::internal::CaptureStderr();
-  EXPECT_EQ(class_of(MPI_Put(words.data(), 2, MPI_INT, right, 1, 2, MPI_INT, window)), MPI_ERR_RMA_SYNC);
   MPI_Win_lock(MPI_LOCK_SHARED, right, 0, window);
   EXPECT_EQ(class_of(MPI_Accumulate(words.data(), 1, MPI_FLOAT, right, 0, 1, MPI_INT, MPI_SUM, window)), MPI_ERR_TYPE);
   EXPECT_EQ(class_of(MPI_Put(words.data(), 1, MPI_INT, ranks, 0, 1, MPI_INT, window)), MPI_ERR_RANK);
@@ -402,10 +479,7 @@ TEST_F(Windows, RefuseAnAccessOutsideAnEpochOrWithBadArgumentsAndTouchNothing) {
   EXPECT_EQ(class_of(MPI_Accumulate(words.data(), 1, MPI_FLOAT, right, 0, 1, MPI_FLOAT, MPI_BOR, window)), MPI_ERR_OP);
   EXPECT_EQ(class_of(MPI_Accumulate(words.data(), 1, MPI_INT, right, 0, 1, MPI_INT, MPI_OP_NULL, window)), MPI_ERR_OP);
   MPI_Win_unlock(right, window);
-  const std::string printed = testing::internal::GetCapturedStderr();
-  const std::string start = "mullion: MPI_Put on rank " + std::to_string(rank) + ": 8 bytes at offset ";
-  const std::string target = " of rank " + std::to_string(right);
-  EXPECT_THAT(printed, testing::HasSubstr(start + "4 (displacement 1)" + target + " are accessed outside an epoch"));
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("8 bytes do not fit a buffer of 4"));
   EXPECT_THAT(words, Each(7));
   EXPECT_THAT(window.values(), Each(1));
 }
