@@ -17,7 +17,7 @@ void DeferredCall::start() {
     if (has_begun() && engine_ == nullptr) std::rethrow_exception(failure_);
   } catch (...) {
     Monitor& monitor = all_.teams().team_after_promotion(sequence).context.monitor;
-    monitor.break_off_for_exception(monitor.current().number + 1);
+    monitor.break_off_later_calls();
     if (sequence.is_in_call) all_.teams().end_call(sequence);
     deactivate();
     throw;
@@ -37,7 +37,7 @@ void DeferredCall::begin_on(TeamState& team) noexcept {
                             .counts = engine.counts_to_audit(work_.call, extras)});
     engine_ = &engine;
   } catch (...) {
-    team.context.monitor.break_off_for_exception(team.context.monitor.current().number + 1);
+    team.context.monitor.break_off_later_calls();
     failure_ = std::current_exception();
   }
   has_begun_.store(true, std::memory_order_release);  // pairs with the load in has_begun()

@@ -4,7 +4,7 @@ namespace mullion::detail {
 
 void fail_to_prepare(TeamState& team, const Signature& signature) {
   Monitor& monitor = team.context.monitor;
-  if (!monitor.may_fail_alone()) throw monitor.break_off_for_exception(monitor.current().number + 1);
+  if (!monitor.may_fail_alone()) throw monitor.break_off_later_calls();
   monitor.refuse(signature.collective, signature.root);
   throw;
 }

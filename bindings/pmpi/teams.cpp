@@ -79,7 +79,7 @@ void Teams::promote_if_due(CommunicatorState& communicator, const Signature& sig
     communicator.promotion = std::make_shared<Promotion>(borrowed, candidate);
   } catch (...) {
     end_candidacy(communicator, candidate, false);
-    throw borrowed.context.monitor.break_off_for_exception(borrowed.context.monitor.current().number + 1);
+    throw borrowed.context.monitor.break_off_later_calls();
   }
   const std::lock_guard lock{mutex_};
   ++communicator.borrowed->users;

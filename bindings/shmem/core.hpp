@@ -102,6 +102,7 @@ int translate_to_world(Call call, shmem_ctx_t context, int pe) noexcept;
 // In collectives.cpp.
 enum class RootsCopy : std::uint8_t { written, untouched };
 void synchronize(Call call, shmem_team_t team) noexcept;
+inline void barrier(Call call, shmem_team_t team) noexcept { quiet(call), synchronize(call, team); }
 void broadcast(Call call, shmem_team_t team, void* to, const void* from, Elements elements, int root,
                RootsCopy copy) noexcept;
 void collect(Call call, shmem_team_t team, void* to, const void* from, Elements elements) noexcept;

@@ -22,11 +22,6 @@ std::string no_block_at(const void* address) {
               " is not that of a block in the symmetric heap, or that has been freed");
 }
 
-void quiet_and_synchronize(Call call) {
-  quiet(call);
-  synchronize(call, SHMEM_TEAM_WORLD);
-}
-
 }  // namespace
 
 void* allocate(Call call, std::size_t bytes, std::size_t alignment) noexcept {
@@ -65,7 +60,7 @@ void deallocate(Call call, void* block) noexcept {
   run(call, [&](Runtime& runtime) {
     auto* const start = static_cast<std::byte*>(block);
     if (!runtime.memory.heap.size_of(start)) end_job(call, no_block_at(block));
-    quiet_and_synchronize(call);
+    barrier(call, SHMEM_TEAM_WORLD);
     runtime.memory.heap.free(start);
   });
 }

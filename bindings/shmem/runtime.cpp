@@ -27,8 +27,7 @@ std::atomic<bool> is_exiting_all{false};
 }
 
 void end_runtime(Call call) {
-  quiet(call);
-  synchronize(call, SHMEM_TEAM_WORLD);
+  barrier(call, SHMEM_TEAM_WORLD);
   run(call, [](Runtime& runtime) {
     near_heap.bytes = near_heap.bytes_with_atomics = 0;
     runtime.memory.close();
@@ -84,7 +83,7 @@ void initialize(Call call, int thread_level, Repeats repeats) noexcept {
 
 void finalize(Call call) noexcept {
   if (Runtime::current == nullptr || is_exiting_all) return;
-  if (--open_initializations > 0) return quiet(call), synchronize(call, SHMEM_TEAM_WORLD);
+  if (--open_initializations > 0) return barrier(call, SHMEM_TEAM_WORLD);
   end_runtime(call);
   end_mpi(MpiEnd::if_program_has_asked);
 }

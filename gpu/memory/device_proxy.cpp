@@ -37,7 +37,7 @@ void DeviceProxy::carry(Way way, Position spot, std::byte* buffer, std::size_t b
       done += oldest.order.bytes;
     }
   } catch (...) {
-    throw monitor.break_off_for_exception(monitor.current().number + 1);
+    throw monitor.break_off_later_calls();
   }
 }
 
@@ -62,7 +62,7 @@ bool DeviceProxy::advance() noexcept {
     for (; answered_ > 0 && accepted_.front().is_sent(); --answered_) accepted_.pop_front();
     return true;
   } catch (...) {
-    context_.monitor.break_off_for_exception(context_.monitor.current().number + 1);
+    context_.monitor.break_off_later_calls();
     return false;
   }
 }

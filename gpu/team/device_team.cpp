@@ -195,7 +195,7 @@ bool DeviceTeam::work() noexcept {
     watch_.look(has_kernels ? std::nullopt : relayed_peer);
     return has_kernels || relayed_peer;
   } catch (...) {
-    monitor.break_off_for_exception(monitor.current().number + 1);
+    monitor.break_off_later_calls();
     return has_kernels;
   }
 }

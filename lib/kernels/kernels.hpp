@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -83,6 +84,13 @@ const Kernels& kernels();
 inline bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
   const std::uintptr_t gap = reinterpret_cast<std::uintptr_t>(b.data()) - reinterpret_cast<std::uintptr_t>(a.data());
   return !a.empty() && !b.empty() && (gap < a.size() || 0 - gap < b.size());
+}
+
+/// Where `inner` begins in `outer`, if it lies there whole.
+inline std::optional<std::size_t> offset_in(std::span<const std::byte> outer, std::span<const std::byte> inner) {
+  const std::size_t offset =
+      reinterpret_cast<std::uintptr_t>(inner.data()) - reinterpret_cast<std::uintptr_t>(outer.data());
+  return offset < outer.size() && inner.size() <= outer.size() - offset ? std::optional{offset} : std::nullopt;
 }
 
 /// Copies between ranges that do not overlap. Beyond small sizes glibc's memcpy turns to `rep movsb`, which on some

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "lib/kernels/kernels.hpp"
 #include "lib/text.hpp"
 #include "rma/team/agreement.hpp"
 #include "rma/team/registry.hpp"
@@ -87,9 +88,8 @@ RegionView Heap::view_from(const void* address) {
   const std::lock_guard lock{mutex_};
   for (auto entry = by_address_.upper_bound({byte, no_value}); entry != by_address_.begin();) {
     const Lease& lease = leases_.at((--entry)->second);
-    const std::size_t offset = reinterpret_cast<std::uintptr_t>(byte) - reinterpret_cast<std::uintptr_t>(lease.local);
-    if (offset >= lease.part.bytes) continue;
-    if (std::shared_ptr<RegionBase> region = handle_of(lease)) return {std::move(region), offset};
+    const std::optional<std::size_t> offset = offset_in({lease.local, lease.part.bytes}, {byte, 1});
+    if (std::shared_ptr<RegionBase> region = offset ? handle_of(lease) : nullptr) return {std::move(region), *offset};
   }
   return {};
 }
@@ -103,10 +103,7 @@ std::shared_ptr<RegionBase> Heap::region(std::uint64_t id) {
 std::optional<HeapAddress> Heap::locate(std::span<const std::byte> bytes) const {
   const std::uint32_t count = pool_count_.load(std::memory_order_acquire);  // pairs with the store in grow()
   for (std::uint32_t i = 0; i < count; ++i) {
-    const std::span<std::byte> local = segment(i).local();
-    const std::size_t offset =
-        reinterpret_cast<std::uintptr_t>(bytes.data()) - reinterpret_cast<std::uintptr_t>(local.data());
-    if (offset < local.size() && bytes.size() <= local.size() - offset) return HeapAddress{i, offset};
+    if (const std::optional<std::size_t> offset = offset_in(segment(i).local(), bytes)) return HeapAddress{i, *offset};
   }
   return std::nullopt;
 }

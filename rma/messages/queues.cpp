@@ -277,7 +277,7 @@ void MessageQueues::look(const Queue* awaited, std::chrono::nanoseconds most_wai
 
 // Turns the exception being handled into the team's cause.
 void MessageQueues::give_up() noexcept {
-  context_.monitor.break_off_for_exception(context_.monitor.current().number + 1);
+  context_.monitor.break_off_later_calls();
   drop_all();
 }
 

@@ -78,7 +78,7 @@ class Lock::State {
   [[nodiscard]] detail::Monitor& monitor() const { return TeamAccess::state_of(team_).context.monitor; }
 
   // A rank cannot leave the queue, so nobody behind it would be served.
-  void break_team() const { monitor().break_off_for_exception(monitor().current().number + 1); }
+  void break_team() const { monitor().break_off_later_calls(); }
 
   // Runs this thread's attempt on the lock, and passes the turn on unless it got it.
   template <class Attempt>

@@ -75,7 +75,7 @@ void ReadWriteLock::unlock_shared() const {
     team.rma_queues.quiet(detail::any_rank);
     self.readers.apply(0, Op::sum, -1);
   } catch (...) {  // A guard's destructor may be the caller.
-    team.context.monitor.break_off_for_exception(team.context.monitor.current().number + 1);
+    team.context.monitor.break_off_later_calls();
   }
 }
 

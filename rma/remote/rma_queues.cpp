@@ -184,7 +184,7 @@ bool RmaQueues::begin_stage(Queue& queue, Operation& operation) {
 
 // Turns the exception being handled into the team's cause, and drops every operation.
 void RmaQueues::give_up() noexcept {
-  if (!failure_) failure_ = context_.monitor.break_off_for_exception(context_.monitor.current().number + 1);
+  if (!failure_) failure_ = context_.monitor.break_off_later_calls();
   for (auto& [rank, queue] : queues_) {
     for (const Window* window : queue.windows) window->try_flush(rank);
     if (queue.probe) queue.probe->finish();

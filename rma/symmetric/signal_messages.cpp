@@ -110,7 +110,7 @@ bool SignalMessages::advance() noexcept {
     if (team_.context.endpoint.try_receive(Tag::signal, inbox_)) receive(inbox_);
     return true;
   } catch (...) {
-    team_.context.monitor.break_off_for_exception(team_.context.monitor.current().number + 1);
+    team_.context.monitor.break_off_later_calls();
     return false;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/kernels/kernels.hpp"
 #include "lib/kernels/scalar.hpp"
 #include "rma/memory/region_state.hpp"
 #include "rma/team/agreement.hpp"
@@ -11,9 +12,7 @@ namespace mullion::detail {
 namespace {
 
 bool lies_within(std::span<const std::byte> inner, std::span<const std::byte> outer) {
-  const std::size_t offset =
-      reinterpret_cast<std::uintptr_t>(inner.data()) - reinterpret_cast<std::uintptr_t>(outer.data());
-  return offset < outer.size() && inner.size() <= outer.size() - offset;
+  return offset_in(outer, inner).has_value();
 }
 
 bool lies_within_any(std::span<const std::byte> inner, const std::vector<std::span<std::byte>>& all) {

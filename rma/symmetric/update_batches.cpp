@@ -104,7 +104,7 @@ bool UpdateBatches::advance() noexcept {
   try {
     if (lock) send(any_rank);
   } catch (...) {
-    team_.context.monitor.break_off_for_exception(team_.context.monitor.current().number + 1);
+    team_.context.monitor.break_off_later_calls();
   }
   return !lock;
 }

@@ -166,6 +166,7 @@ class Monitor {
 
   /// The same for the exception being handled, which it returns as an Error.
   Error break_off_for_exception(std::uint64_t first_lost_call, Repair repair = Repair::possible) noexcept;
+  Error break_off_later_calls() noexcept { return break_off_for_exception(current().number + 1); }
 
   /// This rank will make no more calls.
   void leave() noexcept;
