@@ -120,16 +120,19 @@ class OnWindow {
     return with_others([](auto... others) { return describe_access(others...); }, arguments...);
   }
 
-  static int pass_on([[maybe_unused]] DropIn& drop_in, MendedWindow& window, auto next, auto... arguments) {
+  static int pass_on([[maybe_unused]] DropIn& drop_in, [[maybe_unused]] MendedWindow& window, auto next,
+                     auto... arguments) {
     if constexpr (moves_data) {
       const AccessCall call = access_of(arguments...);
       if (!window.is_plainly_allowed(call.target) || may_mend(window, call)) [[unlikely]] {
         return run_mended(drop_in, window, next, arguments...);
       }
-    } else {
-      window.epochs.note<F>(arguments...);
     }
-    return next(arguments...);
+    const int status = next(arguments...);
+    if constexpr (OpenEpochs::depend_on(F)) {
+      if (status == MPI_SUCCESS) window.epochs.note<F>(arguments...);
+    }
+    return status;
   }
 
   static bool may_mend(const MendedWindow& window, const AccessCall& call) {

@@ -35,6 +35,12 @@ T combined(Op::Kind op, T element, T operand) {
   }
 }
 
+// Otherwise the call is a mistake, which is left for MPI to find.
+bool do_match(const AccessBuffer& origin, const AccessBuffer& result, const AccessBuffer& target) {
+  return origin.typed.bytes == target.typed.bytes &&
+         (result.typed.bytes == 0 || result.typed.bytes >= target.typed.bytes);
+}
+
 // Where each element of that size lies.
 std::vector<MPI_Aint> offsets_in(const TypedBytes& buffer, std::size_t size) {
   std::vector<MPI_Aint> offsets;
@@ -155,7 +161,7 @@ int MendedWindow::swap(const void* origin, const void* expected, void* result, c
   if (known == nullptr || target.typed.bytes == 0) return std::nullopt;
   const Bypass bypass;
   if (const std::optional<Op::Kind> op = TypeInfo::kind_of(call.op); op && is_wrong(*op, *known, target)) {
-    if (is_pt2pt_) return pass_on_renamed(call);
+    if (is_pt2pt_) return pass_on_renamed(call, target);
     if (!can_complete(call.target.rank)) return std::nullopt;
     const std::optional<int> status = known->size == 1   ? update_by_swaps<std::uint8_t>(call, *op, target)
                                       : known->size == 2 ? update_by_swaps<std::uint16_t>(call, *op, target)
@@ -182,22 +188,35 @@ int MendedWindow::pass_on(const AccessCall& call) const {
                              displacement, static_cast<int>(count), type, op, handle_);
 }
 
+// That component breaks a fetch whose datatype takes more than a few KiB to describe, so a derived one goes in pieces.
 // Under a lock the call may have been one with a request, which must be complete.
-int MendedWindow::pass_on_renamed(AccessCall call) const {
+std::optional<int> MendedWindow::pass_on_renamed(AccessCall call, const AccessBuffer& target) const {
   static_assert(sizeof(unsigned long) == sizeof(std::uint64_t));
-  std::vector<Datatype> made;
-  const auto rename = [&](MPI_Count& count, MPI_Datatype& type) {
-    const AccessBuffer buffer{datatypes_, {nullptr, count, type}};
-    if (buffer.element != MPI_UNSIGNED_LONG) return;
-    if (type == buffer.element) return void(type = MPI_UINT64_T);
-    type = made.emplace_back(Datatype::of_offsets(offsets_in(buffer.typed, sizeof(std::uint64_t)), MPI_UINT64_T)).get();
-    count = 1;
-  };
-  rename(call.origin.count, call.origin.datatype);
-  rename(call.result.count, call.result.datatype);
-  rename(call.target.count, call.target.datatype);
+  constexpr std::size_t most_in_piece = 128;
+  const AccessBuffer origin{datatypes_, call.origin};
+  const AccessBuffer result{datatypes_, call.result};
+  if (!do_match(origin, result, target)) return std::nullopt;
+  const auto is_plain = [](MPI_Count count, MPI_Datatype type) { return count == 0 || type == MPI_UNSIGNED_LONG; };
   FirstFailure calls;
-  calls << pass_on(call);
+  if (is_plain(call.origin.count, call.origin.datatype) && is_plain(call.result.count, call.result.datatype) &&
+      is_plain(call.target.count, call.target.datatype)) {
+    call.origin.datatype = call.result.datatype = call.target.datatype = MPI_UINT64_T;
+    calls << pass_on(call);
+  } else {
+    const std::array offsets{offsets_in(origin.typed, sizeof(std::uint64_t)),
+                             offsets_in(result.typed, sizeof(std::uint64_t)),
+                             offsets_in(target.typed, sizeof(std::uint64_t))};
+    in_pieces(offsets.back().size(), most_in_piece, [&](std::size_t done, int count) {
+      const auto piece_of = [&](std::span<const MPI_Aint> all) {
+        return all.empty() ? Datatype{} : Datatype::of_offsets(all.subspan(done, at(count)), MPI_UINT64_T);
+      };
+      const std::array types{piece_of(offsets[0]), piece_of(offsets[1]), piece_of(offsets[2])};
+      calls << pass_on({{call.origin.address, 1, types[0].get()},
+                        {call.result.address, offsets[1].empty() ? 0 : 1, types[1].get()},
+                        {call.target.rank, call.target.displacement, 1, types[2].get()},
+                        call.op});
+    });
+  }
   if (epochs.holds_lock(call.target.rank)) calls << complete(call.target);
   return calls.status;
 }
@@ -240,7 +259,7 @@ std::optional<int> MendedWindow::update_by_swaps(const AccessCall& call, Op::Kin
   const AccessBuffer origin{datatypes_, call.origin};
   const AccessBuffer result{datatypes_, call.result};
   const std::size_t bytes = target.typed.bytes;
-  if (origin.typed.bytes != bytes || (result.typed.bytes > 0 && result.typed.bytes < bytes)) return std::nullopt;
+  if (!do_match(origin, result, target)) return std::nullopt;
   const int rank = call.target.rank;
   const auto unit = static_cast<MPI_Aint>(parts_[at(rank)].unit);
   const std::vector<MPI_Aint> offsets = offsets_in(target.typed, sizeof(Unsigned));

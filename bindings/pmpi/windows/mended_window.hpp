@@ -85,7 +85,7 @@ class MendedWindow {
   int read_by_request(const AccessTarget& target) const;
   int swap(const void* origin, const void* expected, void* result, const AccessTarget& target);
   [[nodiscard]] int pass_on(const AccessCall& call) const;
-  [[nodiscard]] int pass_on_renamed(AccessCall call) const;
+  [[nodiscard]] std::optional<int> pass_on_renamed(AccessCall call, const AccessBuffer& target) const;
   template <class Unsigned>
   std::optional<int> update_by_swaps(const AccessCall& call, Op::Kind op, const AccessBuffer& target);
   template <class Unsigned>

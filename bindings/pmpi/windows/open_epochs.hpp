@@ -11,8 +11,7 @@
 
 namespace mullion::detail {
 
-/// The access epochs that this rank has open on a window of MPI's. Each call is noted before MPI has it, and a faulty
-/// one closes nothing but its own kind. So it may count an epoch too many, but none too few.
+/// The access epochs that this rank has open on a window of MPI's.
 class OpenEpochs {
  public:
   explicit OpenEpochs(std::size_t ranks) : locks_(ranks) {}
@@ -21,9 +20,15 @@ class OpenEpochs {
   [[nodiscard]] bool holds_lock(int rank) const { return locks_all_ || locks_[at(rank)]; }
   [[nodiscard]] bool is_open_to(int rank) const { return holds_lock(rank) || is_fenced_ || is_started_; }
 
-  /// Any of MPI's functions for windows, with its arguments.
+  static constexpr bool depend_on(WindowFunction function) {
+    using enum WindowFunction;
+    return function == fence || function == start || function == complete || function == lock || function == unlock ||
+           function == lock_all || function == unlock_all;
+  }
+
+  /// After such a function has succeeded. Before that, a profiler behind the drop-in may still access the window.
   template <WindowFunction F>
-  void note([[maybe_unused]] auto... arguments) {
+  void note(auto... arguments) {
     using enum WindowFunction;
     [[maybe_unused]] const std::tuple given{arguments...};
     if constexpr (F == fence) set(is_fenced_, (std::get<0>(given) & MPI_MODE_NOSUCCEED) == 0);

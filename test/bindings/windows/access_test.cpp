@@ -359,6 +359,38 @@ TEST_P(WindowsOfAnyMaker, OrderTheUnsignedFieldsOfARecordWithALockAndWithoutALoc
   expect_order_among_fields<unsigned long>(MPI_UNSIGNED_LONG, GetParam());
 }
 
+TEST_P(WindowsOfAnyMaker, FetchTheUnsignedMaximaOfALongStridedTarget) {
+  constexpr int count = 700;
+  constexpr unsigned long high = 1UL << 63U;
+  const OwnWindow<unsigned long> window{2 * count, 5, MPI_COMM_WORLD, GetParam()};
+  std::vector<unsigned long> operands(count);
+  std::iota(operands.begin(), operands.end(), high);
+  std::vector<unsigned long> seen(count);
+  MPI_Win_lock(MPI_LOCK_SHARED, right, 0, window);
+  EXPECT_EQ(MPI_Get_accumulate(operands.data(), count, MPI_UNSIGNED_LONG, seen.data(), count, MPI_UNSIGNED_LONG, right,
+                               0, 1, OwnType::vector(count, 1, 2, MPI_UNSIGNED_LONG), MPI_MAX, window),
+            MPI_SUCCESS);
+  MPI_Win_unlock(right, window);
+  EXPECT_THAT(seen, Each(5U));
+  const std::vector<unsigned long> found = window.values();
+  for (std::size_t i = 0; i < found.size(); ++i) ASSERT_EQ(found[i], i % 2 == 0 ? high + i / 2 : 5) << i;
+}
+
+TEST_P(WindowsOfAnyMaker, KeepTheirEpochsAsTheyWereAfterASynchronisationFails) {
+  constexpr int no_assertion = 1 << 20;
+  constexpr int no_type_of_lock = 99;
+  const OwnWindow<unsigned> window{1, 5, MPI_COMM_WORLD, GetParam()};
+  const unsigned largest = ~0U;
+  testing::internal::CaptureStderr();
+  EXPECT_NE(MPI_Win_lock(no_type_of_lock, right, 0, window), MPI_SUCCESS);
+  MPI_Win_fence(MPI_MODE_NOPRECEDE, window);
+  EXPECT_NE(MPI_Win_fence(MPI_MODE_NOSUCCEED | no_assertion, window), MPI_SUCCESS);
+  testing::internal::GetCapturedStderr();
+  EXPECT_EQ(MPI_Accumulate(&largest, 1, MPI_UNSIGNED, right, 0, 1, MPI_UNSIGNED, MPI_MAX, window), MPI_SUCCESS);
+  MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+  EXPECT_THAT(window.values(), Each(largest));
+}
+
 TEST_P(WindowsOfAnyMaker, RefuseAnAccessOutsideAnEpochAndTouchNothing) {
   const OwnWindow<int> window{4, 1, MPI_COMM_WORLD, GetParam()};
   const std::array words{7, 7};
