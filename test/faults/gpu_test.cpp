@@ -48,9 +48,9 @@ struct DeviceMemoryInOrdinaryCalls : WithGpu {
   [[nodiscard]] bool is_right() const { return received.values() == std::vector(10, team.size()); }
 };
 
-TEST(Faults, InCallsOnAGpusStream) { fail_each_in_turn<CallsOnAStream>(Victims::last, Leaks::pooled); }
+TEST(Faults, InCallsOnAGpusStream) { fail_each_in_turn<CallsOnAStream>(Victims::last); }
 
-TEST(Faults, InCallsOnAGpusMemory) { fail_each_in_turn<DeviceMemoryInOrdinaryCalls>(Victims::last, Leaks::pooled); }
+TEST(Faults, InCallsOnAGpusMemory) { fail_each_in_turn<DeviceMemoryInOrdinaryCalls>(Victims::last); }
 
 }  // namespace
 }  // namespace mullion::test

@@ -46,8 +46,9 @@ template <class Scene>
   scene.end(error.has_value());
 }
 
-/// Failures may fill a pool that is never emptied. Then one of a few passes over all sites must take nothing more.
-enum class Leaks : std::uint8_t { counted, pooled, expected };
+/// Failures may fill a pool that is never emptied, such as the transport's spare transfers, and timing decides when. A
+/// leak recurs, so it is enough that one of a few passes over all sites takes nothing more.
+enum class Leaks : std::uint8_t { counted, expected };
 
 template <class Scene>
 void fail_each_in_turn(Victims victims, Leaks leaks = Leaks::counted) {
@@ -70,7 +71,7 @@ void fail_each_in_turn(Victims victims, Leaks leaks = Leaks::counted) {
     if (round + 1 < calm_rounds || (round + 1 - calm_rounds) % sites.size() != 0) continue;
     before = std::exchange(after, holdings_at_rest());
     const bool is_flat = allreduce(world(), after.allocations <= before.allocations, Op::logical_and);
-    if (!is_calm && (leaks != Leaks::pooled || is_flat || ++passes == 5)) break;
+    if (!is_calm && (leaks == Leaks::expected || is_flat || ++passes == 5)) break;
   }
   EXPECT_GT(sites.size(), 5U);
   if (world().rank() == 0) std::printf("%zu sites\n", sites.size());
