@@ -81,7 +81,7 @@ void Registry::reclaim(TeamContext& context) {
       minimum(context, dropped_everywhere);
       for (std::size_t i = 0; i < batch; ++i) {
         if (dropped_everywhere[i] == 0) continue;
-        dropped.at(ids[i])->end(&context.monitor);
+        dropped.at(ids[i])->end(&context);
         dropped.erase(ids[i]);
       }
     } while (ids.back() != no_value);

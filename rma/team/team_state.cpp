@@ -55,7 +55,7 @@ bool TeamState::may_end_now() const {
   return is_dropped() && !carries_subteams && work.all_of(&TeamWork::may_end_now);
 }
 
-void TeamState::end(Monitor* agreed_on) {
+void TeamState::end(TeamContext* agreed_on) {
   if (!is_closed_) {
     if (!come_to_rest(agreed_on)) return;
     work.clear();
@@ -77,8 +77,8 @@ void TeamState::close() {
 bool TeamState::ClosingBarrier::test(const Endpoint& endpoint) {
   for (const int size = endpoint.size(); hops < size; hops *= 2) {
     const int behind = rank_behind(endpoint.rank(), static_cast<int>(hops), size);
-    if (!sent) sent = endpoint.send(behind, Tag::closing, {.bytes = {}, .label = word});
-    if (!heard) heard = endpoint.receive(static_cast<int>((endpoint.rank() + hops) % size), Tag::closing, {});
+    if (!sent) sent = endpoint.send(behind, tag, {.bytes = {}, .label = word});
+    if (!heard) heard = endpoint.receive(static_cast<int>((endpoint.rank() + hops) % size), tag, {});
     if (!heard->test() || !sent->test()) return false;
     word = std::min(word, heard->label());
     sent.reset();
@@ -88,7 +88,7 @@ bool TeamState::ClosingBarrier::test(const Endpoint& endpoint) {
 }
 
 // Returns once no rank needs another any more. False if one has died.
-bool TeamState::come_to_rest(Monitor* agreed_on) {
+bool TeamState::come_to_rest(TeamContext* agreed_on) {
   Monitor& monitor = context.monitor;
   const auto await = [&](auto done) {
     wait_out([&] {
@@ -100,15 +100,24 @@ bool TeamState::come_to_rest(Monitor* agreed_on) {
     });
   };
 
+  // A rank may have failed in the agreement that the others have passed. This barrier is the last that can be called
+  // off. It runs on the agreeing team, so that what is sent for it cannot count in a later attempt.
+  if (agreed_on != nullptr) {
+    ClosingBarrier attendance{.tag = agreed_on->agreement_tag};
+    Monitor& agreeing = agreed_on->monitor;
+    bool have_all_come = false;
+    await([&] {
+      if (agreeing.is_broken()) return true;
+      have_all_come = attendance.test(agreed_on->endpoint);
+      if (!have_all_come) agreeing.check();
+      return have_all_come;
+    });
+    if (!have_all_come && agreeing.is_broken()) agreeing.check();
+  }
+
   // A rank enters the barrier once its status messages have arrived, and answers others' until all have entered.
-  const auto is_called_off = [&] { return agreed_on != nullptr && agreed_on->is_broken(); };
-  await([&] {
-    const bool has_entered = monitor.wind_down() || arrival_.sent || arrival_.hops > 1;
-    if (is_called_off() || (has_entered && arrival_.test(context.endpoint))) return true;
-    if (agreed_on != nullptr) agreed_on->check();
-    return false;
-  });
-  if (is_called_off()) agreed_on->check();
+  ClosingBarrier arrival;
+  await([&] { return (monitor.wind_down() || arrival.sent || arrival.hops > 1) && arrival.test(context.endpoint); });
   if (monitor.is_beyond_repair()) return false;
   await([&] { return monitor.wind_down(), true; });
   work.for_each([](TeamWork& queue) { queue.disconnect(); });

@@ -58,9 +58,9 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   [[nodiscard]] bool may_end_now() const;
 
   /// Collective, once dropped: gives back the team's windows and communicators, unless a rank has died. If it throws,
-  /// it may be called again. `agreed_on` watches the team on which the ranks have agreed to do so. If that breaks, some
+  /// it may be called again. `agreed_on` is the team on which the ranks have agreed to do so. If that breaks, some
   /// rank may never come, and its Error is thrown.
-  void end(Monitor* agreed_on = nullptr);
+  void end(TeamContext* agreed_on = nullptr);
   [[nodiscard]] bool has_ended() const { return has_ended_; }
 
   /// Has every later call fail, and every region count as closed.
@@ -77,21 +77,21 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
   TeamWorkList work;
 
  private:
-  // A minimum over all ranks that works on a broken team, and can be left and taken up again. The word travels as the
-  // label of an empty message.
+  // A minimum over all ranks that works on a broken team, and can be tested again after it has thrown. The word travels
+  // as the label of an empty message.
   struct ClosingBarrier {
     bool test(const Endpoint& endpoint);
 
     std::uint64_t word = 0;
+    Tag tag = Tag::closing;
     std::int64_t hops = 1;
     std::optional<TransportRequest> sent{};
     std::optional<TransportRequest> heard{};
   };
 
-  [[nodiscard]] bool come_to_rest(Monitor* agreed_on);
+  [[nodiscard]] bool come_to_rest(TeamContext* agreed_on);
 
   std::atomic<bool> dropped_{false};
-  ClosingBarrier arrival_;
   bool is_closed_ = false;
   bool has_ended_ = false;
   pid_t process_ = getpid();

@@ -1,5 +1,6 @@
 #include <deque>
 
+#include "rma/team/guard.hpp"
 #include "test/faults/scene.hpp"
 #include "test/support/api_calls.hpp"
 
@@ -158,6 +159,39 @@ TEST(Faults, WhileATeamIsSetUpWithoutSharedFiles) { fail_each_in_turn<SetUpWitho
 TEST(Faults, WhileATeamEndsWithStrayMessages) { fail_each_in_turn<Wreckage>(Victims::all); }
 
 TEST(Faults, WhileSubteamsAreMade) { fail_each_in_turn<Subteams>(Victims::all); }
+
+// Returns the sites that it passed. A rank that has met an Error waits outside the library.
+[[gnu::noinline]] std::vector<Site> end_dropped_teams(const Team& agreeing, std::optional<Site> doomed) {
+  try {
+    detail::TeamState& state = detail::TeamAccess::state_of(agreeing);
+    const Interposition interposition{doomed};
+    guarded(state, [&] { detail::registry().reclaim(state.context); });
+  } catch (const Error& error) {
+    EXPECT_TRUE(doomed && error.code() != ErrorCode::timeout) << error.what();
+  }
+  meet();
+  return agree_on_sites(Victims::all);
+}
+
+// What a rank has sent in an attempt that failed must not pass for its presence in the next.
+TEST(Faults, OnOneRankAfterAnotherWhileADroppedTeamIsEnded) {
+  std::vector<Site> sites;
+  std::array<Team, 2> agreeing;
+  Team ending;
+  for (std::size_t attempt = 0; attempt < 2 * (sites.size() + 1); ++attempt) {
+    const std::size_t victim = attempt % 2;
+    if (victim == 0) {
+      agreeing = {Team{MPI_COMM_WORLD, patient}, Team{MPI_COMM_WORLD, patient}};
+      ending = Team{MPI_COMM_WORLD, patient};
+    }
+    if (attempt > 0 || world().rank() == 0) ending = {};  // so that the sites are only those of the agreement
+    std::optional<Site> doomed;
+    if (attempt >= 2) doomed = detail::at(world().rank()) == victim ? sites[attempt / 2 - 1] : Site{0};
+    const std::vector<Site> passed = end_dropped_teams(agreeing[victim], doomed);
+    if (attempt == 0) sites = passed;
+  }
+  EXPECT_GT(sites.size(), 1U);
+}
 
 // A subteam that one rank never joined is kept until MPI_Finalize.
 TEST(Faults, OnOneRankThatSplitsATeam) { fail_each_in_turn<Splits>(Victims::last, Leaks::expected); }
