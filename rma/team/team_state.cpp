@@ -56,8 +56,9 @@ bool TeamState::may_end_now() const {
 }
 
 void TeamState::end(TeamContext* agreed_on) {
+  if (agreed_on != nullptr) await_attendance(*agreed_on);
   if (!is_closed_) {
-    if (!come_to_rest(agreed_on)) return;
+    if (!come_to_rest()) return;
     work.clear();
     on_device.reset();
     channels.close();
@@ -87,8 +88,25 @@ bool TeamState::ClosingBarrier::test(const Endpoint& endpoint) {
   return true;
 }
 
+// A rank may have failed in the agreement that the others have passed. This barrier is the last that can be called off.
+// It runs on the agreeing team, so that what is sent for it cannot count in a later attempt.
+void TeamState::await_attendance(TeamContext& agreeing) {
+  ClosingBarrier attendance{.tag = agreeing.agreement_tag};
+  bool have_all_come = false;
+  wait_out([&] {
+    try {
+      have_all_come = !agreeing.monitor.is_broken() && attendance.test(agreeing.endpoint);
+      if (!have_all_come) agreeing.monitor.check();
+      return have_all_come;
+    } catch (const std::exception&) {  // After a failure of its own, the others may already count on this rank.
+      return agreeing.monitor.is_broken();
+    }
+  });
+  if (!have_all_come) agreeing.monitor.check();
+}
+
 // Returns once no rank needs another any more. False if one has died.
-bool TeamState::come_to_rest(TeamContext* agreed_on) {
+bool TeamState::come_to_rest() {
   Monitor& monitor = context.monitor;
   const auto await = [&](auto done) {
     wait_out([&] {
@@ -99,21 +117,6 @@ bool TeamState::come_to_rest(TeamContext* agreed_on) {
       }
     });
   };
-
-  // A rank may have failed in the agreement that the others have passed. This barrier is the last that can be called
-  // off. It runs on the agreeing team, so that what is sent for it cannot count in a later attempt.
-  if (agreed_on != nullptr) {
-    ClosingBarrier attendance{.tag = agreed_on->agreement_tag};
-    Monitor& agreeing = agreed_on->monitor;
-    bool have_all_come = false;
-    await([&] {
-      if (agreeing.is_broken()) return true;
-      have_all_come = attendance.test(agreed_on->endpoint);
-      if (!have_all_come) agreeing.check();
-      return have_all_come;
-    });
-    if (!have_all_come && agreeing.is_broken()) agreeing.check();
-  }
 
   // A rank enters the barrier once its status messages have arrived, and answers others' until all have entered.
   ClosingBarrier arrival;

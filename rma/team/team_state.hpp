@@ -89,7 +89,8 @@ class TeamState : public std::enable_shared_from_this<TeamState> {
     std::optional<TransportRequest> heard{};
   };
 
-  [[nodiscard]] bool come_to_rest(TeamContext* agreed_on);
+  static void await_attendance(TeamContext& agreeing);
+  [[nodiscard]] bool come_to_rest();
 
   std::atomic<bool> dropped_{false};
   bool is_closed_ = false;
