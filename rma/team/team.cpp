@@ -138,7 +138,8 @@ Team Team::split(int color, int key) const {
       if (!subteam) return team;
       team = TeamAccess::admit(subteam);
     } catch (...) {  // The others may have finished that agreement, and would wait for this rank in the subteam.
-      if (subteam) subteam->context.monitor.break_off_for_exception(0, detail::Monitor::Repair::impossible);
+      using enum detail::Monitor::Repair;  // One that counts as dropped is in the registry, and can end like any other.
+      if (subteam) subteam->context.monitor.break_off_for_exception(0, subteam->is_dropped() ? possible : impossible);
       throw;
     }
     make_room_for(*subteam);
