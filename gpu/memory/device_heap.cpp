@@ -1,6 +1,7 @@
 #include "gpu/memory/device_heap.hpp"
 
 #include "gpu/runtime/runtime.hpp"
+#include "lib/kernels/kernels.hpp"
 #include "rma/memory/location.hpp"
 #include "rma/team/agreement.hpp"
 
@@ -77,10 +78,10 @@ DeviceHeap::Allocation DeviceHeap::lease(Count count, std::size_t element_size, 
 std::optional<DeviceHeap::Place> DeviceHeap::find(const std::byte* address) {
   const std::lock_guard lock{mutex_};
   for (const auto& [id, lease] : leases_) {
-    const std::size_t offset =
-        reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(lease.memory.get());
-    if (!lease.mapped_parts.empty() && offset < lease.mapped_parts[at(context_.rank())].bytes)
-      return Place{id, offset, lease.mapped_parts};
+    if (lease.mapped_parts.empty()) continue;
+    const std::span<const std::byte> own{lease.memory.get(), lease.mapped_parts[at(context_.rank())].bytes};
+    if (const std::optional<std::size_t> offset = offset_in(own, {address, 1}))
+      return Place{id, *offset, lease.mapped_parts};
   }
   return std::nullopt;
 }

@@ -4,6 +4,7 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "lib/kernels/kernels.hpp"
 #include "rma/memory/region_state.hpp"
 
 namespace mullion::detail {
@@ -63,13 +64,12 @@ Part part_of(const RegionView& view, int rank, std::size_t element_size) {
 }
 
 Part part_from(const RegionView& view, const void* address, int rank, std::size_t element_size) {
-  const std::span<std::byte> local = local_bytes(view);
-  const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(local.data());
-  if (offset >= local.size() || offset % element_size != 0) {
+  const std::optional<std::size_t> offset = offset_in(local_bytes(view), {static_cast<const std::byte*>(address), 1});
+  if (!offset || *offset % element_size != 0) {
     fail(ErrorCode::out_of_range, "on: the address is not that of an element in the part of rank ",
          RegionState::of(view.region.get(), "on").context().rank());
   }
-  return part_of({view.region, view.begin + offset, view.end}, rank, element_size);
+  return part_of({view.region, view.begin + *offset, view.end}, rank, element_size);
 }
 
 Part find_part(const Team& team, const void* address, int rank, ElementLayout element) {

@@ -15,6 +15,10 @@ namespace mullion::detail {
 /// MPI counts in int.
 inline constexpr std::size_t most_bytes_in_a_call = std::size_t{1} << 30U;
 
+/// With more, Open MPI 4's pt2pt component crashes the target of a fetch, and MPICH 5 over InfiniBand is reported to
+/// abort because the datatype outgrows a message's header.
+inline constexpr std::size_t most_indices_in_a_call = 128;
+
 /// Calls `piece(how many came before, how many now)` until `total` are done.
 template <class Piece>
 void in_pieces(std::size_t total, std::size_t most, const Piece& piece) {

@@ -162,10 +162,6 @@ class Window {
   // and its ucx component is reported to crash, so it is used only where it was seen to work.
   [[nodiscard]] bool takes_indexed_types() const { return maker_ == Maker::mpich || maker_ == Maker::open_mpi_4_pt2pt; }
 
-  // With more, Open MPI 4's pt2pt component crashes the target of a fetch, and MPICH 5 over InfiniBand is reported to
-  // abort because the datatype outgrows a message's header.
-  static constexpr std::size_t most_indices_in_a_call = 128;
-
   [[nodiscard]] bool saturates(const Accumulation& what) const;
   void accumulate_consecutive(Target target, std::size_t count, const Accumulation& what) const;
   void accumulate_once(Target target, int count, MPI_Datatype layout, const Accumulation& what) const;

@@ -188,11 +188,9 @@ int MendedWindow::pass_on(const AccessCall& call) const {
                              displacement, static_cast<int>(count), type, op, handle_);
 }
 
-// That component breaks a fetch whose datatype takes more than a few KiB to describe, so a derived one goes in pieces.
 // Under a lock the call may have been one with a request, which must be complete.
 std::optional<int> MendedWindow::pass_on_renamed(AccessCall call, const AccessBuffer& target) const {
   static_assert(sizeof(unsigned long) == sizeof(std::uint64_t));
-  constexpr std::size_t most_in_piece = 128;
   const AccessBuffer origin{datatypes_, call.origin};
   const AccessBuffer result{datatypes_, call.result};
   if (!do_match(origin, result, target)) return std::nullopt;
@@ -206,7 +204,7 @@ std::optional<int> MendedWindow::pass_on_renamed(AccessCall call, const AccessBu
     const std::array offsets{offsets_in(origin.typed, sizeof(std::uint64_t)),
                              offsets_in(result.typed, sizeof(std::uint64_t)),
                              offsets_in(target.typed, sizeof(std::uint64_t))};
-    in_pieces(offsets.back().size(), most_in_piece, [&](std::size_t done, int count) {
+    in_pieces(offsets.back().size(), most_indices_in_a_call, [&](std::size_t done, int count) {
       const auto piece_of = [&](std::span<const MPI_Aint> all) {
         return all.empty() ? Datatype{} : Datatype::of_offsets(all.subspan(done, at(count)), MPI_UINT64_T);
       };
